@@ -1,0 +1,50 @@
+"""What one may know of a game. A view holds no reference to the game itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from kosyak.engine._cards import Card, Move
+from kosyak.engine._events import Happening, Result
+from kosyak.engine._rules import Rules
+
+
+@dataclass(frozen=True, kw_only=True)
+class PublicView:
+    """What everyone at the table sees."""
+
+    rules: Rules
+    dealer: int
+    turn: int
+    """The number of moves made, plus 1."""
+    seat_to_move: int | None
+    """None once the game is over."""
+    card_counts: tuple[int, ...]
+    resigned: frozenset[int]
+    pile: tuple[Move, ...]
+    """Oldest first. Empty when the seat to move leads."""
+    discarded_count: int
+    quiet_turns: int
+    """Leads and passes since the last follow."""
+    result: Result | None
+    history: tuple[Happening, ...] = field(repr=False)
+    """Everything that has happened, from `GameStarted` on."""
+
+    @property
+    def turns_to_deadlock(self) -> int:
+        """How many more turns with no follow end the game."""
+        return max(0, self.rules.deadlock_circles * len(self.card_counts) - self.quiet_turns)
+
+
+@dataclass(frozen=True, kw_only=True)
+class View(PublicView):
+    """What one seat sees."""
+
+    seat: int
+    hand: tuple[Card, ...]
+    """By rank, then suit, jokers last."""
+    legal_moves: tuple[Move, ...]
+    """In the hand's order, a pass last. Empty unless this seat is to move."""
+
+
+Strategy = Callable[[View], Move]
+"""A bot: asked once a turn, it answers with one of `view.legal_moves`."""

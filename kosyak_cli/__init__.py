@@ -1,0 +1,1 @@
+"""The `kosyak` command. Nothing here is a public Python name."""

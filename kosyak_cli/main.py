@@ -1,0 +1,37 @@
+"""Finds the subcommands, and imports only the one that runs."""
+
+from importlib import import_module
+
+import click
+
+# Each module defines a click command of the same name.
+_MODULE_OF_COMMAND = {
+    "demo": "kosyak_cli.demo",
+    "play": "kosyak_cli.play",
+    "watch": "kosyak_cli.watch",
+    "serve": "kosyak_service._command",
+    "games": "kosyak_cli.games",
+    "replay": "kosyak_cli.records",
+    "verify": "kosyak_cli.records",
+    "bot": "kosyak_cli.bot",
+    "arena": "kosyak_cli.arena",
+    "health": "kosyak_cli.operations",
+    "backup": "kosyak_cli.operations",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULE_OF_COMMAND)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULE_OF_COMMAND:
+            return None
+        command: click.Command = getattr(import_module(_MODULE_OF_COMMAND[cmd_name]), cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="kosyak")
+def main() -> None:
+    """Kosyak (Косяк), the Russian card game: a referee, bots and tools."""
