@@ -1,0 +1,117 @@
+"""Version 1 of the record format. Every later release must still read it."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import TYPE_CHECKING, get_args
+
+from kosyak.engine import Card, Deal, EndReason, Move, Result, Rules
+from kosyak.records._json import Node
+from kosyak.records._parts import DealKind, Mover, RecordedMove, RecordedPlayer, RecordError
+
+if TYPE_CHECKING:
+    from kosyak.records._record import Record
+
+_FORMAT = "kosyak-record"
+_VERSION = 1
+_RESIGN = "resign"
+_RULE_TYPES: dict[str, type] = {
+    "joker_optional": bool,
+    "joker_any_rank": bool,
+    "deadlock_circles": int,
+    "turn_limit": int,
+}
+
+
+def write(record: "Record") -> dict[str, object]:
+    return _given(
+        format=_FORMAT,
+        version=_VERSION,
+        game_id=record.game_id,
+        rules=asdict(record.rules),
+        players=[asdict(player) for player in record.players],
+        deal=_given(
+            kind=record.deal_kind,
+            dealer=record.deal.dealer,
+            hands=[" ".join(hand) for hand in record.deal.hands],
+            seed=record.seed,
+            commitment=record.commitment,
+        ),
+        moves=[
+            _given(turn=made.turn, seat=made.seat, move=made.move or _RESIGN, by=made.by)
+            for made in record.moves
+        ],
+        result={
+            "reason": record.result.reason,
+            "winners": list(record.result.winners),
+            "hands": [" ".join(hand) for hand in record.result.hands],
+        },
+    )
+
+
+def read(root: Node, make: Callable[..., "Record"]) -> "Record":
+    _check_version(root)
+    deal = root["deal"]
+    return make(
+        game_id=root["game_id"].optional_text(),
+        rules=_rules(root["rules"]),
+        players=tuple(map(_player, root["players"].items())),
+        deal_kind=deal["kind"].one_of(get_args(DealKind)),
+        deal=deal.build(Deal, _hands(deal["hands"]), deal["dealer"].expect(int)),
+        seed=deal["seed"].optional_text(),
+        commitment=deal["commitment"].optional_text(),
+        moves=tuple(map(_move, root["moves"].items())),
+        result=_result(root["result"]),
+    )
+
+
+def _given(**fields: object) -> dict[str, object]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _check_version(root: Node) -> None:
+    if root["format"].value != _FORMAT:
+        raise RecordError(f'not a Kosyak record: it lacks "format": "{_FORMAT}"')
+    version = root["version"].expect(int)
+    if version > _VERSION:
+        raise RecordError(
+            f"the record is of version {version}, and this Kosyak reads up to version "
+            f"{_VERSION}: upgrade Kosyak"
+        )
+    if version < 1:
+        root["version"].refuse(f"must be 1 or more, not {version}")
+
+
+def _rules(node: Node) -> Rules:
+    # Other unknown fields are skipped, but an unknown rule would make it another game.
+    for name in node.expect(dict):
+        if name not in _RULE_TYPES:
+            node.refuse(f"has an unknown option, {name!r:.40}")
+    options: dict[str, object] = {name: node[name].expect(t) for name, t in _RULE_TYPES.items()}
+    return node.build(Rules, **options)
+
+
+def _player(node: Node) -> RecordedPlayer:
+    return RecordedPlayer(node["name"].optional_text() or "", node["bot"].optional_text() or "")
+
+
+def _hands(node: Node) -> tuple[tuple[Card, ...], ...]:
+    return tuple(
+        tuple(sorted(hand.build(Card, card) for card in hand.text().split()))
+        for hand in node.items()
+    )
+
+
+def _move(node: Node) -> RecordedMove:
+    turn, seat, move = node["turn"].expect(int), node["seat"].expect(int), node["move"]
+    if move.text() == _RESIGN:
+        return RecordedMove(turn, seat, None, None)
+    by = node["by"].one_of(get_args(Mover))
+    return RecordedMove(turn, seat, move.build(Move, move.text()), by)
+
+
+def _result(node: Node) -> Result:
+    return Result(
+        node["reason"].one_of(list(EndReason)),
+        tuple(winner.expect(int) for winner in node["winners"].items()),
+        _hands(node["hands"]),
+    )
