@@ -54,10 +54,9 @@ class Node:
         return None if self.value is None else self.text()
 
     def one_of(self, choices: Sequence[_Text]) -> _Text:
-        for choice in choices:
-            if choice == self.text():
-                return choice
-        self.refuse(f"must be one of {', '.join(choices)}, not {self._shown()}")
+        if self.text() not in choices:
+            self.refuse(f"must be one of {', '.join(choices)}, not {self._shown()}")
+        return choices[choices.index(self.value)]
 
     def build(self, make: Callable[..., _T], *args: object, **options: object) -> _T:
         """Calls one of the engine's constructors, and blames this field if it refuses."""
