@@ -31,8 +31,13 @@ class PublicView:
 
     @property
     def turns_to_deadlock(self) -> int:
-        """How many more turns with no follow end the game."""
-        return max(0, self.rules.deadlock_circles * len(self.card_counts) - self.quiet_turns)
+        """How many more turns with no follow end the game. 0 once it is over."""
+        if self.result is not None:
+            return 0
+        turns = max(1, self.rules.deadlock_circles * len(self.card_counts) - self.quiet_turns)
+        # Leads and passes alternate, and only a pass brings the deadlock.
+        last_is_pass = (turns % 2 == 1) == bool(self.pile)
+        return turns if last_is_pass else turns + 1
 
 
 @dataclass(frozen=True, kw_only=True)
