@@ -83,7 +83,11 @@ def load(data: str | bytes) -> Node:
     if not text.lstrip().startswith("{"):
         raise RecordError("not a Kosyak record: it does not begin with {")
     try:
-        return Node(json.loads(text, object_pairs_hook=_without_repeats, parse_int=_small_int))
+        return Node(
+            json.loads(
+                text, object_pairs_hook=_without_repeats, parse_int=_small_int, parse_float=_number
+            )
+        )
     except RecursionError:
         raise RecordError("not a Kosyak record: it is nested too deeply") from None
     except json.JSONDecodeError as error:
@@ -139,3 +143,9 @@ def _small_int(digits: str) -> int:
     if len(digits) > 20:
         raise RecordError(f"the number {digits[:20]}... is too long")
     return int(digits)
+
+
+def _number(text: str) -> float:
+    # Tools that keep all numbers as floats write 1 back as 1.0.
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 1e20 else number

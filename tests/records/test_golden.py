@@ -1,11 +1,6 @@
-"""record-v1.json stands for the files that users keep. Never regenerate it."""
-
-from pathlib import Path
-
 from kosyak.engine import EndReason, Rules
 from kosyak.records import Record, RecordedMove, RecordedPlayer
-
-GOLDEN = Path(__file__).parents[1] / "data" / "record-v1.json"
+from tests.records.golden import GOLDEN, TEXT
 
 
 def test_a_version_1_record_opens_and_verifies():
@@ -24,5 +19,4 @@ def test_a_version_1_record_opens_and_verifies():
 
 
 def test_it_is_written_back_unchanged():
-    text = GOLDEN.read_text(encoding="utf-8")
-    assert Record.from_json(text).to_json() == text
+    assert Record.from_json(TEXT).to_json() == TEXT

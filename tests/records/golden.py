@@ -1,0 +1,19 @@
+"""record-v1.json stands for the files that users keep. Never regenerate it."""
+
+import json
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+
+GOLDEN = Path(__file__).parents[1] / "data" / "record-v1.json"
+TEXT = GOLDEN.read_text(encoding="utf-8")
+
+
+def edited(*edits):
+    """The golden record with each (dotted path, new value or function of the old one) applied."""
+    data = json.loads(TEXT)
+    for path, change in edits:
+        *parents, last = (int(key) if key.isdigit() else key for key in path.split("."))
+        holder = reduce(getitem, parents, data)
+        holder[last] = change(holder[last]) if callable(change) else change
+    return json.dumps(data)
