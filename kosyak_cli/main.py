@@ -4,6 +4,8 @@ from importlib import import_module
 
 import click
 
+from kosyak_cli._text import tolerate_any_encoding
+
 # Each module defines a click command of the same name.
 _MODULE_OF_COMMAND = {
     "demo": "kosyak_cli.demo",
@@ -21,6 +23,11 @@ _MODULE_OF_COMMAND = {
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # Here, since --help prints before any command runs.
+        tolerate_any_encoding()
+        return super().parse_args(ctx, args)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULE_OF_COMMAND)
 

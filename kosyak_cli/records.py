@@ -1,0 +1,96 @@
+"""`kosyak replay` and `kosyak verify`: what can be done with a record, and no server."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from kosyak.records import MAX_RECORD_BYTES, Record, RecordError
+from kosyak_cli._narrator import Narrator, seat_names
+from kosyak_cli._options import checked_pace
+from kosyak_cli._text import Failure
+
+_DEAL_FINDINGS = {
+    "shuffled": "follows from the seed, and the seed matches the commitment",
+    "seeded": "follows from the seed, which the game's creator chose",
+    "arranged": "was arranged by the game's creator, and fits the pack",
+}
+
+
+@click.command()
+@click.argument("file")
+@click.option("--hands", is_flag=True, help="Show every hand before each lead.")
+@click.option(
+    "--pace",
+    type=click.FloatRange(0, 60),
+    default=0,
+    callback=checked_pace,
+    metavar="SECONDS",
+    help="The pause before each move.",
+)
+def replay(file: str, hands: bool, pace: float) -> None:
+    """Show a game's record turn by turn.
+
+    FILE is a record, or - for standard input.
+    """
+    with _opened(file) as record:
+        narrator = Narrator(record.players, record.rules)
+        by_clock = {made.turn for made in record.moves if made.by == "clock"}
+        told, turn = 0, 0
+        for game in record.replay():
+            new_turn = game.turn > turn  # Not after a resignation.
+            for happening in game.history[told:]:
+                narrator.tell(happening, by_clock=new_turn and turn in by_clock)
+            narrator.warn_of_deadlock(game.view(0))
+            if not told or (hands and new_turn and not game.pile and not game.result):
+                narrator.show_hands(game.hands)
+                narrator.console.print()
+            told, turn = len(game.history), game.turn
+            time.sleep(0 if game.result else pace)
+        record.verify()
+
+
+@click.command()
+@click.argument("file")
+@click.option(
+    "--commitment",
+    metavar="HEX",
+    help="The commitment that you were shown when the game began. The record must have the same.",
+)
+def verify(file: str, commitment: str | None) -> None:
+    """Check a record's deal, moves and result.
+
+    FILE is a record, or - for standard input. Names the first thing that is wrong, and then exits
+    with status 1.
+    """
+    with _opened(file) as record:
+        if commitment is not None and commitment.strip().lower() != record.commitment:
+            raise RecordError(
+                f"deal.commitment is {record.commitment or 'absent':.64}, not the one that you gave"
+            )
+        game = record.verify()
+    names = seat_names(record.players)
+    winners = ", ".join(names[seat] for seat in record.result.winners) or "nobody"
+    click.echo("OK: the record is consistent.")
+    click.echo(f"  deal    {_DEAL_FINDINGS[record.deal_kind]}")
+    click.echo(f"  moves   {game.turn - 1}, all legal")
+    click.echo(f"  result  {record.result.reason}, won by {winners}")
+    if record.commitment and commitment is None:
+        click.echo("Compare the commitment with the one that was shown when the game began:")
+        click.echo(f"  {record.commitment}")
+
+
+@contextmanager
+def _opened(file: str) -> Iterator[Record]:
+    """Any fault of the record, also one found inside the block, is blamed on the file."""
+    name = "standard input" if file == "-" else file
+    try:
+        with click.open_file(file, "rb") as stream:
+            data = stream.read(MAX_RECORD_BYTES + 1)
+    except OSError as error:
+        raise Failure(f"{name}: {error.strerror}") from None
+    try:
+        yield Record.from_json(data)
+    except RecordError as error:
+        raise Failure(f"{name}: {error}") from None

@@ -1,0 +1,84 @@
+import json
+import re
+
+import pytest
+
+from kosyak.records import MAX_RECORD_BYTES
+from tests.cli.running import HOSTILE_NAME, error_of, kosyak, kosyak_process
+from tests.records.golden import GOLDEN, TEXT, edited
+
+COMMITMENT = json.loads(TEXT)["deal"]["commitment"]
+
+
+def test_replay_tells_every_turn():
+    run = kosyak("replay", GOLDEN)
+    assert run.exit_code == 0
+    assert re.findall(r"^ *(\d+)  ", run.stdout, re.M) == [str(turn) for turn in range(1, 106)]
+    assert re.search(r"1  Boris +led +9♥ +35 left", run.stdout)
+    assert run.stdout.count("the clock moved") == 3
+    assert "Boris resigned\n  40" in run.stdout
+    assert run.stdout.endswith("Аня won.\n")
+
+
+def test_replay_can_show_the_hands_before_each_lead():
+    shown = kosyak("replay", GOLDEN, "--hands").stdout
+    assert len(re.findall(r"^  Аня +\d+", shown, re.M)) == shown.count(" led ") + 1
+
+
+def test_replay_stops_at_an_illegal_move():
+    run = kosyak("replay", "-", input=edited(("moves.1.move", "2D")))
+    assert "   1  Boris" in run.stdout and "   2  " not in run.stdout
+    assert "standard input: moves[1] (turn 2, seat 0): 2D is illegal" in error_of(run)
+
+
+def test_verify_passes_a_sound_record_from_stdin_in_utf_16():
+    run = kosyak("verify", "-", input=TEXT.replace("\n", "\r\n").encode("utf-16"))
+    assert run.exit_code == 0
+    assert "105, all legal" in run.stdout and "WENT_OUT, won by Аня" in run.stdout
+
+
+def test_verify_compares_the_commitment_that_a_player_saw():
+    assert kosyak("verify", GOLDEN, "--commitment", COMMITMENT.upper()).exit_code == 0
+    assert "not the one that you gave" in error_of(kosyak("verify", GOLDEN, "--commitment", "ab"))
+
+
+@pytest.mark.parametrize("command", ["replay", "verify"])
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        pytest.param(edited(("deal.seed", "x")), "deal.commitment is not that", id="seed"),
+        pytest.param(edited(("result.winners", [1])), "result.winners is [1]", id="result"),
+        pytest.param(edited(("version", 2)), "upgrade Kosyak", id="newer"),
+        pytest.param(TEXT[:900], "cut off", id="cut off"),
+        pytest.param(TEXT + " " * MAX_RECORD_BYTES, "too large", id="oversized"),
+    ],
+)
+def test_a_bad_record_is_one_line(command, content, message, tmp_path):
+    file = tmp_path / "game.json"
+    file.write_bytes(content.encode())
+    line = error_of(kosyak(command, file))
+    assert line.startswith(f"Error: {file}: ") and message in line
+
+
+def test_a_path_that_is_no_file(tmp_path):
+    assert "No such file" in error_of(kosyak("verify", tmp_path / "absent.json"))
+    assert "directory" in error_of(kosyak("replay", tmp_path))
+
+
+@pytest.mark.parametrize("command", ["replay", "verify"])
+def test_a_name_stays_text(command):
+    shown = kosyak(command, "-", input=edited(("players.0.name", HOSTILE_NAME))).stdout
+    assert "[red]x[/b]:cat:?[2J" in shown
+    assert shown.replace("\n", "").isprintable()
+
+
+def test_namesakes_are_told_apart():
+    shown = kosyak("replay", "-", input=edited(("players.0.name", "Boris"))).stdout
+    assert "Boris (2) resigned" in shown and "Boris (0) won." in shown
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("ascii", "???"), ("cp1251", "Аня")])
+def test_output_that_is_not_utf_8_keeps_the_cards_readable(encoding, name):
+    run = kosyak_process("replay", GOLDEN, env={"PYTHONIOENCODING": encoding})
+    assert (run.returncode, run.stderr) == (0, b"")
+    assert re.search(rf"2  {re.escape(name)} +played 10S", run.stdout.decode(encoding))
