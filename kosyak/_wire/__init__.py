@@ -1,0 +1,1 @@
+"""Between the engine and protobuf, for the server and the SDK."""

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+GENERATOR := .venv/generator
+PROTOC := PATH="$(CURDIR)/$(GENERATOR)/bin:$$PATH" python -m grpc_tools.protoc -Iproto
+PIP := -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo play test lint proto bench
+
+demo: .venv/with-web ## Watch bots play a game on a real server
+	$(BIN)/kosyak demo
+
+play: .venv/with-web ## Open the table in a browser
+	$(BIN)/kosyak serve --http 127.0.0.1:8080 --open
+
+test: .venv/with-test
+	$(BIN)/pytest -n 2 --dist worksteal
+
+lint: .venv/with-test .venv/with-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+proto: $(GENERATOR)/ready ## Regenerate the committed code
+	$(PROTOC) \
+		--python_out=. --mypy_out=quiet:. --grpc_python_out=. --mypy_grpc_out=quiet:. \
+		proto/kosyak/v1/kosyak.proto
+	$(PROTOC) -I. \
+		--python_out=. --mypy_out=quiet:. kosyak_service/_store/stored.proto
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Kosyak needs Python 3.11 or later: try make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/with-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python $(PIP) --editable '.[$*]'
+	@touch $@
+
+.PRECIOUS: .venv/with-%
+
+$(GENERATOR)/ready: proto/requirements.txt | $(BIN)/python
+	$(PYTHON) -m venv $(GENERATOR)
+	$(GENERATOR)/bin/python $(PIP) -r $<
+	@touch $@

@@ -1,0 +1,193 @@
+"""The asyncio client, and with it all that the blocking one does."""
+
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from contextlib import aclosing
+from datetime import timedelta
+from typing import TYPE_CHECKING, ClassVar, Self, TypeVar, cast
+from uuid import uuid4
+
+from kosyak._wire import codec
+from kosyak.engine import Card, Rules
+from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_client import _decode
+from kosyak_client._async_connection import AsyncConnection
+from kosyak_client._connection import Connection, Tls
+from kosyak_client._roles import (
+    AsyncHost,
+    AsyncInvitation,
+    AsyncRole,
+    AsyncSeat,
+    AsyncSpectator,
+    AsyncTable,
+)
+from kosyak_client._values import Bot, GameState, GameSummary, GameView, Player, ResultEntry
+
+if TYPE_CHECKING:
+    from kosyak.v1.kosyak_pb2_grpc import KosyakServiceAsyncStub
+
+RoleT = TypeVar("RoleT", bound=AsyncRole[GameView])
+
+_STATES = {
+    None: pb.GAME_STATE_UNSPECIFIED,
+    "live": pb.GAME_STATE_LIVE,
+    "finished": pb.GAME_STATE_FINISHED,
+}
+
+
+class AsyncClient:
+    """A connection to a Kosyak server, for asyncio. Use it in an `async with` block."""
+
+    _connection_kind: ClassVar[type[Connection]] = AsyncConnection
+
+    def __init__(
+        self,
+        address: str = "localhost:50051",
+        *,
+        api_key: str | None = None,
+        tls: Tls = False,
+        timeout: float = 10,
+        retry_for: float = 300,
+    ) -> None:
+        """`tls` is True for the public authorities, or the path of a private one's certificate.
+
+        `timeout` is the deadline of each attempt at a call, in seconds. While the server cannot be
+        reached, calls and streams try again for `retry_for` seconds and then raise `TryAgain`.
+        A server that has never answered this client gets only `timeout`.
+        """
+        self._connection = self._connection_kind(
+            address, tls=tls, timeout=timeout, retry_for=retry_for
+        )
+        self._api_key = api_key or ""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._connection.close()
+
+    @property
+    def stub(self) -> "KosyakServiceAsyncStub":
+        """The generated gRPC stub, on this client's channel. It adds no token and no retries."""
+        return cast("KosyakServiceAsyncStub", self._connection.stub)
+
+    async def create_game(
+        self,
+        players: Sequence[str | Player | Bot],
+        *,
+        rules: Rules | None = None,
+        dealer: int | None = None,
+        seed: str | None = None,
+        hands: Iterable[Iterable[str]] | None = None,
+        turn_timeout: float | timedelta | None = None,
+        bot_pace: float | timedelta | None = None,
+        labels: Mapping[str, str] | None = None,
+        player_ids: Sequence[str] = (),
+        idempotency_secret: str | None = None,
+    ) -> AsyncTable:
+        """Sets a table for 2 to 5 players, and deals. A plain string is a player's name.
+
+        The server shuffles in secret, unless you give a `seed` or `hands` such as
+        `["7H JOKER", "8S 2C"]`. Times are in seconds. Give your own `idempotency_secret`, a random
+        UUID, only if a retry must survive a restart of your program.
+        """
+        if isinstance(players, str) or isinstance(player_ids, str):
+            raise TypeError("players and player_ids are lists, with one entry for each seat")
+        if seed is not None and hands is not None:
+            raise ValueError("give a seed or hands, not both")
+        request = pb.CreateGameRequest(
+            players=map(_player, players),
+            rules=codec.rules_to_wire(rules or Rules()),
+            dealer=dealer,
+            arranged=None if hands is None else pb.ArrangedDeal(hands=map(_hand, hands)),
+            host_data=pb.HostData(labels=labels, player_ids=player_ids),
+            idempotency_secret=idempotency_secret or str(uuid4()),
+        )
+        if seed is not None:
+            request.seed = seed
+        for field, time in ((request.turn_timeout, turn_timeout), (request.bot_pace, bot_pace)):
+            if time is not None:
+                field.FromTimedelta(time if isinstance(time, timedelta) else timedelta(0, time))
+        created = await self._connection.call(pb.CreateGameResponse, request, self._api_key)
+        table = AsyncTable(self._connection, created.game.game_id, created.host_token)
+        table._created = created
+        return table
+
+    def seat(self, game: str, token: str | None = None) -> AsyncSeat:
+        """A seat, from its link, or from a game's id and the seat's token."""
+        return self._role(AsyncSeat, game, token)
+
+    def spectator(self, game: str, token: str | None = None) -> AsyncSpectator:
+        """As `seat`. Any token can watch, and with none the API key does."""
+        return self._role(AsyncSpectator, game, token)
+
+    def invitation(self, game: str, token: str | None = None) -> AsyncInvitation:
+        """As `seat`."""
+        return self._role(AsyncInvitation, game, token)
+
+    def host(self, game: str, token: str | None = None) -> AsyncHost:
+        """As `seat`. With no token, the API key is the host."""
+        return self._role(AsyncHost, game, token)
+
+    async def list_games(
+        self,
+        *,
+        labels: Mapping[str, str] | None = None,
+        player_id: str = "",
+        state: GameState | None = None,
+        page_size: int = 100,
+    ) -> AsyncGenerator[GameSummary, None]:
+        """The games that pass every filter, newest first. It fetches pages as you go."""
+        if state not in _STATES:
+            raise ValueError(f'state must be "live", "finished" or None, not {state!r}')
+        request = pb.ListGamesRequest(
+            labels=labels, player_id=player_id, state=_STATES[state], page_size=page_size
+        )
+        while True:
+            page = await self._connection.call(pb.ListGamesResponse, request, self._api_key)
+            for game in page.games:
+                yield _decode.summary(game)
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    async def results(self, after: str | None = None) -> AsyncGenerator[ResultEntry, None]:
+        """Every game that has ended since the cursor `after`, and then each as it ends."""
+
+        def resume() -> pb.StreamResultsRequest:
+            return pb.StreamResultsRequest(after_cursor=after or "")
+
+        stream = self._connection.stream(pb.StreamResultsResponse, resume, self._api_key)
+        async with aclosing(stream):
+            async for message in stream:
+                for entry in message.entries:
+                    after = entry.cursor
+                    yield ResultEntry(entry.cursor, _decode.summary(entry.game))
+
+    def _role(self, kind: type[RoleT], game: str, token: str | None) -> RoleT:
+        if "://" in game:
+            link = kind._parse(game)
+            return kind(self._connection, link.game_id, link.token)
+        role = kind(self._connection, game, token or self._api_key)
+        role._has_own_token = bool(token)
+        return role
+
+
+def _player(player: str | Player | Bot) -> pb.Player:
+    match player:
+        case str():
+            return pb.Player(name=player)
+        case Bot(kind, name):
+            if not kind:
+                raise ValueError('Bot needs the name of a built-in bot, such as Bot("greedy")')
+            return pb.Player(name=name, bot=kind)
+        case Player(name, bot, is_open):
+            return pb.Player(name=name, bot=bot, open=is_open)
+    raise TypeError(f"a player is a name, a Player or a Bot, not {type(player).__name__}")
+
+
+def _hand(cards: Iterable[str]) -> pb.Hand:
+    notation = cards.split() if isinstance(cards, str) else cards
+    return pb.Hand(cards=codec.cards_to_wire(map(Card, notation)))

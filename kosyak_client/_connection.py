@@ -1,0 +1,183 @@
+"""Calls with deadlines and retries, over either kind of channel.
+
+All logic in the SDK is written once, as coroutines on a `Connection`. The blocking connection
+never suspends, so the blocking client runs the same coroutines with no event loop.
+"""
+
+import os
+import random
+import re
+import time
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, Callable
+from contextlib import AbstractAsyncContextManager, aclosing
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import grpc
+from google.protobuf.message import Message
+
+from kosyak._wire.errors import (
+    REASON_TRAILER,
+    BadToken,
+    KosyakError,
+    LimitReached,
+    TryAgain,
+    error_for,
+)
+from kosyak.engine import Move
+from kosyak.v1 import kosyak_pb2 as pb
+
+Reply = TypeVar("Reply", bound=Message)
+Tls = bool | str | os.PathLike[str]
+
+CHANNEL_OPTIONS = [
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    # Or a new client would inherit the backoff of an older one to the same address.
+    ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.enable_retries", 0),
+    # Without the last two, keepalive does not notice a dead link.
+    ("grpc.keepalive_time_ms", 10_000),
+    ("grpc.keepalive_timeout_ms", 10_000),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.http2.ping_timeout_ms", 10_000),
+]
+
+# What a broken or overloaded link gives. The server's own refusals always carry a reason.
+_LINK_FAILURES = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED", "INTERNAL", "UNKNOWN")
+
+
+class Line(Protocol):
+    """One seat's updates and moves, until something fails."""
+
+    async def receive(self) -> pb.StreamEventsResponse:
+        """The next update that is not a heartbeat."""
+
+    async def move(self, turn: int, move: Move) -> None: ...
+
+
+class Connection(ABC):
+    silence = 25.0
+    """Two and a half heartbeats: after that, a stream counts as dead."""
+
+    def __init__(self, address: str, *, tls: Tls, timeout: float, retry_for: float) -> None:
+        self.address, self.tls = address, bool(tls)
+        self.timeout, self.retry_for = timeout, retry_for
+        self.has_answered = self.is_closed = False
+        authority = None if isinstance(tls, bool) else Path(tls).read_bytes()
+        self.credentials = grpc.ssl_channel_credentials(authority) if tls else None
+
+    @property
+    @abstractmethod
+    def stub(self) -> Any: ...
+
+    @abstractmethod
+    async def call_once(self, request: Message, token: str) -> Any: ...
+
+    @abstractmethod
+    def stream_once(self, request: Message, token: str) -> AsyncGenerator[Any, None]:
+        """Raises `TryAgain` when heartbeats stop. Closing it cancels the call."""
+
+    @abstractmethod
+    def line(self, game_id: str, token: str, after: int) -> AbstractAsyncContextManager[Line]: ...
+
+    @abstractmethod
+    async def sleep(self, seconds: float) -> None: ...
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    async def call(self, reply_type: type[Reply], request: Message, token: str) -> Reply:
+        """Every call of the contract is safe to send again."""
+        patience = Patience(self)
+        while True:
+            try:
+                reply: Reply = await self.call_once(request, token)
+            except TryAgain as error:
+                await patience.wait(error)
+            else:
+                self.has_answered = True
+                return reply
+
+    async def stream(
+        self, reply_type: type[Reply], resume: Callable[[], Message], token: str
+    ) -> AsyncGenerator[Reply, None]:
+        """Never ends by itself. `resume` gives the request, with the caller's cursor as it is."""
+        patience = Patience(self)
+        while True:
+            request = resume()
+            try:
+                async with aclosing(self.stream_once(request, token)) as once:
+                    async for message in once:
+                        patience.renew()
+                        yield message
+                raise self.cut_short()
+            except TryAgain as error:
+                await patience.wait(error)
+
+    def rpc_for(self, request: Message) -> Any:
+        self.require_open()
+        return getattr(self.stub, type(request).__name__.removesuffix("Request"))
+
+    def error_from(self, error: Any) -> KosyakError:
+        """`error` is either kind of channel's `grpc.RpcError`."""
+        for key, reason in error.trailing_metadata() or ():
+            if key == REASON_TRAILER:
+                self.has_answered = True
+                return error_for(reason, error.details())
+        code = error.code().name
+        if code in _LINK_FAILURES:
+            return TryAgain(f"no answer from a Kosyak server at {self.address}: {error.details()}")
+        kind = LimitReached if code == LimitReached.code else KosyakError
+        return kind(f"{self.address} answered {code}: {error.details()}")
+
+    def fell_silent(self) -> TryAgain:
+        return TryAgain(f"the server at {self.address} has stopped answering")
+
+    def cut_short(self) -> TryAgain:
+        return TryAgain(f"the server at {self.address} closed the stream early")
+
+    def require_open(self) -> None:
+        if self.is_closed:
+            raise KosyakError("this client is closed: use it inside its `with` block")
+
+
+class Patience:
+    """The backoff for one run of failures."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._failures = 0
+        self._since = time.monotonic()
+
+    def renew(self) -> None:
+        self._connection.has_answered = True
+        self._failures = 0
+
+    async def wait(self, error: TryAgain) -> None:
+        """Sleeps until the next attempt, or gives up and raises `error`."""
+        connection = self._connection
+        connection.require_open()
+        allowed = connection.retry_for
+        if not connection.has_answered:
+            # A server that never answered is more likely a wrong address than a restart.
+            allowed = min(allowed, connection.timeout)
+        elif not self._failures:
+            self._since = time.monotonic()
+        left = self._since + allowed - time.monotonic()
+        if left <= 0:
+            raise error
+        self._failures += 1
+        pause = min(1.0, 0.025 * 2 ** min(self._failures, 6)) * _JITTER.uniform(0.5, 1.5)
+        await connection.sleep(min(pause, left))
+
+
+# Not the global generator, which a bot may have seeded.
+_JITTER = random.Random()
+
+
+def metadata_for(token: str) -> tuple[tuple[str, str], ...]:
+    if not re.fullmatch(r"[!-~]*", token):
+        raise BadToken("a token or API key holds only ASCII letters, digits and signs, no spaces")
+    return (("authorization", f"Bearer {token}"),) if token else ()

@@ -1,0 +1,135 @@
+"""Protobuf replies to plain values."""
+
+from collections.abc import Iterable
+from datetime import UTC
+from typing import Any
+
+from kosyak._wire import codec
+from kosyak._wire.errors import NotAllowed
+from kosyak.engine import Happening
+from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_client._values import (
+    AbortCause,
+    ClockStarted,
+    Event,
+    GameSummary,
+    GameView,
+    InvitationAccepted,
+    Player,
+    SeatShownUp,
+    SeatView,
+    TableHappening,
+    TokenReplaced,
+)
+
+_ABORT_CAUSES: dict[int, AbortCause] = {
+    pb.ABORT_CAUSE_HOST: "host",
+    pb.ABORT_CAUSE_IDLE: "idle",
+    pb.ABORT_CAUSE_FAULT: "fault",
+}
+
+
+def history_in(events: Iterable[pb.Event]) -> tuple[Happening, ...]:
+    return tuple(filter(None, map(codec.happening_from_wire, events)))
+
+
+def events_in(events: Iterable[pb.Event]) -> tuple[Event, ...]:
+    """Skips any kind that a later server added."""
+    return tuple(
+        Event(
+            sequence=event.sequence,
+            time=event.time.ToDatetime(UTC),
+            turn=event.turn,
+            next_seat=event.next_seat if event.HasField("next_seat") else None,
+            mover=codec.MOVERS.get(event.mover),
+            kind=kind,
+        )
+        for event in events
+        if (kind := codec.happening_from_wire(event) or _table_happening(event))
+    )
+
+
+def game_view(game: pb.Game, history: tuple[Happening, ...]) -> GameView:
+    return GameView(**_public_fields(game), history=history)
+
+
+def seat_view(game: pb.Game, history: tuple[Happening, ...]) -> SeatView:
+    require_seat(game)
+    return SeatView(
+        **_public_fields(game),
+        history=history,
+        seat=game.viewer_seat,
+        hand=codec.cards_from_wire(game.hand),
+        legal_moves=codec.legal_moves_from_wire(game),
+    )
+
+
+def require_seat(game: pb.Game) -> None:
+    if not game.HasField("viewer_seat"):
+        raise NotAllowed("this token is good at the table, but it is not a seat's")
+
+
+def summary(game: pb.GameSummary) -> GameSummary:
+    is_over = game.HasField("result")
+    return GameSummary(
+        game_id=game.game_id,
+        table_id=game.table_id,
+        number=game.number,
+        state="finished" if is_over else "live",
+        create_time=game.create_time.ToDatetime(UTC),
+        end_time=game.end_time.ToDatetime(UTC) if is_over else None,
+        result=codec.result_from_wire(game.result) if is_over else None,
+        abort_cause=_ABORT_CAUSES.get(game.result.abort_cause),
+        players=tuple(map(_player, game.players)),
+        labels=dict(game.host_data.labels),
+        player_ids=tuple(game.host_data.player_ids),
+        deleted=game.deleted,
+    )
+
+
+def _player(player: pb.Player) -> Player:
+    return Player(player.name, player.bot, player.open)
+
+
+def _table_happening(event: pb.Event) -> TableHappening | None:
+    match event.WhichOneof("kind"):
+        case "seat_shown_up":
+            return SeatShownUp(event.seat_shown_up.seat)
+        case "clock_started":
+            return ClockStarted()
+        case "token_replaced":
+            return TokenReplaced(event.token_replaced.seat)
+        case "invitation_accepted":
+            return InvitationAccepted(event.invitation_accepted.seat)
+    return None
+
+
+def _public_fields(game: pb.Game) -> dict[str, Any]:
+    has, seats = game.HasField, list(game.seats)
+    return {
+        "rules": codec.rules_from_wire(game.rules),
+        "dealer": game.dealer,
+        "turn": game.turn,
+        "seat_to_move": game.seat_to_move if has("seat_to_move") else None,
+        "card_counts": tuple(seat.card_count for seat in seats),
+        "resigned": frozenset(n for n, seat in enumerate(seats) if seat.resigned),
+        "pile": tuple(map(codec.play_from_wire, game.pile)),
+        "discarded_count": game.discarded_count,
+        "quiet_turns": game.quiet_turns,
+        "result": codec.result_from_wire(game.result) if has("result") else None,
+        "game_id": game.game_id,
+        "table_id": game.table_id,
+        "number": game.number,
+        "next_game_id": game.next_game_id or None,
+        "sequence": game.sequence,
+        "players": tuple(_player(seat.player) for seat in seats),
+        "wins": tuple(seat.wins for seat in seats),
+        "shown_up": frozenset(n for n, seat in enumerate(seats) if seat.shown_up),
+        "turn_timeout": game.turn_timeout.ToTimedelta() if has("turn_timeout") else None,
+        "turn_deadline": game.turn_deadline.ToDatetime(UTC) if has("turn_deadline") else None,
+        "bot_pace": game.bot_pace.ToTimedelta() if has("bot_pace") else None,
+        "deal_kind": codec.DEAL_KINDS[game.deal_kind],
+        "commitment": game.commitment or None,
+        "seed": game.seed or None,
+        "abort_cause": _ABORT_CAUSES.get(game.result.abort_cause),
+    }

@@ -1,0 +1,248 @@
+"""What each kind of token can do in one game."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from copy import copy
+from typing import ClassVar, Generic, Self, cast
+from uuid import uuid4
+
+from kosyak._wire import codec
+from kosyak.engine import Happening, Move, Result
+from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_client import _decode
+from kosyak_client._async_connection import AsyncConnection
+from kosyak_client._connection import Connection, Tls
+from kosyak_client._link import Link, Role
+from kosyak_client._runner import AnyStrategy, run_seat
+from kosyak_client._values import GameView, HostData, SeatView, Update, ViewT
+
+
+class AsyncRole(Generic[ViewT]):
+    """What every token can do. Get one from a client, a table or `connect`."""
+
+    _role: ClassVar[Role]
+
+    def __init__(self, connection: Connection, game_id: str, token: str) -> None:
+        self._connection = connection
+        self._owns_connection = False
+        self._has_own_token = True
+        self.game_id, self.token = game_id, token
+
+    @classmethod
+    def connect(
+        cls, link: str, *, tls: Tls = False, timeout: float = 10, retry_for: float = 300
+    ) -> Self:
+        """Takes up the role that another process's `link` names. Use it in a `with` block.
+
+        `tls` is needed only to name a private authority's certificate.
+        """
+        return cls._connect(AsyncConnection, link, tls, timeout, retry_for)
+
+    @classmethod
+    def _connect(
+        cls, kind: type[Connection], text: str, tls: Tls, timeout: float, retry_for: float
+    ) -> Self:
+        link = cls._parse(text)
+        connection = kind(link.address, tls=tls or link.tls, timeout=timeout, retry_for=retry_for)
+        role = cls(connection, link.game_id, link.token)
+        role._owns_connection = True
+        return role
+
+    @classmethod
+    def _parse(cls, text: str) -> Link:
+        link = Link.parse(text)
+        if cls._role not in (link.role, "spectator"):
+            raise ValueError(f"this link is for the role {link.role}, not {cls._role}")
+        return link
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._owns_connection:
+            await self._connection.close()
+
+    def __repr__(self) -> str:
+        return f"<{self._role} in game {self.game_id}>"
+
+    @property
+    def link(self) -> str:
+        """This role as one string, for `connect` and the `kosyak` command. It holds the token."""
+        if not self._has_own_token:
+            raise ValueError(
+                "this role has no token of its own: a link would give the API key away"
+            )
+        link = Link(
+            address=self._connection.address,
+            tls=self._connection.tls,
+            role=self._role,
+            game_id=self.game_id,
+            token=self.token,
+        )
+        return str(link)
+
+    async def view(self) -> ViewT:
+        """The game as it is now."""
+        reply = await self._get(after_sequence=0)
+        return self._view(reply.game, _decode.history_in(reply.events))
+
+    async def updates(self, after: int = 0) -> AsyncGenerator[Update[ViewT], None]:
+        """The events after sequence `after`, then each change, until the game's end.
+
+        The first update comes at once. A broken stream is resumed with nothing lost or repeated.
+        """
+        earlier = (await self._get(after_sequence=0)).events[:after] if after else []
+        history = _decode.history_in(earlier)
+
+        def resume() -> pb.StreamEventsRequest:
+            return pb.StreamEventsRequest(game_id=self.game_id, after_sequence=after)
+
+        stream = self._connection.stream(pb.StreamEventsResponse, resume, self.token)
+        async with aclosing(stream):
+            async for message in stream:
+                if message.HasField("game"):
+                    history += _decode.history_in(message.events)
+                    view, after = self._view(message.game, history), message.game.sequence
+                    yield Update(_decode.events_in(message.events), view)
+                    if view.result:
+                        return
+
+    async def wait(self) -> Result:
+        """Waits for the game's end."""
+        async for update in self.updates():
+            result = update.view.result
+        assert result is not None
+        return result
+
+    async def export(self) -> str:
+        """The finished game's record as JSON, for `kosyak replay` and `kosyak verify`."""
+        request = pb.ExportGameRequest(game_id=self.game_id)
+        return (await self._connection.call(pb.ExportGameResponse, request, self.token)).record
+
+    async def _get(self, after_sequence: int | None = None) -> pb.GetGameResponse:
+        request = pb.GetGameRequest(game_id=self.game_id, after_sequence=after_sequence)
+        return await self._connection.call(pb.GetGameResponse, request, self.token)
+
+    async def _next_game(self) -> Self:
+        request = pb.NextGameRequest(game_id=self.game_id)
+        reply = await self._connection.call(pb.NextGameResponse, request, self.token)
+        successor = copy(self)
+        successor.game_id, successor._owns_connection = reply.game.game_id, False
+        return successor
+
+    def _view(self, game: pb.Game, history: tuple[Happening, ...]) -> ViewT:
+        decode = _decode.seat_view if self._role == "seat" else _decode.game_view
+        return cast(ViewT, decode(game, history))
+
+
+class AsyncSpectator(AsyncRole[GameView]):
+    """Watches a game, and sees no hand."""
+
+    _role = "spectator"
+
+
+class AsyncSeat(AsyncRole[SeatView]):
+    """Plays one seat."""
+
+    _role = "seat"
+
+    async def run(self, bot: AnyStrategy) -> Result:
+        """Plays to the game's end, asking `bot` once on each of this seat's turns.
+
+        With the asyncio client the bot may be async, and all running seats share one stream.
+        """
+        return await run_seat(self._connection, self.game_id, self.token, bot)
+
+    async def play(self, move: str, *, turn: int) -> None:
+        """Makes a move, such as "7H", "JOKER=8" or "pass", in answer to a view's `turn`."""
+        request = codec.move_request(self.game_id, turn, Move(move))
+        await self._connection.call(pb.PlayResponse, request, self.token)
+
+    async def resign(self) -> None:
+        """Gives up the seat. A built-in bot plays its cards, so that the others can finish."""
+        request = pb.ResignRequest(game_id=self.game_id)
+        await self._connection.call(pb.ResignResponse, request, self.token)
+
+    async def next_game(self) -> Self:
+        """This seat in the game that follows. The first to ask has it dealt."""
+        return await self._next_game()
+
+
+class AsyncInvitation(AsyncRole[GameView]):
+    """Can be exchanged, once, for an open seat. Until then it watches."""
+
+    _role = "invitation"
+
+    async def accept(self, name: str = "", *, idempotency_secret: str | None = None) -> AsyncSeat:
+        """Takes the seat. With no `name`, the one that the creator gave stays."""
+        request = pb.AcceptInvitationRequest(
+            game_id=self.game_id, name=name, idempotency_secret=idempotency_secret or str(uuid4())
+        )
+        reply = await self._connection.call(pb.AcceptInvitationResponse, request, self.token)
+        return AsyncSeat(self._connection, self.game_id, reply.seat_token)
+
+
+class AsyncHost(AsyncRole[GameView]):
+    """Manages a game, and sees no hand."""
+
+    _role = "host"
+
+    async def abort(self) -> None:
+        """Ends the game with no winner."""
+        request = pb.AbortGameRequest(game_id=self.game_id)
+        await self._connection.call(pb.AbortGameResponse, request, self.token)
+
+    async def delete(self) -> None:
+        """Erases the game for good, aborting it first if it is live."""
+        request = pb.DeleteGameRequest(game_id=self.game_id)
+        await self._connection.call(pb.DeleteGameResponse, request, self.token)
+
+    async def start_clock(self) -> None:
+        """Starts the turn clock without waiting for every seat to show up."""
+        request = pb.StartClockRequest(game_id=self.game_id)
+        await self._connection.call(pb.StartClockResponse, request, self.token)
+
+    async def replace_token(self, seat: int) -> AsyncSeat:
+        """The seat with a new token. Its old one stops working at once."""
+        request = pb.ReplaceTokenRequest(
+            game_id=self.game_id, seat=seat, idempotency_secret=str(uuid4())
+        )
+        reply = await self._connection.call(pb.ReplaceTokenResponse, request, self.token)
+        return AsyncSeat(self._connection, self.game_id, reply.seat_token)
+
+    async def host_data(self) -> HostData:
+        """The labels and player ids that the game was created with."""
+        data = (await self._get()).host_data
+        return HostData(dict(data.labels), tuple(data.player_ids))
+
+    async def next_game(self) -> Self:
+        """The same in the game that follows. The first to ask has it dealt."""
+        return await self._next_game()
+
+
+class AsyncTable(AsyncHost):
+    """A game as its creator has it: its host, with the first token of every other role."""
+
+    _created: pb.CreateGameResponse
+
+    def seat(self, number: int) -> AsyncSeat:
+        token = self._token(number, "seat")
+        return AsyncSeat(self._connection, self.game_id, token)
+
+    def invitation(self, number: int) -> AsyncInvitation:
+        token = self._token(number, "invitation")
+        return AsyncInvitation(self._connection, self.game_id, token)
+
+    def spectator(self) -> AsyncSpectator:
+        return AsyncSpectator(self._connection, self.game_id, self._created.spectator_token)
+
+    def _token(self, number: int, wanted: Role) -> str:
+        tokens, invitations = self._created.seat_tokens, self._created.invitations
+        if not 0 <= number < len(tokens):
+            raise ValueError(f"this table has seats 0 to {len(tokens) - 1}, not {number}")
+        if not tokens[number] and not invitations[number]:
+            raise ValueError(f"a built-in bot plays seat {number}")
+        role = "seat" if tokens[number] else "invitation"
+        if role != wanted:
+            raise ValueError(f"seat {number} is {'not ' * bool(tokens[number])}open: use {role}()")
+        return tokens[number] or invitations[number]

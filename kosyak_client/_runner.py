@@ -1,0 +1,43 @@
+"""Plays one seat to the end of its game, through lost connections and restarts."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from inspect import isawaitable
+
+from kosyak._wire import codec
+from kosyak._wire.errors import GameOver, NotAllowed, StaleTurn, TryAgain
+from kosyak.engine import Happening, Move, Result
+from kosyak_client import _decode
+from kosyak_client._connection import Connection, Patience
+from kosyak_client._values import SeatView
+
+AnyStrategy = Callable[[SeatView], str | Awaitable[str]]
+
+
+async def run_seat(connection: Connection, game_id: str, token: str, bot: AnyStrategy) -> Result:
+    history: tuple[Happening, ...] = ()
+    sequence = 0
+    # Kept across reconnections, so that the bot is asked once a turn.
+    choice: tuple[int, Move] | None = None
+    patience = Patience(connection)
+    while True:
+        try:
+            async with connection.line(game_id, token, sequence) as line:
+                while True:
+                    update = await line.receive()
+                    game = update.game
+                    _decode.require_seat(game)
+                    history, sequence = history + _decode.history_in(update.events), game.sequence
+                    if game.HasField("result"):
+                        return codec.result_from_wire(game.result)
+                    if choice is None or choice[0] != game.turn:
+                        patience.renew()
+                        if not game.legal_plays and not game.can_pass:
+                            continue
+                        answer = bot(_decode.seat_view(game, history))
+                        choice = game.turn, Move(await answer if isawaitable(answer) else answer)
+                    # The clock, the host or a resignation came first, as the next update tells.
+                    with suppress(StaleTurn, GameOver, NotAllowed):
+                        await line.move(*choice)
+        except TryAgain as error:
+            await patience.wait(error)

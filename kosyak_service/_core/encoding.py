@@ -1,0 +1,23 @@
+"""Protobuf by concatenation: two encoded messages, joined, decode as their merger.
+
+So what is the same for every viewer is encoded once, and a reply is a join of ready parts.
+"""
+
+from functools import lru_cache
+
+
+@lru_cache(maxsize=16_384)
+def _varint(number: int) -> bytes:
+    if number < 0x80:
+        return bytes([number])
+    return bytes([number & 0x7F | 0x80]) + _varint(number >> 7)
+
+
+def embed(field_number: int, message: bytes) -> bytes:
+    """An encoded message as a field of another."""
+    return _varint(field_number << 3 | 2) + _varint(len(message)) + message
+
+
+def number(field_number: int, value: int) -> bytes:
+    """A uint32 field."""
+    return _varint(field_number << 3) + _varint(value)

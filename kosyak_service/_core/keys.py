@@ -1,0 +1,142 @@
+"""Tokens and what they allow.
+
+A token is a keyed hash of a caller's secret and the table's salt. So a retry gets the same token
+again, although the store holds only hashes of tokens.
+"""
+
+import hmac
+import secrets
+from base64 import urlsafe_b64encode
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import Literal, NamedTuple
+
+from kosyak._wire.errors import BadToken
+from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._store import stored_pb2
+
+
+class Role(NamedTuple):
+    name: Literal["seat", "spectator", "host", "invitation"]
+    seat: int | None = None
+
+    @property
+    def viewer_seat(self) -> int | None:
+        """Whose hand it sees."""
+        return self.seat if self.name == "seat" else None
+
+
+HOST = Role("host")
+
+
+class Credential(NamedTuple):
+    """What a caller presented."""
+
+    digest: bytes
+    is_api_key: bool
+    is_missing: bool
+
+
+def digest_of(token: str) -> bytes:
+    return sha256(token.encode(errors="replace")).digest()
+
+
+class Keys:
+    """One table's keys. Immutable."""
+
+    __slots__ = ("_roles", "encoded")
+
+    def __init__(self, encoded: bytes) -> None:
+        self.encoded = encoded
+        stored = self._stored()
+        roles = [(key.token, Role("seat", seat)) for seat, key in enumerate(stored.seats)]
+        roles += [(stored.host, HOST), (stored.spectator, Role("spectator"))]
+        roles += [(key.invitation, Role("invitation", n)) for n, key in enumerate(stored.seats)]
+        self._roles = [(digest, role) for digest, role in roles if digest]
+
+    @classmethod
+    def new(cls, secret: bytes, request: pb.CreateGameRequest) -> "Keys":
+        stored = stored_pb2.Keys(salt=secrets.token_bytes(16))
+        stored.request_hash = _request_hash(secret, request)
+        tokens = _first_tokens(secret, stored.salt, request.players)
+        stored.host = digest_of(tokens.host_token)
+        stored.spectator = digest_of(tokens.spectator_token)
+        for token, invitation in zip(tokens.seat_tokens, tokens.invitations, strict=True):
+            stored.seats.add(
+                token=digest_of(token) if token else b"",
+                invitation=digest_of(invitation) if invitation else b"",
+            )
+        return cls(stored.SerializeToString())
+
+    def were_made_for(self, secret: bytes, request: pb.CreateGameRequest) -> bool:
+        return hmac.compare_digest(self._stored().request_hash, _request_hash(secret, request))
+
+    def first_tokens(self, secret: bytes, players: Sequence[pb.Player]) -> pb.CreateGameResponse:
+        return _first_tokens(secret, self._stored().salt, players)
+
+    def role_of(self, credential: Credential) -> Role:
+        if credential.is_api_key:
+            return HOST
+        if credential.is_missing:
+            raise BadToken("no token was sent: send `authorization: Bearer <token>`")
+        for digest, role in self._roles:
+            if hmac.compare_digest(digest, credential.digest):
+                return role
+        raise BadToken(
+            "this token is not good at this table: it may be another table's, "
+            "one that the host replaced, or an invitation that was already used"
+        )
+
+    def is_host(self, credential: Credential) -> bool:
+        return credential.is_api_key or hmac.compare_digest(self._stored().host, credential.digest)
+
+    def derive(self, secret: bytes, purpose: bytes) -> str:
+        """A token that does nothing until it is given to a seat."""
+        return _token(secret, self._stored().salt, purpose)
+
+    def seat_issued(self, token: str) -> int | None:
+        """The seat that `with_token` has ever given this token to."""
+        wanted = digest_of(token)
+        for seat, keys in enumerate(self._stored().seats):
+            if any(hmac.compare_digest(wanted, digest) for digest in keys.issued):
+                return seat
+        return None
+
+    def with_token(self, seat: int, token: str) -> "Keys":
+        stored = self._stored()
+        keys = stored.seats[seat]
+        keys.token, keys.invitation = digest_of(token), b""
+        keys.issued.append(keys.token)
+        return Keys(stored.SerializeToString())
+
+    def _stored(self) -> stored_pb2.Keys:
+        return stored_pb2.Keys.FromString(self.encoded)
+
+
+def _token(secret: bytes, salt: bytes, purpose: bytes) -> str:
+    # The prefix keeps a token from looking like a flag, and lets secret scanners find it.
+    return "kt_" + urlsafe_b64encode(hmac.digest(secret, salt + purpose, "sha256")[:24]).decode()
+
+
+def _first_tokens(
+    secret: bytes, salt: bytes, players: Sequence[pb.Player]
+) -> pb.CreateGameResponse:
+    tokens = pb.CreateGameResponse(
+        host_token=_token(secret, salt, b"host"), spectator_token=_token(secret, salt, b"spectator")
+    )
+    for seat, player in enumerate(players):
+        token = "" if player.bot else _token(secret, salt, b"first %d" % seat)
+        tokens.seat_tokens.append("" if player.open else token)
+        tokens.invitations.append(token if player.open else "")
+    return tokens
+
+
+def _request_hash(secret: bytes, request: pb.CreateGameRequest) -> bytes:
+    essence = pb.CreateGameRequest()
+    essence.CopyFrom(request)
+    essence.ClearField("idempotency_secret")
+    # Protobuf promises no order for a map from one version to the next.
+    labels = sorted(essence.host_data.labels.items())
+    essence.host_data.ClearField("labels")
+    parts = [pb.HostData(labels={key: value}).SerializeToString() for key, value in labels]
+    return hmac.digest(secret, b"".join([essence.SerializeToString(), *parts]), "sha256")

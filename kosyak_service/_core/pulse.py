@@ -1,0 +1,70 @@
+"""What a stream waits on: news, its next heartbeat, or the server's stop."""
+
+import asyncio
+from contextvars import Context
+
+from kosyak._wire.errors import TryAgain
+
+_NO_CONTEXT = Context()
+
+
+def stopping() -> TryAgain:
+    return TryAgain("the server is stopping: send the same call again")
+
+
+class Pulses:
+    """Those of all open streams."""
+
+    def __init__(self, interval: float) -> None:
+        self.interval = interval
+        self.open: set[Pulse] = set()
+        self.stopped = False
+
+    def stop(self) -> None:
+        self.stopped = True
+        for pulse in self.open:
+            pulse.wake()
+
+
+class Pulse:
+    """Holds flags and no queue, so a stream that falls behind costs no memory."""
+
+    __slots__ = ("_all", "_beat", "_timer", "_waiter", "_woken")
+
+    def __init__(self, pulses: Pulses) -> None:
+        self._all = pulses
+        self._woken = self._beat = False
+        self._waiter: asyncio.Future[None] | None = None
+
+    def __enter__(self) -> "Pulse":
+        self._all.open.add(self)
+        self._set_timer()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._all.open.remove(self)
+        self._timer.cancel()
+
+    def wake(self) -> None:
+        self._woken = True
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
+
+    async def wait(self) -> bool:
+        """Returns at once if woken since the last call. True if a heartbeat is due."""
+        if not self._woken and not self._all.stopped:
+            self._waiter = asyncio.get_running_loop().create_future()
+            await self._waiter
+        if self._all.stopped:
+            raise stopping()
+        beat, self._beat, self._woken = self._beat, False, False
+        return beat
+
+    def _set_timer(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._timer = loop.call_later(self._all.interval, self._tick, context=_NO_CONTEXT)
+
+    def _tick(self) -> None:
+        self._beat = True
+        self.wake()
+        self._set_timer()

@@ -1,0 +1,166 @@
+"""Finds what is wrong with a request in any game, and names the field."""
+
+import re
+import secrets
+import unicodedata
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from uuid import UUID
+
+from google.protobuf.duration_pb2 import Duration
+
+from kosyak._wire import codec
+from kosyak._wire.errors import InvalidRequest
+from kosyak.bots import BUILT_IN
+from kosyak.engine import Card, Deal, Move
+from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._core.game_setup import set_deal, shuffle_in_secret
+from kosyak_service._store import stored_pb2
+
+_UUID = re.compile(r"[0-9a-f]{8}(-?)(?:[0-9a-f]{4}\1){3}[0-9a-f]{12}", re.IGNORECASE)
+_MOST_LABELS = 16
+
+
+def check_text(field: str, text: str, longest: int, shortest: int = 0) -> None:
+    if not shortest <= len(text) <= longest:
+        allowed = f"{shortest} to {longest}" if shortest else f"at most {longest}"
+        raise InvalidRequest(f"{field} must be {allowed} characters long, not {len(text)}")
+    for character in text:
+        if unicodedata.category(character) == "Cc":
+            raise InvalidRequest(f"{field} holds the control character U+{ord(character):04X}")
+
+
+def check_name(field: str, name: str) -> None:
+    check_text(field, name, 64)
+
+
+def check_player_id(field: str, player_id: str) -> None:
+    check_text(field, player_id, 256)
+
+
+def check_labels(field: str, labels: Mapping[str, str]) -> None:
+    if len(labels) > _MOST_LABELS:
+        raise InvalidRequest(f"{field} may hold {_MOST_LABELS} labels, not {len(labels)}")
+    for key, value in labels.items():
+        check_text(f"a key of {field}", key, 64, shortest=1)
+        check_text(f"{field}[{key!r}]", value, 256)
+
+
+def check_turn(turn: int) -> None:
+    if not turn:
+        raise InvalidRequest("turn is required: send the Game.turn that this move answers")
+
+
+def secret_of(idempotency_secret: str) -> bytes:
+    """With none given, a fresh one, which no retry can repeat."""
+    if not idempotency_secret:
+        return secrets.token_bytes(32)
+    if not _UUID.fullmatch(idempotency_secret) or UUID(idempotency_secret).int in (0, 2**128 - 1):
+        raise InvalidRequest("idempotency_secret must be a fresh random UUID, or empty")
+    return UUID(idempotency_secret).bytes
+
+
+def move_of(play: pb.PlayRequest | pb.PlayedCard) -> Move:
+    try:
+        return codec.play_from_wire(play)
+    except KeyError:
+        pass
+    if not play.HasField("card"):
+        raise InvalidRequest("card is required: send one of Game.legal_plays")
+    if (card := _card_of("card", play.card)).is_joker:
+        raise InvalidRequest("declared_rank must say which rank, 2 to ace, the joker stands for")
+    raise InvalidRequest(f"declared_rank is only for a joker, not for {card}")
+
+
+def setup_of(request: pb.CreateGameRequest) -> stored_pb2.Setup:
+    """Checks the request, and deals."""
+    seats = len(request.players)
+    _check_players(request)
+    _check_host_data(request.host_data, seats)
+    dealer = request.dealer if request.HasField("dealer") else None
+    if dealer is not None and dealer >= seats:
+        raise InvalidRequest(f"dealer must be a seat from 0 to {seats - 1}, not {dealer}")
+    with _blaming("rules."):
+        rules = codec.rules_from_wire(request.rules)
+    stored = stored_pb2.Setup(
+        players=request.players,
+        rules=codec.rules_to_wire(rules),
+        host_data=request.host_data,
+        earlier_wins=[0] * seats,
+        bot_pace=_microseconds("bot_pace", request.bot_pace, 0, 60),
+    )
+    if request.HasField("turn_timeout"):
+        stored.turn_timeout = _microseconds("turn_timeout", request.turn_timeout, 1, 365 * 86400)
+    if request.HasField("seed"):
+        check_text("seed", request.seed, 256, shortest=1)
+        stored.deal_kind, stored.seed = pb.DEAL_KIND_SEEDED, request.seed
+        set_deal(stored, Deal.shuffled(seats, request.seed, dealer))
+    elif request.HasField("arranged"):
+        stored.deal_kind = pb.DEAL_KIND_ARRANGED
+        set_deal(stored, _arranged(request.arranged, seats, dealer))
+    else:
+        shuffle_in_secret(stored, dealer)
+    return stored
+
+
+def _check_players(request: pb.CreateGameRequest) -> None:
+    if not 2 <= len(request.players) <= 5:
+        raise InvalidRequest(f"players must be 2 to 5, not {len(request.players)}")
+    for seat, player in enumerate(request.players):
+        check_name(f"players[{seat}].name", player.name)
+        if player.bot and player.bot not in BUILT_IN:
+            raise InvalidRequest(
+                f"players[{seat}].bot: there is no bot {player.bot!r:.40}; "
+                f"choose from {', '.join(BUILT_IN)}"
+            )
+        if player.bot and player.open:
+            raise InvalidRequest(f"players[{seat}].open is not for a built-in bot's seat")
+
+
+def _check_host_data(host_data: pb.HostData, seats: int) -> None:
+    check_labels("host_data.labels", host_data.labels)
+    if len(host_data.player_ids) not in (0, seats):
+        raise InvalidRequest(
+            f"host_data.player_ids must be none, or one for each of the {seats} seats, "
+            f"not {len(host_data.player_ids)}"
+        )
+    for seat, player_id in enumerate(host_data.player_ids):
+        check_player_id(f"host_data.player_ids[{seat}]", player_id)
+
+
+def _arranged(arranged: pb.ArrangedDeal, seats: int, dealer: int | None) -> Deal:
+    if len(arranged.hands) != seats:
+        raise InvalidRequest(
+            f"arranged.hands must be one for each of the {seats} seats, not {len(arranged.hands)}"
+        )
+    hands = [
+        [_card_of(f"arranged.hands[{seat}].cards[{n}]", card) for n, card in enumerate(hand.cards)]
+        for seat, hand in enumerate(arranged.hands)
+    ]
+    with _blaming("arranged.hands: "):
+        return Deal(hands, secrets.randbelow(seats) if dealer is None else dealer)
+
+
+def _card_of(field: str, card: pb.Card) -> Card:
+    try:
+        return codec.card_from_wire(card)
+    except KeyError:
+        raise InvalidRequest(
+            f"{field}: no card has rank {card.rank} and suit {card.suit}; "
+            "give a rank and a suit, or RANK_JOKER and no suit"
+        ) from None
+
+
+def _microseconds(field: str, duration: Duration, least: int, most: int) -> int:
+    microseconds = duration.seconds * 10**6 + duration.nanos // 1000
+    if not least * 10**6 <= microseconds <= most * 10**6 or not 0 <= duration.nanos < 10**9:
+        raise InvalidRequest(f"{field} must be {least} s to {most} s, not {microseconds / 1e6:g} s")
+    return microseconds
+
+
+@contextmanager
+def _blaming(field: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InvalidRequest(f"{field}{error}") from None

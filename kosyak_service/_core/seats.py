@@ -1,0 +1,189 @@
+"""StreamSeats: many cursors and their moves on one stream."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator
+from functools import partial
+
+from kosyak._wire.errors import InvalidRequest, KosyakError
+from kosyak.engine import PASS
+from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._core import requests
+from kosyak_service._core.access import Access
+from kosyak_service._core.encoding import embed, number
+from kosyak_service._core.faults import as_refusal
+from kosyak_service._core.limits import StreamLimits
+from kosyak_service._core.pulse import Pulse
+from kosyak_service._core.streams import Cursor, Streams
+
+# Past this, commands are left unread, so a client that does not read cannot pile up answers.
+_MOST_UNANSWERED = 1024
+# A message is sent once it is this large: clients take 4 MiB by default.
+_FULL_MESSAGE_BYTES = 512 * 1024
+
+
+class Seats:
+    def __init__(self, streams: Streams, access: Access, limits: StreamLimits) -> None:
+        """`limits` are for the two-way streams themselves; attachments count in `streams`."""
+        self._streams, self._access, self._limits = streams, access, limits
+
+    async def stream_seats(
+        self, incoming: AsyncIterator[pb.StreamSeatsRequest]
+    ) -> AsyncGenerator[bytes, None]:
+        self._limits.take(None)
+        with Pulse(self._streams.pulses) as pulse:
+            session = _Session(self._streams, self._access, pulse)
+            reader = asyncio.create_task(session.read(incoming))
+            reader.add_done_callback(lambda _: pulse.wake())
+            try:
+                while not (reader.done() and session.is_idle()):
+                    if beat := await pulse.wait():
+                        session.check_store()
+                    if (message := await session.collect()) or beat:
+                        yield message
+                    if reader.done():
+                        reader.result()
+                reader.result()
+            finally:
+                self._limits.give_back(None)
+                reader.cancel()
+                session.close()
+
+
+class _Session:
+    def __init__(self, streams: Streams, access: Access, pulse: Pulse) -> None:
+        self._streams, self._access, self._pulse = streams, access, pulse
+        self._cursors: dict[int, Cursor] = {}
+        self._opening: dict[int, asyncio.Task[None]] = {}
+        self._with_news: dict[int, None] = {}
+        self._notices: list[bytes] = []
+        self._moves: set[asyncio.Task[None] | None] = set()
+        self._has_room = asyncio.Event()
+
+    async def read(self, incoming: AsyncIterator[pb.StreamSeatsRequest]) -> None:
+        async for request in incoming:
+            for command in request.commands:
+                while self._backlog() >= _MOST_UNANSWERED:
+                    self._has_room.clear()
+                    await self._has_room.wait()
+                self._begin(command)
+
+    async def collect(self) -> bytes:
+        """An encoded StreamSeatsResponse with what there is to tell."""
+        size = 0
+        for attachment in list(self._with_news):
+            if size >= _FULL_MESSAGE_BYTES:
+                self._pulse.wake()
+                break
+            self._with_news.pop(attachment, None)
+            cursor = self._cursors.get(attachment)
+            if cursor is None or attachment in self._opening:
+                continue
+            try:
+                update = await cursor.advance()
+            except Exception as error:
+                self._end(attachment, cursor, as_refusal(error, game_id=cursor.game_id))
+                continue
+            if update and self._cursors.get(attachment) is cursor:
+                self._notices.append(_notice(attachment, pb.Notice.UPDATE_FIELD_NUMBER, update))
+                size += len(update)
+            if cursor.is_at_end:
+                self._end(attachment, cursor, None)
+        message = b"".join(self._notices)
+        self._notices.clear()
+        self._has_room.set()
+        return message
+
+    def check_store(self) -> None:
+        for cursor in self._cursors.values():
+            cursor.check_store()
+
+    def is_idle(self) -> bool:
+        return not self._cursors and not self._backlog()
+
+    def close(self) -> None:
+        """Moves under way are left to finish."""
+        for opening in self._opening.values():
+            opening.cancel()
+        for cursor in self._cursors.values():
+            cursor.close()
+        self._cursors.clear()
+
+    def _backlog(self) -> int:
+        return len(self._moves) + len(self._opening) + len(self._notices)
+
+    def _begin(self, command: pb.Command) -> None:
+        attachment, kind = command.attachment, command.WhichOneof("kind")
+        cursor = self._cursors.get(attachment)
+        if kind == "move" and cursor:
+            self._moves.add(asyncio.create_task(self._move(attachment, cursor, command.move)))
+        elif kind == "attach" and not cursor:
+            attach = command.attach
+            cursor = self._cursors[attachment] = Cursor(
+                self._streams,
+                attach.game_id,
+                self._access.identify(attach.token),
+                attach.after_sequence,
+                partial(self._wake, attachment),
+            )
+            self._opening[attachment] = asyncio.create_task(self._open(attachment, cursor))
+        elif kind == "detach":
+            # With no cursor, it crossed the attachment's own Ended, which answers it.
+            if cursor:
+                self._end(attachment, cursor, None)
+        else:
+            problem = {
+                "move": f"attachment {attachment} is not attached: send Attach first",
+                "attach": f"attachment {attachment} is in use: choose another number",
+            }.get(kind or "", "a command must be one of attach, move and detach")
+            self._answer(attachment, command.move.turn, InvalidRequest(problem))
+
+    async def _open(self, attachment: int, cursor: Cursor) -> None:
+        refusal = None
+        try:
+            await cursor.open()
+        except Exception as error:
+            refusal = as_refusal(error, game_id=cursor.game_id)
+        del self._opening[attachment]
+        if refusal:
+            self._end(attachment, cursor, refusal)
+
+    async def _move(self, attachment: int, cursor: Cursor, command: pb.Move) -> None:
+        refusal = None
+        try:
+            move = PASS if command.HasField("take_pile") else requests.move_of(command.play)
+            await self._streams.games.move(cursor.game_id, cursor.caller, command.turn, move)
+        except Exception as error:
+            refusal = as_refusal(error, game_id=cursor.game_id)
+        self._moves.remove(asyncio.current_task())
+        self._answer(attachment, command.turn, refusal)
+
+    def _wake(self, attachment: int) -> None:
+        self._with_news[attachment] = None
+        self._pulse.wake()
+
+    def _answer(self, attachment: int, turn: int, refusal: KosyakError | None) -> None:
+        answer = number(pb.Answer.TURN_FIELD_NUMBER, turn)
+        if refusal:
+            answer += pb.Answer(refusal=_refusal(refusal)).SerializeToString()
+        self._notices.append(_notice(attachment, pb.Notice.ANSWER_FIELD_NUMBER, answer))
+        self._pulse.wake()
+
+    def _end(self, attachment: int, cursor: Cursor, refusal: KosyakError | None) -> None:
+        if self._cursors.get(attachment) is not cursor:
+            return
+        if opening := self._opening.pop(attachment, None):
+            opening.cancel()
+        self._cursors.pop(attachment).close()
+        self._with_news.pop(attachment, None)
+        ended = pb.Ended(refusal=_refusal(refusal) if refusal else None).SerializeToString()
+        self._notices.append(_notice(attachment, pb.Notice.ENDED_FIELD_NUMBER, ended))
+        self._pulse.wake()
+
+
+def _notice(attachment: int, field_number: int, message: bytes) -> bytes:
+    notice = number(pb.Notice.ATTACHMENT_FIELD_NUMBER, attachment) + embed(field_number, message)
+    return embed(pb.StreamSeatsResponse.NOTICES_FIELD_NUMBER, notice)
+
+
+def _refusal(error: KosyakError) -> pb.Refusal:
+    return pb.Refusal(reason=error.reason, message=str(error))

@@ -1,0 +1,173 @@
+"""Puts the core together, and does for every call what all calls share."""
+
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from contextlib import aclosing
+from functools import cache
+from typing import Any, NamedTuple
+
+from google.protobuf.message import DecodeError, Message
+from prometheus_client import Counter
+
+from kosyak._wire.errors import InvalidRequest, KosyakError, LimitReached
+from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service import _metrics
+from kosyak_service._clock import SECOND, Clock
+from kosyak_service._core.access import Access
+from kosyak_service._core.catalog import Catalog
+from kosyak_service._core.faults import as_refusal
+from kosyak_service._core.games import Games
+from kosyak_service._core.keys import Credential
+from kosyak_service._core.limits import GameLimits, StreamLimits
+from kosyak_service._core.pulse import Pulses, stopping
+from kosyak_service._core.seats import Seats
+from kosyak_service._core.streams import Streams
+from kosyak_service._core.table import GAME_ID
+from kosyak_service._core.tables import Tables
+from kosyak_service._core.timers import Timers
+from kosyak_service._logs import logger, traceparent
+from kosyak_service._settings import Settings
+from kosyak_service._store import Store
+
+METHODS = pb.DESCRIPTOR.services_by_name["KosyakService"].methods_by_name
+"""The contract's methods, from which each door builds its routes."""
+
+_REQUESTS: dict[str, type[Message]] = {name: getattr(pb, f"{name}Request") for name in METHODS}
+_SECONDS = {
+    name: _metrics.CALL_SECONDS.labels(name)
+    for name, method in METHODS.items()
+    if not method.server_streaming
+}
+
+
+class Caller(NamedTuple):
+    """Two of a call's headers, as they came."""
+
+    authorization: str = ""
+    traceparent: str = ""
+
+
+class Service:
+    """Calls raise only `KosyakError`."""
+
+    def __init__(self, settings: Settings, clock: Clock) -> None:
+        self._most_bytes = settings.max_message_bytes
+        self._logs_calls = settings.log_level == "debug"
+        self.store = store = Store(settings.store, clock)
+        self._access = access = Access(settings)
+        self._pulses = pulses = Pulses(settings.heartbeat / SECOND)
+        game_limits, stream_limits = GameLimits(settings, clock), StreamLimits(settings)
+        tables = Tables(store, game_limits, settings.cached_games)
+        games = Games(tables, store, access, clock)
+        streams = Streams(games, tables, stream_limits, pulses, store.shared)
+        catalog = Catalog(store, access, stream_limits, pulses)
+        seats = Seats(streams, access, StreamLimits(settings))
+        self._timers = Timers(tables, store, game_limits, settings, clock)
+        self._unary: dict[str, Callable[[Any, Credential], Awaitable[bytes]]] = {
+            "CreateGame": games.create_game,
+            "GetGame": games.get_game,
+            "Play": games.play,
+            "Pass": games.pass_,
+            "Resign": games.resign,
+            "AbortGame": games.abort_game,
+            "NextGame": games.next_game,
+            "ExportGame": games.export_game,
+            "DeleteGame": games.delete_game,
+            "StartClock": games.start_clock,
+            "ReplaceToken": games.replace_token,
+            "AcceptInvitation": games.accept_invitation,
+            "ListGames": catalog.list_games,
+        }
+        self._streaming: dict[str, Callable[[Any, Credential], AsyncGenerator[bytes, None]]] = {
+            "StreamEvents": streams.stream_events,
+            "StreamResults": catalog.stream_results,
+            "StreamSeats": lambda requests, _: seats.stream_seats(requests),
+        }
+
+    async def start(self) -> None:
+        await self.store.open()
+        await self._timers.start()
+
+    async def drain(self) -> None:
+        """Ends streams and refuses new calls. Calls under way finish."""
+        self._pulses.stop()
+        await self._timers.stop()
+
+    async def close(self) -> None:
+        await self.store.close()
+
+    async def call(self, method: str, request: bytes, caller: Caller) -> bytes:
+        started, code, parsed = time.perf_counter(), "CANCELLED", None
+        try:
+            credential = self._admit(caller)
+            parsed = self._parse(method, request)
+            reply = await self._unary[method](parsed, credential)
+            code = "OK"
+            return reply
+        except Exception as error:
+            refusal = as_refusal(error, method=method, **_game_in(parsed))
+            code = refusal.code
+            raise refusal from None
+        finally:
+            _SECONDS[method].observe(time.perf_counter() - started)
+            self._count(method, code, parsed)
+
+    async def stream(
+        self, method: str, request: bytes | AsyncIterator[bytes], caller: Caller
+    ) -> AsyncGenerator[bytes, None]:
+        """The door must close it, with `aclosing`, also when the caller goes away."""
+        code, parsed = "CANCELLED", None
+        try:
+            credential = self._admit(caller)
+            parsed = (
+                self._parse(method, request)
+                if isinstance(request, bytes)
+                else (self._parse(method, each) async for each in request)
+            )
+            async with aclosing(self._streaming[method](parsed, credential)) as messages:
+                async for message in messages:
+                    yield message
+            code = "OK"
+        except Exception as error:
+            refusal = as_refusal(error, method=method, **_game_in(parsed))
+            code = refusal.code
+            raise refusal from None
+        finally:
+            self._count(method, code, parsed)
+
+    def too_large(self) -> KosyakError:
+        return LimitReached(
+            f"the request is over the limit of {self._most_bytes} bytes (--max-message-bytes)"
+        )
+
+    def _admit(self, caller: Caller) -> Credential:
+        if self._pulses.stopped:
+            raise stopping()
+        if caller.traceparent or traceparent.get():
+            traceparent.set(caller.traceparent)
+        scheme, _, token = caller.authorization.partition(" ")
+        return self._access.identify(token.strip() if scheme.lower() == "bearer" else "")
+
+    def _parse(self, method: str, request: bytes) -> Message:
+        if len(request) > self._most_bytes:
+            raise self.too_large()
+        try:
+            return _REQUESTS[method].FromString(request)
+        except (DecodeError, UnicodeDecodeError):
+            raise InvalidRequest(f"the request is not a valid {method}Request") from None
+
+    def _count(self, method: str, code: str, request: object) -> None:
+        _calls(method, code).inc()
+        if self._logs_calls:
+            logger.debug("call", method=method, code=code, **_game_in(request))
+
+
+@cache
+def _calls(method: str, code: str) -> Counter:
+    return _metrics.CALLS.labels(method, code)
+
+
+def _game_in(request: object) -> dict[str, str]:
+    """Only an id of the right form: a caller may have put a token there by mistake."""
+    game_id = getattr(request, "game_id", "")
+    return {"game_id": game_id} if GAME_ID.fullmatch(game_id) else {}

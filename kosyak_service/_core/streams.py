@@ -1,0 +1,125 @@
+"""Following one game: a cursor into its log."""
+
+from collections.abc import AsyncGenerator, Callable
+
+from kosyak._wire.errors import KosyakError
+from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service import _metrics
+from kosyak_service._core.encoding import embed
+from kosyak_service._core.games import Games
+from kosyak_service._core.keys import HOST, Credential, Keys
+from kosyak_service._core.limits import StreamLimits
+from kosyak_service._core.pulse import Pulse, Pulses
+from kosyak_service._core.table import Table
+from kosyak_service._core.tables import Tables
+
+HEARTBEAT = b""
+
+
+class Streams:
+    def __init__(
+        self, games: Games, tables: Tables, limits: StreamLimits, pulses: Pulses, shared: bool
+    ) -> None:
+        self.games, self.tables, self.limits, self.pulses = games, tables, limits, pulses
+        self.shared = shared
+        _metrics.OPEN_STREAMS.set_function(lambda: limits.open)
+
+    async def stream_events(
+        self, request: pb.StreamEventsRequest, caller: Credential
+    ) -> AsyncGenerator[bytes, None]:
+        with Pulse(self.pulses) as pulse:
+            cursor = Cursor(self, request.game_id, caller, request.after_sequence, pulse.wake)
+            try:
+                await cursor.open()
+                while not cursor.is_at_end:
+                    if beat := await pulse.wait():
+                        cursor.check_store()
+                    if update := await cursor.advance():
+                        yield update
+                    elif beat:
+                        yield HEARTBEAT
+            finally:
+                cursor.close()
+
+
+class Cursor:
+    """Calls `wake` whenever `advance` may have something to give."""
+
+    __slots__ = (
+        "_checked_keys",
+        "_has_slot",
+        "_news",
+        "_role",
+        "_sent_view",
+        "_sequence",
+        "_streams",
+        "_table_id",
+        "_wake",
+        "caller",
+        "game_id",
+        "is_at_end",
+    )
+
+    def __init__(
+        self,
+        streams: Streams,
+        game_id: str,
+        caller: Credential,
+        after_sequence: int,
+        wake: Callable[[], None],
+    ) -> None:
+        self._streams, self.game_id, self.caller, self._wake = streams, game_id, caller, wake
+        self._sequence = after_sequence
+        self._table_id = game_id.rpartition("-")[0]
+        self._news: Table | KosyakError | None = None
+        self._checked_keys: Keys | None = None
+        self._role = HOST
+        self._has_slot = self._sent_view = self.is_at_end = False
+        # Before the first look, so that no change can fall between the two.
+        streams.tables.watch(self._table_id, self._hear)
+
+    async def open(self) -> None:
+        def take_slot() -> None:
+            if not self._has_slot:
+                self._streams.limits.take((self._table_id, self.caller.digest))
+                self._has_slot = True
+
+        games = self._streams.games
+        table, _, _ = await games.look(self.game_id, self.caller, self._sequence, take_slot)
+        self._hear(table)
+        self._wake()
+
+    def close(self) -> None:
+        self._streams.tables.unwatch(self._table_id, self._hear)
+        if self._has_slot:
+            self._streams.limits.give_back((self._table_id, self.caller.digest))
+
+    def check_store(self) -> None:
+        """In case another replica's notice of a change was lost."""
+        if self._streams.shared:
+            self._streams.tables.catch_up(self._table_id)
+
+    async def advance(self) -> bytes | None:
+        """An encoded StreamEventsResponse with all that is new, if anything is."""
+        table = self._news
+        if not isinstance(table, Table):
+            assert table is not None
+            raise table
+        log = table.log if table.game_id == self.game_id else None
+        log = log or await self._streams.tables.game(table, self.game_id)
+        if table.keys is not self._checked_keys:
+            self._role, self._checked_keys = table.keys.role_of(self.caller), table.keys
+        events = log.events[self._sequence :]
+        if self._sent_view and not events:
+            return None
+        self._sequence, self._sent_view = len(log.events), True
+        self.is_at_end = log.game.result is not None
+        view = self._streams.games.view(table, log, self._role)
+        return b"".join(events) + embed(pb.StreamEventsResponse.GAME_FIELD_NUMBER, view)
+
+    def _hear(self, news: Table | KosyakError) -> None:
+        known = self._news
+        if isinstance(known, Table) and isinstance(news, Table) and news.version <= known.version:
+            return
+        self._news = news
+        self._wake()

@@ -1,0 +1,211 @@
+"""The one path by which tables are read and changed.
+
+Nothing here locks a table. A change is decided on the cached version, and the store takes it only
+if that version is still the latest. Otherwise the table is loaded, and the change decided again.
+"""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from kosyak._wire.errors import KosyakError
+from kosyak_service._core.cache import TableCache
+from kosyak_service._core.faults import as_refusal
+from kosyak_service._core.game_log import GameLog
+from kosyak_service._core.game_setup import Setup, split_game_id
+from kosyak_service._core.limits import GameLimits
+from kosyak_service._core.table import Table, no_such_game, table_id_in
+from kosyak_service._logs import logger, traceparent
+from kosyak_service._store import Known, Store, StoredTable
+
+T = TypeVar("T")
+
+Decide = Callable[[Table, GameLog], Table]
+"""Given a table and one of its games: the next version, or the same for no change. May raise a
+refusal, and may be called more than once."""
+
+Watcher = Callable[[Table | KosyakError], None]
+
+
+class Tables:
+    def __init__(self, store: Store, limits: GameLimits, cached_tables: int) -> None:
+        self._store, self._limits = store, limits
+        self._cache = TableCache(cached_tables)
+        self._watchers: dict[str, list[Watcher]] = {}
+        self._committing: dict[str, list[asyncio.Future[bool]]] = {}
+        self.on_commit: Callable[[Table], None] = lambda table: None
+        store.on_foreign_change = self.catch_up
+
+    async def change(
+        self, game_id: str, decide: Decide, *, erase: bool = False
+    ) -> tuple[Table, GameLog]:
+        """Stores what `decide` gives, and returns the table and the game afterwards.
+
+        An answer that stores nothing, be it a read or a refusal, is never given from a cache that
+        may be old. With `erase`, the same commit erases the game.
+        """
+        table = self._cache.get(game_id.rpartition("-")[0])
+        is_current = not self._store.shared
+        while True:
+            if table is None:
+                table, is_current = await self.load(table_id_in(game_id)), True
+                if table is None:
+                    raise no_such_game(game_id)
+            try:
+                log = table.log if table.game_id == game_id else None
+                log = log or await self.game(table, game_id)
+                changed = decide(table, log)
+                if changed is table:
+                    is_done = is_current
+                else:
+                    is_done = await self._commit(table, changed, log if erase else None)
+            except KosyakError as refusal:
+                if is_current or refusal.code in ("UNAVAILABLE", "INTERNAL"):
+                    raise
+            else:
+                if is_done:
+                    return changed, (changed.log if changed.game_id == game_id else None) or log
+            table = None
+
+    async def create(self, table: Table) -> bool:
+        """False if there is a table with its id already."""
+        return await self._commit(None, table, None)
+
+    async def game(self, table: Table, game_id: str) -> GameLog:
+        """Any game of the table. Earlier ones are over, so they cannot be newer than `table`."""
+        if table.game_id == game_id:
+            if table.log:
+                return table.log
+        elif (
+            table_id_in(game_id) == table.id
+            and split_game_id(game_id) < split_game_id(table.game_id)
+            and (stored := await self._store.load_game(game_id))
+        ):
+            return GameLog.load(Setup(game_id, stored[0]), stored[1])
+        raise no_such_game(game_id)
+
+    async def load(self, table_id: str) -> Table | None:
+        """The table as the store has it now."""
+        loaded: asyncio.Future[Table | None] = asyncio.get_running_loop().create_future()
+        self._load(table_id, partial(_resolve, loaded))
+        return await loaded
+
+    def watch(self, table_id: str, watcher: Watcher) -> None:
+        """From now on, `watcher` hears of each new version, and if one cannot be loaded."""
+        self._watchers.setdefault(table_id, []).append(watcher)
+
+    def unwatch(self, table_id: str, watcher: Watcher) -> None:
+        self._watchers[table_id].remove(watcher)
+        if not self._watchers[table_id]:
+            del self._watchers[table_id]
+
+    def catch_up(self, table_id: str | None) -> None:
+        """Brings the watchers of this table, or of all, up to date with the store."""
+        for watched in self._watchers if table_id is None else [table_id]:
+            if watched in self._watchers:
+                self._load(watched, partial(self._tell_failure, watched))
+
+    def _tell_failure(self, table_id: str, outcome: Table | KosyakError | None) -> None:
+        if isinstance(outcome, KosyakError):
+            self._tell(table_id, outcome)
+
+    def _tell(self, table_id: str, news: Table | KosyakError) -> None:
+        for watcher in self._watchers.get(table_id, ()):
+            watcher(news)
+
+    def _remember(self, table: Table) -> Table:
+        cached = self._cache.get(table.id)
+        if cached is not None and cached.version >= table.version:
+            table = cached
+        else:
+            self._cache.put(table)
+        self._tell(table.id, table)
+        return table
+
+    def _load(self, table_id: str, done: Callable[[Table | KosyakError | None], None]) -> None:
+        older = self._cache.get(table_id)
+
+        def loaded(stored: StoredTable | Exception | None) -> None:
+            outcome: Table | KosyakError | None
+            try:
+                if isinstance(stored, Exception):
+                    raise stored
+                if older and (stored is None or stored.version < older.version):
+                    # The database has lost commits, as after a failover. It is still the truth.
+                    self._cache.drop(table_id)
+                    self._load(table_id, done)
+                    return
+                if older and stored and stored.version == older.version:
+                    outcome = self._remember(older)
+                else:
+                    outcome = stored and self._remember(Table.from_stored(stored, older))
+            except Exception as error:
+                outcome = as_refusal(error, table_id=table_id)
+            done(outcome)
+
+        self._store.loads.submit(older.known() if older else Known(table_id), loaded)
+
+    def _commit(
+        self, older: Table | None, table: Table, erased: GameLog | None
+    ) -> asyncio.Future[bool]:
+        won: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        if (rivals := self._committing.get(table.id)) is not None:
+            rivals.append(won)
+            return won
+        change = table.change_from(older, self._store.up_since)
+        if erased:
+            change.erase_game(erased.setup.game_id, erased.created_at, erased.setup.tags())
+        starts_game = older is None or older.game_id != table.game_id
+        if starts_game:
+            self._limits.admit()
+        self._committing[table.id] = []
+        trace = traceparent.get()
+
+        def committed(outcome: bool | Exception) -> None:
+            for rival in self._committing.pop(table.id):
+                _resolve(rival, False)
+            self._limits.being_stored -= starts_game
+            if isinstance(outcome, Exception):
+                # It may have been stored all the same.
+                self._cache.drop(table.id)
+                self.catch_up(table.id)
+                _resolve(won, as_refusal(outcome, game_id=table.game_id))
+                return
+            _resolve(won, outcome)
+            if outcome:
+                self._remember(table)
+                self.on_commit(table)
+                if starts_game or change.result or erased:
+                    self._limits.live += starts_game - bool(change.result)
+                    _log_milestone(table, erased, trace)
+
+        self._store.commits.submit(change, committed)
+        return won
+
+
+def _resolve(future: asyncio.Future[T], outcome: T | KosyakError) -> None:
+    if future.done():
+        return
+    if isinstance(outcome, KosyakError):
+        # A copy: one failure is raised to a whole batch, and each raise grows its traceback.
+        future.set_exception(type(outcome)(*outcome.args))
+    else:
+        future.set_result(outcome)
+
+
+def _log_milestone(table: Table, erased: GameLog | None, trace: str) -> None:
+    token = traceparent.set(trace)
+    if erased:
+        logger.info("game deleted", game_id=erased.setup.game_id)
+    elif table.log and (result := table.log.game.result):
+        logger.info(
+            "game ended",
+            game_id=table.game_id,
+            reason=str(result.reason),
+            winners=result.winners,
+            turns=table.log.game.turn - 1,
+        )
+    elif table.log:
+        logger.info("game started", game_id=table.game_id, seats=len(table.log.setup.bots))
+    traceparent.reset(token)

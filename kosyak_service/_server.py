@@ -1,0 +1,164 @@
+"""The process: opens the store and the doors, and closes them on a signal."""
+
+import asyncio
+import gc
+import os
+import signal
+import socket
+import ssl
+import sys
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from importlib.metadata import version
+from typing import Protocol
+
+import click
+import prometheus_client
+
+from kosyak._wire.errors import TryAgain
+from kosyak_service import _logs, _metrics
+from kosyak_service._clock import Clock
+from kosyak_service._core import Service
+from kosyak_service._grpc import GrpcDoor
+from kosyak_service._logs import logger
+from kosyak_service._settings import Address, Settings, StartupError
+
+# Together well under the 5 s in which the server promises to exit.
+_GRACE_SECONDS = 2.5
+_STORE_CLOSE_SECONDS = 1.0
+
+
+class Door(Protocol):
+    async def start(self) -> Address:
+        """Returns where it listens, with the port that it got."""
+
+    async def stop(self, grace: float) -> None:
+        """Lets calls finish for `grace` seconds, then cuts them off."""
+
+
+def run(settings: Settings) -> None:
+    _logs.configure(settings.log_level)
+    _raise_file_limit()
+    if sys.platform == "win32":
+        asyncio.run(_serve_until_signal(settings))
+    else:
+        import uvloop
+
+        uvloop.run(_serve_until_signal(settings))
+
+
+@asynccontextmanager
+async def serving(settings: Settings, clock: Clock) -> AsyncIterator[dict[str, str]]:
+    """Runs a server in this event loop. Gives the addresses that it listens on."""
+    settings.check()
+    _check_ports_and_certificate(settings)
+    service = Service(settings, clock)
+    doors: dict[str, Door] = {"grpc": (grpc_door := GrpcDoor(service, settings))}
+    if settings.http:
+        doors["http"] = _web_door(service, settings)
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(_close, service)
+        stack.push_async_callback(_drain, service, doors)
+        try:
+            await service.start()
+        except TryAgain:
+            raise StartupError("the store failed while the server was starting") from None
+        addresses = {name: str(await door.start()) for name, door in doors.items()}
+        reports: set[asyncio.Task[None]] = set()
+
+        def report_health(healthy: bool) -> None:
+            reports.add(task := asyncio.create_task(grpc_door.set_health(healthy)))
+            task.add_done_callback(reports.discard)
+
+        service.store.on_health = report_health
+        report_health(service.store.healthy)
+        if settings.metrics:
+            addresses["metrics"] = str(_serve_metrics(settings.metrics, stack))
+        yield addresses
+
+
+async def _serve_until_signal(settings: Settings) -> None:
+    loop, signalled = asyncio.get_running_loop(), asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(signalled.set))
+    async with serving(settings, Clock()) as addresses:
+        # Start-up's objects live for good, and a move's die young without the collector's help.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 50)
+        _logs.always("listening", version=version("kosyak"), pid=os.getpid(), **addresses)
+        if settings.open:
+            scheme = "https" if settings.tls_cert else "http"
+            url = f"{scheme}://{addresses['http']}/"
+            logger.info("the table is ready", url=url)
+            with suppress(OSError):
+                click.launch(url)
+        await signalled.wait()
+        logger.info("stopping")
+
+
+async def _drain(service: Service, doors: dict[str, Door]) -> None:
+    await service.drain()
+    await asyncio.gather(*(door.stop(_GRACE_SECONDS) for door in doors.values()))
+
+
+async def _close(service: Service) -> None:
+    # Whatever was answered is stored already, so a store that hangs can be left.
+    with suppress(TimeoutError):
+        await asyncio.wait_for(service.close(), _STORE_CLOSE_SECONDS)
+
+
+def _web_door(service: Service, settings: Settings) -> Door:
+    try:
+        from kosyak_service._web import WebDoor
+    except ModuleNotFoundError:
+        raise StartupError("--http needs the web extra: install kosyak[web]") from None
+    return WebDoor(service, settings)
+
+
+def _serve_metrics(where: Address, stack: AsyncExitStack) -> Address:
+    loop = asyncio.get_running_loop()
+    _metrics.TASKS.set_function(lambda: len(asyncio.all_tasks(loop)))
+    try:
+        server, _ = prometheus_client.start_http_server(where.port, where.host)
+    except OSError as error:
+        raise StartupError(f"cannot listen on {where} (--metrics): {error.strerror}") from None
+    stack.callback(server.server_close)
+    stack.callback(server.shutdown)
+    return where._replace(port=server.server_port)
+
+
+def _check_ports_and_certificate(settings: Settings) -> None:
+    """Before the store is touched, and before gRPC prints lines of its own about them."""
+    wanted = {"--listen": settings.listen, "--http": settings.http, "--metrics": settings.metrics}
+    held: list[socket.socket] = []
+    try:
+        for flag, where in wanted.items():
+            if where:
+                try:
+                    family = socket.AF_INET6 if ":" in where.host else socket.AF_INET
+                    held.append(socket.create_server(where, family=family))
+                except (OSError, TypeError) as error:
+                    cause = str(error.args[-1]).partition(" (while")[0]
+                    raise StartupError(f"cannot listen on {where} ({flag}): {cause}") from None
+    finally:
+        for listener in held:
+            listener.close()
+    if settings.tls_cert:
+        try:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(settings.tls_cert, settings.tls_key, password=b"")
+        except OSError as error:
+            raise StartupError(
+                "--tls-cert and --tls-key must be a PEM certificate and its unencrypted key: "
+                f"{error.strerror}"
+            ) from None
+
+
+def _raise_file_limit() -> None:
+    """Each connection takes a descriptor, and the usual soft limit is 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))

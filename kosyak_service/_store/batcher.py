@@ -1,0 +1,59 @@
+"""Does many callers' work in one go: whatever arrives during one batch makes the next."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from contextvars import Context
+from typing import Generic, TypeVar
+
+from kosyak_service._logs import logger
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+_LARGEST_BATCH = 128
+
+
+class Batcher(Generic[Item, Outcome]):
+    def __init__(
+        self,
+        work: Callable[[Sequence[Item]], Awaitable[Sequence[Outcome]]],
+        common_failure: type[Exception],
+    ) -> None:
+        """Any failure but `common_failure` may be one item's fault, so each is then tried alone."""
+        self._work = work
+        self._common_failure = common_failure
+        self._waiting: deque[tuple[Item, Callable[[Outcome | Exception], None]]] = deque()
+        self._task: asyncio.Task[None] | None = None
+
+    def submit(self, item: Item, done: Callable[[Outcome | Exception], None]) -> None:
+        """`done` is called even if whoever submitted has been cancelled meanwhile."""
+        self._waiting.append((item, done))
+        if self._task is None:
+            self._task = asyncio.create_task(self._drain(), context=Context())
+
+    async def finish(self) -> None:
+        if self._task:
+            await self._task
+
+    async def _drain(self) -> None:
+        try:
+            while self._waiting:
+                size = min(len(self._waiting), _LARGEST_BATCH)
+                batch = [self._waiting.popleft() for _ in range(size)]
+                outcomes = await self._attempt([item for item, _ in batch])
+                for (_, done), outcome in zip(batch, outcomes, strict=True):
+                    try:
+                        done(outcome)
+                    except Exception:
+                        logger.exception("fault after a batch")
+        finally:
+            self._task = None
+
+    async def _attempt(self, items: Sequence[Item]) -> Sequence[Outcome | Exception]:
+        try:
+            return await self._work(items)
+        except Exception as error:
+            if len(items) == 1 or isinstance(error, self._common_failure):
+                return [error] * len(items)
+        return [(await self._attempt([item]))[0] for item in items]

@@ -1,0 +1,110 @@
+"""A real server for your own tests.
+
+with running_server() as server, Client(server.address) as client:
+    ...
+"""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+__all__ = ["RunningServer", "running_server"]
+
+_START_SECONDS = 120
+
+
+class RunningServer:
+    """A `kosyak serve` process. Get one from `running_server`."""
+
+    address: str
+    """HOST:PORT of its gRPC service."""
+    http_address: str | None
+    metrics_address: str | None
+    pid: int
+
+    def __init__(self, *flags: str) -> None:
+        self._flags = ["--listen", "127.0.0.1:0", "--store", "memory", *flags]
+        self._lines: list[str] = []
+        self._start()
+
+    @property
+    def log(self) -> str:
+        """All that it has logged, as JSON lines."""
+        return "".join(self._lines)
+
+    def stop(self) -> int:
+        """Stops it with SIGTERM, and returns its exit code."""
+        self._process.terminate()
+        try:
+            self._process.wait(30)
+        finally:
+            self.kill()
+        return self._process.returncode
+
+    def kill(self) -> None:
+        """Ends it at once, as a crash would."""
+        self._process.kill()
+        self._process.wait()
+        self._reader.join(5)
+
+    def restart(self) -> None:
+        """Kills it if it runs, and starts it at the same addresses. Use a file for `--store`."""
+        self.kill()
+        self._start()
+
+    def _start(self) -> None:
+        # The developer's own KOSYAK_STORE or KOSYAK_API_KEY must not reach a test.
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("KOSYAK_")}
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "kosyak_service", *self._flags],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+        )
+        self.pid = self._process.pid
+        addresses: dict[str, str] = {}
+        settled = threading.Event()
+        self._reader = threading.Thread(target=self._read, args=(addresses, settled), daemon=True)
+        self._reader.start()
+        try:
+            settled.wait(_START_SECONDS)
+        finally:
+            if not addresses:
+                self.kill()
+        if not addresses:
+            raise RuntimeError(f"the server did not start: {''.join(self._lines[-20:]).strip()}")
+        self.address = addresses["grpc"]
+        self.http_address, self.metrics_address = addresses.get("http"), addresses.get("metrics")
+        for flag, name in (("--listen", "grpc"), ("--http", "http"), ("--metrics", "metrics")):
+            if name in addresses:
+                self._flags += [flag, addresses[name]]
+
+    def _read(self, addresses: dict[str, str], settled: threading.Event) -> None:
+        assert self._process.stderr
+        with self._process.stderr as lines:
+            for line in lines:
+                self._lines.append(line)
+                if not addresses and '"event": "listening"' in line:
+                    addresses.update(json.loads(line))
+                    settled.set()
+        settled.set()
+
+
+@contextmanager
+def running_server(*flags: str) -> Iterator[RunningServer]:
+    """Starts a server on a free port of this machine, in memory, and stops it afterwards.
+
+    `flags` are those of `kosyak serve`, such as `"--store", "games.db"`.
+    """
+    server = RunningServer(*flags)
+    try:
+        yield server
+    finally:
+        server.stop()

@@ -1,0 +1,31 @@
+import pytest
+
+from kosyak_service.testing import running_server
+from tests.harness.postgres import Postgres, search_path
+from tests.harness.tools import require
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    require("initdb", search_path())
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def new_store(request, tmp_path_factory):
+    """Gives the `--store` value of a new, empty store of a kind."""
+
+    def make(kind):
+        if kind == "postgres":
+            return request.getfixturevalue("postgres").new_database()
+        return "memory" if kind == "memory" else str(tmp_path_factory.mktemp("store") / "games.db")
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def server():
+    """A real server process with no API key, shared by the tests that only play on it."""
+    with running_server() as running:
+        yield running

@@ -1,0 +1,32 @@
+"""Servers for tests, behind any of the doors."""
+
+from contextlib import asynccontextmanager
+
+from kosyak_service._command import serve
+from kosyak_service._server import serving
+from kosyak_service._settings import Settings
+from tests.harness.api import API_KEY, GrpcApi
+
+STORES = ["memory", "sqlite", "postgres"]
+BACKENDS = [(store, "grpc") for store in STORES]
+"""The stores and doors that the contract suite runs on."""
+
+
+def door_flags(door):
+    return []
+
+
+def open_api(door, grpc_address, http_address):
+    return GrpcApi(grpc_address)
+
+
+@asynccontextmanager
+async def server_in_this_process(store, door, clock, *flags):
+    """For tests that need their own clock, or to plant a fault."""
+    flags = ["--listen", "127.0.0.1:0", "--store", store, "--api-key", API_KEY, *flags]
+    settings = Settings(**serve.make_context("serve", [*flags, *door_flags(door)]).params)
+    async with (
+        serving(settings, clock) as addresses,
+        open_api(door, addresses["grpc"], addresses.get("http")) as api,
+    ):
+        yield api

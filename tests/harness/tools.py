@@ -1,0 +1,16 @@
+"""Programs beyond Python that some tests need."""
+
+import os
+import shutil
+
+import pytest
+
+
+def require(program, path=None):
+    """The program's path. Without it the test skips, except in CI, where it fails."""
+    if found := shutil.which(program, path=path):
+        return found
+    message = f"this test needs {program}, which is not installed"
+    if os.environ.get("CI"):
+        pytest.fail(message)
+    pytest.skip(message)
