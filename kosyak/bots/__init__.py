@@ -1,12 +1,17 @@
-"""Bots: functions from a seat's view to a move."""
+"""Bots, which are functions from a seat's view to a move, and a kit for writing them."""
 
 from collections.abc import Mapping
 from types import MappingProxyType
 
+from kosyak.bots._knowledge import Knowledge
+from kosyak.bots._playout import Playout, playout
 from kosyak.bots._simple import greedy, random
+from kosyak.bots._strong import strong
 from kosyak.engine import Strategy
 
-BUILT_IN: Mapping[str, Strategy] = MappingProxyType({"random": random, "greedy": greedy})
+BUILT_IN: Mapping[str, Strategy] = MappingProxyType(
+    {"random": random, "greedy": greedy, "strong": strong}
+)
 """The bots that a server can seat, by name."""
 
-__all__ = ["BUILT_IN", "greedy", "random"]
+__all__ = ["BUILT_IN", "Knowledge", "Playout", "greedy", "playout", "random", "strong"]

@@ -1,0 +1,149 @@
+"""How many cards of each rank the other seats probably hold.
+
+Passes and taken piles are hard evidence. Choices are soft evidence: players tend to shed the
+rank that they hold most of, and to keep their jokers.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kosyak.bots._strong._features import RING, Integers
+from kosyak.engine import (
+    Card,
+    CardPlayed,
+    GameStarted,
+    Happening,
+    PileDiscarded,
+    PileTaken,
+    Rank,
+    View,
+    pack,
+)
+
+Chances = NDArray[np.float64]
+
+COUNTS = 13
+"""A hand holds 0 to 12 cards of a rank."""
+SLIP = 0.06
+"""How likely a choice against the tendency is, beside one that goes with it."""
+FLOOR = 1e-12
+"""No count is ever ruled out altogether, so that a surprise cannot divide by zero."""
+FITS = 3
+"""Rounds of fitting the beliefs to the sizes of the hands."""
+
+_COUNT = np.arange(COUNTS)
+_DIFFERENCE = _COUNT - _COUNT[:, None]
+_FACTORIAL = np.cumprod(np.maximum(_COUNT, 1))
+PREFERENCE = np.choose(np.sign(_DIFFERENCE) + 1, [1.0, 0.55, SLIP])
+"""[count, other]: how likely a rank held `count` times is chosen over one held `other` times."""
+
+
+def first_belief(unseen: Integers, sizes: Integers) -> Chances:
+    """[..., hand, rank, count], for hands of the given sizes dealt from the unseen cards."""
+    shares = sizes / sizes.sum(axis=-1, keepdims=True)
+    mean = shares[..., :, None, None] * unseen[..., None, :, None]
+    # Independent Poisson counts, once their sums are fixed, are exactly a fair deal.
+    belief: Chances = np.exp(-mean) * mean**_COUNT / _FACTORIAL
+    return belief
+
+
+def count_ranks(cards: Iterable[Card]) -> Integers:
+    ranks = np.array([card.rank for card in cards], np.int64)
+    return np.bincount(ranks - Rank.TWO, minlength=RING + 1)
+
+
+class Belief:
+    """One seat's beliefs. The row of that seat itself stands for the cards set aside."""
+
+    def __init__(self, view: View, first_hand: Iterable[Card]) -> None:
+        started = view.history[0]
+        assert isinstance(started, GameStarted)
+        self.history: tuple[Happening, ...] = ()
+        self._seat, self._joker_optional = view.seat, view.rules.joker_optional
+        self._top: Rank | None = None
+        cards = pack(len(view.card_counts))
+        self._elsewhere = count_ranks(cards) - count_ranks(first_hand)
+        self._sizes = np.array(started.card_counts)
+        self._sizes[view.seat] = len(cards) - sum(started.card_counts)
+        self._chances = first_belief(self._elsewhere, self._sizes)
+
+    def catch_up(self, history: tuple[Happening, ...]) -> None:
+        """Takes in a history that goes on from the one already seen."""
+        for event in history[len(self.history) :]:
+            if isinstance(event, CardPlayed):
+                if event.seat != self._seat and event.move.card is not None:
+                    self._see_play(event.seat, event.move.card.rank - Rank.TWO)
+                self._top = event.move.rank
+            elif isinstance(event, PileTaken | PileDiscarded):
+                if event.seat != self._seat and isinstance(event, PileTaken):
+                    self._see_pass(event.seat, count_ranks(event.cards))
+                self._top = None
+        self.history = history
+
+    def _playable_ranks(self) -> list[int]:
+        return [rank - Rank.TWO for rank in self._top.neighbours] if self._top else [*range(RING)]
+
+    def _see_play(self, seat: int, played: int) -> None:
+        hand = self._chances[seat]
+        others = [rank for rank in self._playable_ranks() if rank != played]
+        chosen, passed_over = hand[played].copy(), hand[others]
+        chosen[0] = 0
+        if played == RING:
+            passed_over[:, 1:] *= SLIP
+        else:
+            preferred = passed_over @ PREFERENCE.T
+            chosen *= preferred.prod(axis=0)
+            passed_over *= (chosen / preferred) @ PREFERENCE
+        hand[others] = _normalised(passed_over)
+        hand[played] = _normalised(np.append(chosen[1:], 0))
+        self._elsewhere[played] -= 1
+        self._sizes[seat] -= 1
+
+    def _see_pass(self, seat: int, taken: Integers) -> None:
+        hand = self._chances[seat]
+        lacked = self._playable_ranks() + ([] if self._joker_optional else [RING])
+        hand[lacked] = _COUNT == 0
+        for rank in taken.nonzero()[0]:
+            hand[rank] = np.append(np.zeros(taken[rank]), hand[rank])[:COUNTS]
+        changed = [*lacked, *taken.nonzero()[0]]
+        hand[changed] = _normalised(hand[changed])
+        self._elsewhere += taken
+        self._sizes[seat] += taken.sum()
+
+    def hands(self) -> Chances:
+        """[seat, rank, count], given how many cards of each rank, and in each hand, are left."""
+        holders = self._sizes.nonzero()[0]
+        chances, damping = self._chances[holders], 1 - 1 / len(holders)
+        for _ in range(FITS if damping else 1):
+            shared = _share_out(chances, self._elsewhere)
+            mean = shared @ _COUNT
+            variance = (shared @ _COUNT**2 - mean**2).sum(axis=1)
+            # One step of Newton's method towards the true size of each hand.
+            error = (self._sizes[holders] - mean.sum(axis=1)) / (variance + 0.5)
+            chances = chances * np.exp(np.clip(error * damping, -1.5, 1.5)[:, None, None] * _COUNT)
+        hands = np.zeros_like(self._chances)
+        hands[holders] = shared
+        return hands
+
+
+def _normalised(weights: Chances) -> Chances:
+    chances: Chances = weights / weights.sum(axis=-1, keepdims=True) + FLOOR
+    return chances
+
+
+def _share_out(chances: Chances, totals: Integers) -> Chances:
+    """Each hand's counts, given that all the hands together hold `totals` of each rank."""
+    # rest[hand] becomes the distribution of what all the other hands hold between them.
+    rest = np.zeros_like(chances)
+    rest[..., 0] = 1
+    adders = np.where(_DIFFERENCE >= 0, chances[..., _DIFFERENCE], 0)
+    for hand, adder in enumerate(adders):
+        with_hand = (rest.swapaxes(0, 1) @ adder).swapaxes(0, 1)
+        with_hand[hand] = rest[hand]
+        rest = with_hand
+    needed = totals[:, None] - _COUNT
+    weights = chances * rest[:, np.arange(RING + 1)[:, None], needed] * (needed >= 0)
+    shared: Chances = weights / weights.sum(axis=-1, keepdims=True)
+    return shared

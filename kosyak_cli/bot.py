@@ -1,0 +1,45 @@
+"""`kosyak bot`: seats a bot in a live game."""
+
+from functools import partial
+from pathlib import Path
+
+import click
+
+from kosyak.bots._loading import BotError, ask, load_bot
+from kosyak_cli._text import Failure, printable, tolerate_any_encoding
+from kosyak_client import KosyakError, Seat
+
+
+@click.command()
+@click.argument("name", metavar="BOT")
+@click.argument("link", metavar="SEAT", envvar="KOSYAK_SEAT")
+@click.option(
+    "--tls-ca",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="The certificate of a private authority that signed the server's.",
+)
+def bot(name: str, link: str, tls_ca: Path | None) -> None:
+    """Let a bot play one seat of a live game, to its end.
+
+    BOT is random, greedy, strong, file.py:function or module:function.
+
+    SEAT is the seat's link. It holds a token, so on a shared machine put it in KOSYAK_SEAT.
+    """
+    tolerate_any_encoding()
+    try:
+        play = partial(ask, load_bot(name))
+        seat = Seat.connect(link, tls=tls_ca or False)
+    except (BotError, ValueError) as error:
+        raise Failure(str(error)) from None
+    try:
+        with seat:
+            number = seat.view().seat
+            click.echo(printable(f"{name} plays seat {number} of game {seat.game_id}."))
+            result = seat.run(play)
+    except BotError as error:
+        raise Failure(f"{name} {error}. The seat waits: run this again to go on.") from None
+    except KosyakError as error:
+        raise Failure(str(error)) from None
+    winners = ", ".join(f"seat {winner}" for winner in result.winners) or "nobody"
+    verdict = "won" if number in result.winners else "did not win"
+    click.echo(printable(f"{name} {verdict}. The game ended {result.reason}, won by {winners}."))

@@ -1,0 +1,77 @@
+"""The games that the network practises on: mostly standard ones against `greedy`."""
+
+import numpy as np
+
+from kosyak.bots._strong._belief import COUNTS, first_belief
+from kosyak.bots._strong._features import RING, Positions
+from kosyak.engine import pack
+from training.simulator import ACTIONS, GREEDY, LEARNER, RANDOM, SEATS, Games
+
+_PACKS = {players: np.array([card.rank - 2 for card in pack(players)]) for players in range(2, 6)}
+
+
+def new_games(rng: np.random.Generator, players: np.ndarray, variety: float) -> Games:
+    """Seat 0 learns. About `variety` of the games have other opponents, and as many odd rules."""
+    size = len(players)
+
+    def sometimes(share: float) -> np.ndarray:
+        return rng.random(size) < share * variety
+
+    seated = np.arange(SEATS) < players[:, None]
+    kinds = np.where(
+        sometimes(1)[:, None], rng.choice([LEARNER, LEARNER, GREEDY, RANDOM], (size, SEATS)), GREEDY
+    )
+    kinds[:, 0] = LEARNER
+    resigned = (sometimes(0.2) & (players > 2))[:, None] & (
+        np.arange(SEATS) == rng.integers(1, players)[:, None]
+    )
+    kinds[resigned | ~seated] = GREEDY
+    hands, set_aside = _deal(rng, players, arranged=sometimes(0.4))
+    deadlock_turns = np.where(sometimes(0.3), rng.integers(1, 10, size), 5) * players
+    at = Positions(
+        expected=np.zeros((size, SEATS, RING + 1), np.float32),
+        lacks=np.zeros((size, SEATS, RING + 1), np.float32),
+        card_counts=hands.sum(axis=2),
+        can_win=(seated & ~resigned).astype(np.int64),
+        pile=np.zeros((size, RING + 1), np.int64),
+        top=np.full(size, -1),
+        seat=rng.integers(players),
+        players=players,
+        turns_to_deadlock=deadlock_turns.copy(),
+        # Far below the default limit, so that a rare endless game does not hold up its batch.
+        turns_to_limit=np.where(sometimes(0.1), rng.integers(1, 100, size), 100 * players),
+        joker_optional=sometimes(0.3).astype(np.int64),
+        joker_any_rank=sometimes(0.3).astype(np.int64),
+    )
+
+    beliefs = np.empty((size, SEATS, SEATS, RING + 1, COUNTS))
+    game, observer = np.nonzero(kinds == LEARNER)
+    unseen = hands[game].sum(axis=1) + set_aside[game] - hands[game, observer]
+    sizes = at.card_counts[game]
+    sizes[np.arange(len(game)), observer] = set_aside[game].sum(axis=1)
+    beliefs[game, observer] = first_belief(unseen, sizes)
+    legal, over = np.zeros((size, ACTIONS), bool), np.zeros(size, bool)
+    return Games(at, hands, kinds, beliefs, set_aside, deadlock_turns, legal, over)
+
+
+def _deal(
+    rng: np.random.Generator, players: np.ndarray, arranged: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    dealt = np.zeros((len(players), SEATS + 1, RING + 1), np.int64)
+    for game, seats in enumerate(players):
+        cards = rng.permutation(_PACKS[seats])
+        sizes = np.full(seats, len(cards) // seats)
+        if arranged[game]:
+            sizes = rng.integers(1, rng.integers(2, sizes[0] + 1), seats, endpoint=True)
+        owners = np.full(len(cards), SEATS)
+        owners[: sizes.sum()] = np.repeat(np.arange(seats), sizes)
+        np.add.at(dealt[game], (owners, cards), 1)
+    return dealt[:, :SEATS].copy(), dealt[:, SEATS].copy()
+
+
+def outcomes(games: Games) -> tuple[np.ndarray, np.ndarray]:
+    """[game, seat]: the share of the win, and the lead in cards over the best rival."""
+    counts = np.where(games.at.can_win, games.at.card_counts, 200)
+    fewest, second = np.sort(counts, axis=1)[:, :2].T[..., None]
+    won = counts == fewest
+    return won / won.sum(axis=1, keepdims=True), np.where(won, second, fewest) - counts
