@@ -62,11 +62,14 @@ def seat_names(players: Iterable[Named], you: int | None = None) -> list[str]:
 class Narrator:
     """Give it everything that happens in one game, in order, from `GameStarted` on."""
 
-    def __init__(self, players: Iterable[Named], rules: Rules, you: int | None = None) -> None:
+    def __init__(
+        self, players: Iterable[Named], rules: Rules, you: int | None = None, about_deal: str = ""
+    ) -> None:
         self.console = plain_console()
         self.names = seat_names(players, you)
         self._rules = rules
         self._you = you
+        self._about_deal = about_deal
         self._counts: list[int] = []
         self._turn = 0
         self._leading = True
@@ -93,7 +96,7 @@ class Narrator:
                 self._leading = True
             case SeatResigned(seat):
                 why = " (out of time too often)" if by_clock else ""
-                self.aside(f"{self.names[seat]} resigned{why}", "yellow")
+                self.aside(f"{self.names[seat]} resigned{why}.", "yellow")
             case GameEnded(result):
                 self._conclude(result)
 
@@ -151,7 +154,10 @@ class Narrator:
         ):
             if differs:
                 self.console.print(f"At this table, {rule}.")
-        self.console.print(f"{self.names[dealer]} dealt.\n")
+        self.console.print(f"{self.names[dealer]} dealt.")
+        if self._about_deal:
+            self.console.print(printable(self._about_deal), style="dim", soft_wrap=True)
+        self.console.print()
 
     def _move(self, seat: int, action: Text, cards_gained: int, by_clock: bool) -> None:
         self._turn += 1

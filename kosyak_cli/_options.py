@@ -2,10 +2,11 @@
 
 import math
 import sys
+from pathlib import Path
 
 import click
 
-_WATCHABLE_PACE = 0.4
+_WATCHABLE_PACE = 0.3
 
 
 def checked_pace(ctx: click.Context, param: click.Parameter, pace: float | None) -> float:
@@ -22,6 +23,15 @@ def _checked_seed(ctx: click.Context, param: click.Parameter, seed: str | None) 
     return seed
 
 
+def _checked_authority(
+    ctx: click.Context, param: click.Parameter, file: Path | None
+) -> Path | None:
+    # gRPC would only say that it "failed to create security handshaker".
+    if file and b"-----BEGIN CERTIFICATE-----" not in file.read_bytes():
+        raise click.BadParameter("the file holds no certificate in PEM form.")
+    return file
+
+
 pace_option = click.option(
     "--pace",
     type=click.FloatRange(0, 60),
@@ -32,4 +42,13 @@ pace_option = click.option(
 
 seed_option = click.option(
     "--seed", callback=_checked_seed, help="Any text. The same seed gives the same deal."
+)
+
+tls_ca_option = click.option(
+    "--tls-ca",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    callback=_checked_authority,
+    envvar="KOSYAK_TLS_CA",
+    show_envvar=True,
+    help="Use TLS, and trust the authority in this PEM file.",
 )

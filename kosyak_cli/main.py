@@ -1,5 +1,6 @@
 """Finds the subcommands, and imports only the one that runs."""
 
+import os
 from importlib import import_module
 
 import click
@@ -34,6 +35,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULE_OF_COMMAND:
             return None
+        if cmd_name != "serve":
+            # Before gRPC loads: it would log each failed handshake, and bury our one line.
+            os.environ.setdefault("GRPC_VERBOSITY", "NONE")
         command: click.Command = getattr(import_module(_MODULE_OF_COMMAND[cmd_name]), cmd_name)
         return command
 

@@ -1,5 +1,6 @@
 """`kosyak replay` and `kosyak verify`: what can be done with a record, and no server."""
 
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -85,6 +86,8 @@ def verify(file: str, commitment: str | None) -> None:
 def _opened(file: str) -> Iterator[Record]:
     """Any fault of the record, also one found inside the block, is blamed on the file."""
     name = "standard input" if file == "-" else file
+    if file == "-" and sys.stdin is None:
+        raise Failure("standard input is closed")
     try:
         with click.open_file(file, "rb") as stream:
             data = stream.read(MAX_RECORD_BYTES + 1)

@@ -16,7 +16,7 @@ def test_replay_tells_every_turn():
     assert re.findall(r"^ *(\d+)  ", run.stdout, re.M) == [str(turn) for turn in range(1, 106)]
     assert re.search(r"1  Boris +led +9♥ +35 left", run.stdout)
     assert run.stdout.count("the clock moved") == 3
-    assert "Boris resigned\n  40" in run.stdout
+    assert "Boris resigned.\n  40" in run.stdout
     assert run.stdout.endswith("Аня won.\n")
 
 

@@ -1,0 +1,12 @@
+"""Where records are written."""
+
+from pathlib import Path
+
+from kosyak_cli._text import Failure
+
+
+def save_record(text: str, file: Path) -> None:
+    try:
+        file.write_bytes(text.encode())
+    except OSError as error:
+        raise Failure(f"cannot write {file}: {error.strerror}") from None

@@ -1,0 +1,53 @@
+"""Waits for the server and the keyboard at once, since a clock may move while a person thinks."""
+
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from threading import Thread
+
+from kosyak_cli._prompt import at_keyboard, read_line
+from kosyak_client import SeatView, Update
+
+Arrival = Update[SeatView] | str | None
+"""An update, a typed line, or the end of input."""
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self._queue: SimpleQueue[Arrival | Exception] = SimpleQueue()
+        self._reading = False
+
+    def subscribe(self, updates: Iterable[Update[SeatView]]) -> None:
+        Thread(target=self._relay, args=(updates,), daemon=True).start()
+
+    def take(self, *, want_line: bool) -> Arrival:
+        """Reads input only when asked, so that piped moves wait for their turns."""
+        if want_line and not self._reading:
+            self._reading = True
+            Thread(target=lambda: self._queue.put(read_line()), daemon=True).start()
+        while True:
+            # With no timeout, Windows would not let Ctrl-C through.
+            with suppress(Empty):
+                arrival = self._queue.get(timeout=0.25)
+                break
+        if isinstance(arrival, Exception):
+            raise arrival
+        if not isinstance(arrival, Update):
+            self._reading = False
+        return arrival
+
+    def _relay(self, updates: Iterable[Update[SeatView]]) -> None:
+        try:
+            for update in updates:
+                self._queue.put(update)
+        except Exception as error:
+            self._queue.put(error)
+
+
+def drop_half_typed_line() -> None:
+    if sys.platform != "win32" and at_keyboard():
+        import termios
+
+        with suppress(termios.error):
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)

@@ -1,0 +1,126 @@
+"""A person in a seat on a server."""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import click
+
+from kosyak_cli._files import save_record
+from kosyak_cli._inbox import Inbox, drop_half_typed_line
+from kosyak_cli._live import narrator_for, tell_update
+from kosyak_cli._prompt import Prompt, Wish, at_keyboard
+from kosyak_cli._sdk_errors import errors_as_one_line
+from kosyak_cli._text import Failure, printable
+from kosyak_client import Client, GameOver, Link, NotAllowed, Seat, SeatView, StaleTurn, Update
+
+
+def play_on_server(text: str, name: str, tls_ca: Path | None, record_file: Path | None) -> None:
+    """Plays game after game at the link's table, for as long as the person wants another."""
+    with errors_as_one_line():
+        link = Link.parse(text)
+        if link.role not in ("seat", "invitation"):
+            raise Failure(f"a {link.role}'s link has no seat: follow the game with `kosyak watch`")
+        if name and link.role == "seat":
+            raise click.UsageError("--name goes with an invitation: this seat has its name.")
+        with Client(link.address, tls=tls_ca or link.tls) as client:
+            seat = client.seat(text) if link.role == "seat" else _accept(client, text, name)
+            # A link outlives its game: whoever comes back wants the table's latest.
+            while (view := seat.view()).next_game_id:
+                seat = client.seat(view.next_game_id, seat.token)
+            inbox = Inbox()
+            while True:
+                sitting = _Sitting(seat, view, inbox)
+                sitting.play_to_end()
+                if record_file:
+                    save_record(seat.export(), record_file)
+                if not sitting.wants_another():
+                    return
+                seat = seat.next_game()
+                view = seat.view()
+
+
+def _accept(client: Client, invitation: str, name: str) -> Seat:
+    seat = client.invitation(invitation).accept(name)
+    click.echo("The invitation is now used up. To come back to your seat, keep this to yourself:")
+    click.echo(f"  kosyak play '{printable(seat.link)}'\n")
+    return seat
+
+
+class _Sitting:
+    """One game."""
+
+    def __init__(self, seat: Seat, view: SeatView, inbox: Inbox) -> None:
+        self._seat = seat
+        self._view = view
+        self._inbox = inbox
+        self._narrator = narrator_for(view, view.seat)
+        self._prompt = Prompt(self._narrator)
+        self._shown_turn = 0
+        self._answered_turn = 0
+
+    def play_to_end(self) -> None:
+        self._inbox.subscribe(self._seat.updates())
+        self._handle(want_line=False)
+        if self._view.seat_to_move is not None and not self._is_to_move:
+            self._narrator.aside(f"{self._narrator.names[self._view.seat_to_move]} to move.")
+        while self._view.result is None:
+            # At a keyboard, `quit` and `resign` work out of turn too.
+            self._handle(want_line=self._is_to_move or at_keyboard())
+
+    def wants_another(self) -> bool:
+        self._prompt.ask_to_play_again()
+        line = self._inbox.take(want_line=True)
+        assert not isinstance(line, Update)
+        return self._prompt.agrees(line)
+
+    @property
+    def _is_to_move(self) -> bool:
+        return bool(self._view.legal_moves) and self._view.turn != self._answered_turn
+
+    def _handle(self, *, want_line: bool) -> None:
+        arrival = self._inbox.take(want_line=want_line)
+        if isinstance(arrival, Update):
+            self._hear_server(arrival)
+        else:
+            self._hear_person(arrival)
+        if self._is_to_move:
+            if self._shown_turn != self._view.turn:
+                self._shown_turn = self._view.turn
+                self._prompt.show_turn(self._view)
+            self._prompt.ask_for_move(self._view, _time_left(self._view))
+        else:
+            self._narrator.warn_of_deadlock(self._view)
+
+    def _hear_server(self, update: Update[SeatView]) -> None:
+        if self._prompt.interrupt():
+            # It may have been meant for a turn that has gone, and the new prompt does not show it.
+            drop_half_typed_line()
+        tell_update(self._narrator, update)
+        self._view = update.view
+
+    def _hear_person(self, line: str | None) -> None:
+        view = self._view if self._is_to_move else replace(self._view, legal_moves=())
+        answer = self._prompt.understand(line, view)
+        if answer is None:
+            return
+        if self._is_to_move:
+            self._answered_turn = view.turn
+        if answer is Wish.RESIGN:
+            with suppress(GameOver):
+                self._seat.resign()
+            return
+        try:
+            self._seat.play(answer, turn=view.turn)
+        except (StaleTurn, GameOver, NotAllowed):
+            self._narrator.aside("Too late: the game has moved on.", "yellow")
+
+
+def _time_left(view: SeatView) -> str:
+    if view.turn_deadline is None or view.turn_timeout is None:
+        return ""
+    # Kept within what is possible, since this machine's clock may be off.
+    left = min(max(view.turn_deadline - datetime.now(UTC), timedelta()), view.turn_timeout)
+    seconds = round(left.total_seconds())
+    return f" ({seconds} s left)" if seconds < 120 else f" ({timedelta(seconds=seconds)} left)"

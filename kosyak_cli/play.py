@@ -1,0 +1,76 @@
+"""`kosyak play`: a seat for a person."""
+
+from pathlib import Path
+
+import click
+from click.core import ParameterSource
+
+from kosyak.bots import BUILT_IN
+from kosyak.engine import Rules
+from kosyak_cli._local_play import play_locally
+from kosyak_cli._options import pace_option, seed_option, tls_ca_option
+from kosyak_cli._prompt import Leave
+
+_ONLY_WITHOUT_SERVER = ("against", "seed", "pace", "joker_optional", "joker_any_rank")
+
+
+@click.command()
+@click.argument("link", required=False, envvar="KOSYAK_SEAT")
+@click.option(
+    "--against",
+    type=click.Choice(list(BUILT_IN)),
+    multiple=True,
+    default=["greedy"],
+    show_default=True,
+    help="An opponent. Repeat for up to four.",
+)
+@seed_option
+@pace_option
+@click.option("--joker-optional", is_flag=True, help="A seat with only jokers to play may pass.")
+@click.option("--joker-any-rank", is_flag=True, help="A joker that follows may declare any rank.")
+@click.option("--name", default="", help="Your name, in the record or in an invitation's seat.")
+@click.option(
+    "--record",
+    type=click.Path(dir_okay=False, readable=False, writable=True, path_type=Path),
+    help="Save the last game that you finish here, for `kosyak replay`.",
+)
+@tls_ca_option
+@click.pass_context
+def play(
+    ctx: click.Context,
+    link: str | None,
+    against: tuple[str, ...],
+    seed: str | None,
+    pace: float,
+    joker_optional: bool,
+    joker_any_rank: bool,
+    name: str,
+    record: Path | None,
+    tls_ca: Path | None,
+) -> None:
+    """Play against bots, or in a seat on a server.
+
+    With no LINK, you play built-in bots right here. LINK is the kosyak:// link of a seat or an
+    invitation, or KOSYAK_SEAT. Type help at the prompt for the rules and how to write a card.
+    """
+    if len(against) > 4:
+        raise click.UsageError("A table has at most five seats: give --against up to four times.")
+    if len(name) > 64 or any("\ud800" <= char <= "\udfff" for char in name):
+        raise click.UsageError("--name must be valid text of up to 64 characters.")
+    if record and not record.parent.is_dir():
+        raise click.UsageError(f"--record: there is no folder {str(record.parent)!r}.")
+    for option in _ONLY_WITHOUT_SERVER if link is not None else ():
+        if ctx.get_parameter_source(option) is not ParameterSource.DEFAULT:
+            flag = f"--{option.replace('_', '-')}"
+            raise click.UsageError(f"{flag} does not go with a link: that table is already set.")
+    try:
+        if link is None:
+            rules = Rules(joker_optional=joker_optional, joker_any_rank=joker_any_rank)
+            play_locally(name, against, rules, seed, pace, record)
+        else:
+            # Imported here, so that a game against bots starts without loading gRPC.
+            from kosyak_cli._server_play import play_on_server
+
+            play_on_server(link, name, tls_ca, record)
+    except (Leave, KeyboardInterrupt):
+        click.echo("\nYou left the table." + (" Your seat's link brings you back." if link else ""))
