@@ -21,6 +21,9 @@ lint: .venv/with-test .venv/with-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: .venv/with-bench ## Measure the server and the bots
+	$(BIN)/python -m benchmarks $(ARGS)
+
 proto: $(GENERATOR)/ready ## Regenerate the committed code
 	$(PROTOC) \
 		--python_out=. --mypy_out=quiet:. --grpc_python_out=. --mypy_grpc_out=quiet:. \
@@ -28,17 +31,18 @@ proto: $(GENERATOR)/ready ## Regenerate the committed code
 	$(PROTOC) -I. \
 		--python_out=. --mypy_out=quiet:. kosyak_service/_store/stored.proto
 
-$(BIN)/python:
+# Not bin/python, which a venv that failed halfway has too.
+$(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Kosyak needs Python 3.11 or later: try make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
-.venv/with-%: pyproject.toml | $(BIN)/python
+.venv/with-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python $(PIP) --editable '.[$*]'
 	@touch $@
 
 .PRECIOUS: .venv/with-%
 
-$(GENERATOR)/ready: proto/requirements.txt | $(BIN)/python
+$(GENERATOR)/ready: proto/requirements.txt | $(BIN)/pip
 	$(PYTHON) -m venv $(GENERATOR)
 	$(GENERATOR)/bin/python $(PIP) -r $<
 	@touch $@
