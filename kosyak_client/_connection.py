@@ -4,6 +4,7 @@ All logic in the SDK is written once, as coroutines on a `Connection`. The block
 never suspends, so the blocking client runs the same coroutines with no event loop.
 """
 
+import logging
 import os
 import random
 import re
@@ -46,6 +47,9 @@ CHANNEL_OPTIONS = [
 
 # What a broken or overloaded link gives. The server's own refusals always carry a reason.
 _LINK_FAILURES = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "CANCELLED", "INTERNAL", "UNKNOWN")
+_WRONG_TLS = re.compile("CERTIFICATE_VERIFY_FAILED|WRONG_VERSION_NUMBER|not in peer certificate")
+
+_logger = logging.getLogger("kosyak_client")
 
 
 class Line(Protocol):
@@ -64,7 +68,7 @@ class Connection(ABC):
     def __init__(self, address: str, *, tls: Tls, timeout: float, retry_for: float) -> None:
         self.address, self.tls = address, bool(tls)
         self.timeout, self.retry_for = timeout, retry_for
-        self.has_answered = self.is_closed = False
+        self.has_answered = self.is_down = self.is_closed = False
         authority = None if isinstance(tls, bool) else Path(tls).read_bytes()
         self.credentials = grpc.ssl_channel_credentials(authority) if tls else None
 
@@ -97,7 +101,7 @@ class Connection(ABC):
             except TryAgain as error:
                 await patience.wait(error)
             else:
-                self.has_answered = True
+                patience.renew()
                 return reply
 
     async def stream(
@@ -152,7 +156,10 @@ class Patience:
         self._since = time.monotonic()
 
     def renew(self) -> None:
-        self._connection.has_answered = True
+        connection = self._connection
+        if connection.is_down:
+            _logger.warning("the server at %s answers again", connection.address)
+        connection.has_answered, connection.is_down = True, False
         self._failures = 0
 
     async def wait(self, error: TryAgain) -> None:
@@ -162,12 +169,15 @@ class Patience:
         allowed = connection.retry_for
         if not connection.has_answered:
             # A server that never answered is more likely a wrong address than a restart.
-            allowed = min(allowed, connection.timeout)
+            allowed = 0 if _WRONG_TLS.search(str(error)) else min(allowed, connection.timeout)
         elif not self._failures:
             self._since = time.monotonic()
         left = self._since + allowed - time.monotonic()
         if left <= 0:
             raise error
+        if connection.has_answered and not connection.is_down:
+            connection.is_down = True
+            _logger.warning("lost the server at %s; trying again", connection.address)
         self._failures += 1
         pause = min(1.0, 0.025 * 2 ** min(self._failures, 6)) * _JITTER.uniform(0.5, 1.5)
         await connection.sleep(min(pause, left))

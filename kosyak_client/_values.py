@@ -6,9 +6,8 @@ from datetime import datetime, timedelta
 from typing import Generic, Literal, TypeVar
 
 from kosyak.engine import Happening, PublicView, Result, View
+from kosyak.records import DealKind, Mover
 
-DealKind = Literal["shuffled", "seeded", "arranged"]
-Mover = Literal["client", "bot", "clock"]
 AbortCause = Literal["host", "idle", "fault"]
 GameState = Literal["live", "finished"]
 

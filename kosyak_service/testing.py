@@ -49,6 +49,8 @@ class RunningServer:
         """Ends it at once, as a crash would."""
         self._process.kill()
         self._process.wait()
+        if self._process.stdin:
+            self._process.stdin.close()
         self._reader.join(5)
 
     def restart(self) -> None:
@@ -62,7 +64,8 @@ class RunningServer:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "kosyak_service", *self._flags],
             env=environment,
-            stdin=subprocess.DEVNULL,
+            # It stops when this pipe closes, so it cannot outlive a test run that is killed.
+            stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             encoding="utf-8",

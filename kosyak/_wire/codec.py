@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Literal
 
 from kosyak.engine import (
     JOKER,
@@ -23,14 +22,15 @@ from kosyak.engine import (
     SeatResigned,
     pack,
 )
+from kosyak.records import DealKind, Mover
 from kosyak.v1 import kosyak_pb2 as pb
 
-DEAL_KINDS: dict[int, Literal["shuffled", "seeded", "arranged"]] = {
+DEAL_KINDS: dict[int, DealKind] = {
     pb.DEAL_KIND_SHUFFLED: "shuffled",
     pb.DEAL_KIND_SEEDED: "seeded",
     pb.DEAL_KIND_ARRANGED: "arranged",
 }
-MOVERS: dict[int, Literal["client", "bot", "clock"]] = {
+MOVERS: dict[int, Mover] = {
     pb.MOVER_CLIENT: "client",
     pb.MOVER_BOT: "bot",
     pb.MOVER_CLOCK: "clock",

@@ -77,8 +77,12 @@ class Api:
 
 
 class GrpcApi(Api):
-    def __init__(self, address):
-        options = [("grpc.use_local_subchannel_pool", 1), ("grpc.max_reconnect_backoff_ms", 200)]
+    def __init__(self, address, *options):
+        options += (
+            ("grpc.use_local_subchannel_pool", 1),
+            ("grpc.initial_reconnect_backoff_ms", 100),
+            ("grpc.max_reconnect_backoff_ms", 200),
+        )
         self.channel = grpc.aio.insecure_channel(address, options)
         self.stub = KosyakServiceStub(self.channel)
 

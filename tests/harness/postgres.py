@@ -20,7 +20,9 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, fsync=False):
+        """Only a crash of the machine needs fsync, and no test has one."""
+        self._fsync = fsync
         self._bin = Path(shutil.which("initdb", path=search_path())).resolve().parent
         self._folder = Path(tempfile.mkdtemp(prefix="kosyak-postgres-"))
         # PostgreSQL refuses to run as root.
@@ -43,6 +45,7 @@ class Postgres:
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories=''"
+        options += f" -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "-w", "-D", "data", "-l", "log", "-o", options)
 
     def stop(self):
@@ -62,9 +65,9 @@ class Postgres:
         return f"postgresql://kosyak@127.0.0.1:{self.port}/{name}"
 
     def _run(self, program, *arguments):
-        command = [self._bin / program, *arguments]
-        done = subprocess.run(
-            command, cwd=self._folder, user=self._user, capture_output=True, text=True
-        )
+        # Not subprocess's own `user`: that needs a real fork, which gRPC does not survive.
+        as_user = ["runuser", "-u", self._user, "--"] if self._user else []
+        command = [*as_user, self._bin / program, *arguments]
+        done = subprocess.run(command, cwd=self._folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout

@@ -1,0 +1,164 @@
+"""Time moves only when a test moves it."""
+
+import asyncio
+
+import pytest
+
+from kosyak.v1 import kosyak_pb2 as pb
+from tests.harness.api import Refused, eventually, kinds, moves_in, refused
+
+MINUTE = {"seconds": 60}
+DAY = 86_400
+HANDS = ("2C 2D 2H 2S 7H 7S", "8S 8D 8H KC KD KH", "9S 9D 9H QC QD QH")
+
+
+def seconds_left(view, clock):
+    assert view.HasField("turn_deadline")
+    return (view.turn_deadline.ToMicroseconds() - clock.now()) / 1e6
+
+
+async def started(api, *hands):
+    game = await api.create(*hands, turn_timeout=MINUTE, rules={"deadlock_circles": 100})
+    await game.ask("StartClock", game.host)
+    return game
+
+
+async def let_the_server_act(api, clock):
+    """Whatever is due now has happened by the time that a bot has played a whole game."""
+    clock.advance(0)
+    bots = await api.create(players=[{"bot": "greedy"}] * 2, rules={"turn_limit": 4})
+    await bots.wait_for_end()
+
+
+async def test_the_clock_waits_for_every_clients_seat_in_every_game(own_server, clock):
+    async with own_server() as api:
+        game = await api.create(players=[{}, {}, {"bot": "greedy"}], dealer=2, turn_timeout=MINUTE)
+        for _ in range(2):
+            with refused("BAD_CURSOR"):
+                await game.ask("GetGame", 1, after_sequence=99)
+            await game.view(game.host)
+            view = await game.view(0)
+            assert [seat.shown_up for seat in view.seats] == [True, False, True]
+            clock.advance(3600)
+            await let_the_server_act(api, clock)
+            assert await game.view(0) == view and not view.HasField("turn_deadline")
+
+            await anext(stream := game.stream(1))
+            await stream.aclose()
+            assert seconds_left(await game.view(), clock) == 60
+            await game.ask("AbortGame", game.host)
+            game = await game.next(game.host)
+
+
+async def test_the_server_moves_at_the_deadline_and_not_before(own_server, clock):
+    async with own_server() as api:
+        game = await started(api, *HANDS)
+        await game.ask("StartClock", game.host)
+        clock.advance(59.999)
+        await let_the_server_act(api, clock)
+        assert kinds(await game.events()) == ["game_started", "clock_started"]
+        clock.advance(0.001)
+        assert seconds_left(await game.wait_until(lambda view: view.turn == 2), clock) == 60
+        event = (await game.events())[-1]
+        assert event.mover == pb.MOVER_CLOCK
+        with refused("STALE_TURN", "the clock ran out"):
+            await game.move(0, 1, moves_in([event])[0])
+
+
+@pytest.mark.parametrize(("own_moves", "last_turn"), [((), 5), ((5,), 11)])
+async def test_three_timeouts_in_a_row_resign_a_seat(own_server, clock, own_moves, last_turn):
+    async with own_server() as api:
+        game = await started(api, "2C 2D 2H 2S 7C 7D 7H 7S", "10S 10D")
+        for turn in range(1, last_turn + 1):
+            if turn % 2 == 0:
+                await game.play("pass")
+            elif turn in own_moves:
+                card = (await game.view(0)).legal_plays[0].card
+                await game.ask("Play", 0, turn=turn, card=card)
+            else:
+                clock.advance(60)
+                await game.wait_until(lambda view, turn=turn: view.turn > turn)
+        *_, resigned, ended = await game.events()
+        assert (kinds([resigned]), resigned.mover) == (["seat_resigned"], pb.MOVER_CLOCK)
+        assert list(ended.game_ended.result.winners) == [1]
+
+
+async def test_a_move_that_races_its_deadline_is_made_once(own_server, clock):
+    async with own_server() as api:
+        movers = set()
+        for head_start in (0, 1, 3, 10, 30, 100, 300, None):
+            game = await started(api, *HANDS)
+            move = asyncio.ensure_future(game.move(0, 1, "7H"))
+            if head_start is None:
+                await move
+            for _ in range(head_start or 0):
+                await asyncio.sleep(0)
+            clock.advance(60)
+            [outcome] = await asyncio.gather(move, return_exceptions=True)
+            [event] = [event for event in await game.events() if event.turn == 1 and event.mover]
+            if isinstance(outcome, Refused):
+                assert (outcome.reason, event.mover) == ("STALE_TURN", pb.MOVER_CLOCK)
+            else:
+                assert (moves_in([event]), event.mover) == (["7H"], pb.MOVER_CLIENT)
+            movers.add(event.mover)
+            await game.ask("AbortGame", game.host)
+        assert pb.MOVER_CLIENT in movers
+
+
+async def test_clocks_survive_a_restart_and_start_afresh(backend, own_server, clock):
+    async with own_server() as api:
+        game = await started(api, *HANDS)
+    clock.advance(3600)
+    async with own_server() as api:
+        game = game.via(api)
+        if backend[0] == "memory":
+            with refused("GAME_NOT_FOUND"):
+                await game.view()
+            return
+        clock.advance(1)
+        await let_the_server_act(api, clock)
+        view = await game.view()
+        assert (view.turn, seconds_left(view, clock)) == (1, 59)
+        clock.advance(59)
+        await game.wait_until(lambda view: view.turn == 2)
+
+
+async def test_bots_keep_their_pace(own_server, clock):
+    async with own_server() as api:
+        game = await api.create(players=[{"bot": "random"}] * 2, bot_pace={"seconds": 2})
+        for turn in (1, 2):
+            clock.advance(1.9)
+            await let_the_server_act(api, clock)
+            assert (await game.view()).turn == turn
+            clock.advance(0.1)
+            await game.wait_until(lambda view, turn=turn: view.turn == turn + 1)
+
+
+async def test_a_game_idle_for_seven_days_is_aborted_and_then_kept(own_server, clock):
+    async with own_server() as api:
+        idle, active = await api.create(*HANDS), await api.create(*HANDS)
+        clock.advance(6 * DAY)
+        await active.play("7H")
+        clock.advance(DAY)
+        result = (await idle.wait_for_end()).result
+        assert (result.reason, result.abort_cause) == (pb.END_REASON_ABORTED, pb.ABORT_CAUSE_IDLE)
+        assert not (await active.view()).HasField("result")
+        clock.advance(1000 * DAY)
+        await active.wait_for_end()
+        assert (await idle.view()).result == result
+
+
+async def test_retention_deletes_finished_games(own_server, clock):
+    async with own_server("--retention", "2d") as api:
+        old, recent, live = [await api.create() for _ in range(3)]
+        for game in (old, recent):
+            await game.ask("AbortGame", game.host)
+            clock.advance(DAY)
+
+        async def old_is_gone():
+            [outcome] = await asyncio.gather(old.view(), return_exceptions=True)
+            return isinstance(outcome, Refused) and outcome.reason == "GAME_NOT_FOUND"
+
+        await eventually(old_is_gone)
+        assert (await recent.view()).HasField("result")
+        assert not (await live.view()).HasField("result")

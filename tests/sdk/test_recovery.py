@@ -1,0 +1,148 @@
+import asyncio
+import socket
+from contextlib import asynccontextmanager, suppress
+
+import pytest
+
+from kosyak.bots import greedy
+from kosyak_client import AsyncClient, Bot, Client, Rules, TryAgain
+from kosyak_client._connection import Connection
+from kosyak_service.testing import running_server
+from tests.harness.probes import metric, until_metric
+
+METRICS = ("--metrics", "127.0.0.1:0")
+
+
+class Relay:
+    """A TCP relay whose open connections can start to swallow what the server says."""
+
+    def __init__(self, address):
+        self._host, _, self._port = address.rpartition(":")
+        self._era = 0
+
+    def go_deaf(self):
+        self._era += 1
+
+    async def serve(self, from_client, to_client):
+        from_server, to_server = await asyncio.open_connection(self._host, self._port)
+        era = self._era
+
+        async def pump(reader, writer, is_answer):
+            with suppress(ConnectionError):
+                while data := await reader.read(65536):
+                    if not is_answer or era == self._era:
+                        writer.write(data)
+                    else:
+                        self.swallowed(to_client)
+            writer.close()
+
+        await asyncio.gather(
+            pump(from_client, to_server, False), pump(from_server, to_client, True)
+        )
+
+    def swallowed(self, to_client):
+        pass
+
+
+@asynccontextmanager
+async def relayed(relay):
+    listener = await asyncio.start_server(relay.serve, "127.0.0.1", 0)
+    try:
+        yield f"127.0.0.1:{listener.sockets[0].getsockname()[1]}"
+    finally:
+        listener.close()
+
+
+async def test_a_bot_finishes_its_game_through_kills_and_is_asked_once_a_turn(connect, new_store):
+    with running_server("--store", new_store("sqlite")) as server:
+        client = connect(server.address)
+        table = await client.create_game(["a", Bot("greedy")], seed="kills")
+        asked, restarts, loop = [], [], asyncio.get_running_loop()
+
+        def bot(view):
+            asked.append(view.turn)
+            if len(asked) in (2, 5):
+                server.kill()
+                restarts.append(
+                    asyncio.run_coroutine_threadsafe(asyncio.to_thread(server.restart), loop)
+                )
+            return greedy(view)
+
+        async def watch():
+            return [event async for update in table.updates() for event in update.events]
+
+        result, events = await asyncio.gather(table.seat(0).run(bot), watch())
+        await asyncio.gather(*map(asyncio.wrap_future, restarts))
+    assert result.winners and len(restarts) == 2
+    assert asked == [event.turn for event in events if event.mover == "client"]
+    assert [event.sequence for event in events] == list(range(1, len(events) + 1))
+
+
+async def test_a_creation_whose_reply_is_lost_makes_one_game(connect):
+    with running_server() as server:
+        relay = Relay(server.address)
+        relay.swallowed = lambda to_client: to_client.close()
+        async with relayed(relay) as address:
+            client = connect(address)
+            first = await client.create_game(["a", "b"])
+            relay.go_deaf()
+            second = await client.create_game(["a", "b"])
+            listed = [game.game_id async for game in client.list_games()]
+    assert listed == [second.game_id, first.game_id]
+
+
+@pytest.mark.parametrize("follow", ["wait", "run"])
+async def test_missing_heartbeats_are_noticed(connect, server, monkeypatch, follow):
+    monkeypatch.setattr(Connection, "silence", 0.3)
+    relay = Relay(server.address)
+    async with relayed(relay) as address:
+        table = await connect(address, retry_for=0).create_game(["a", "b"])
+        relay.go_deaf()
+        with pytest.raises(TryAgain, match="stopped answering"):
+            await (table.wait() if follow == "wait" else table.seat(0).run(greedy))
+
+
+async def test_a_wrong_address_fails_with_its_name(connect):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        with pytest.raises(TryAgain, match=address):
+            await connect(address, timeout=0.2).create_game(["a", "b"])
+
+
+async def test_streams_are_cancelled_on_break_and_on_an_exception():
+    with running_server(*METRICS) as server, Client(server.address) as client:
+        table = client.create_game(["a", "b"], dealer=1)
+        for _ in table.updates():
+            assert metric(server, "kosyak_open_streams") == 1
+            break
+        with pytest.raises(ZeroDivisionError):
+            table.seat(0).run(lambda view: 1 / 0)
+        await until_metric(server, "kosyak_open_streams", 0)
+
+        async with AsyncClient(server.address) as async_client:
+            seat = async_client.seat(table.seat(0).link)
+            async for _ in seat.updates():
+                break
+            with pytest.raises(ZeroDivisionError):
+                await seat.run(lambda view: 1 / 0)
+            await until_metric(server, "kosyak_open_streams", 0)
+
+
+async def test_many_seats_share_one_stream_and_one_seats_failure_is_its_own():
+    with running_server(*METRICS) as server:
+        async with AsyncClient(server.address) as client:
+            tables = [
+                await client.create_game(["a", "b"], rules=Rules(turn_limit=6), dealer=1)
+                for _ in range(80)
+            ]
+            broken = await client.create_game(["a", "b"], dealer=1)
+            runs = [table.seat(n).run(greedy) for table in tables for n in (0, 1)]
+            failure, *results = await asyncio.gather(
+                broken.seat(0).run(lambda view: 1 / 0), *runs, return_exceptions=True
+            )
+            assert isinstance(failure, ZeroDivisionError)
+            assert all(result.winners for result in results)
+            await until_metric(
+                server, "kosyak_calls_total", 1, method="StreamSeats", code="CANCELLED"
+            )
