@@ -6,18 +6,19 @@ from kosyak_service._command import serve
 from kosyak_service._server import serving
 from kosyak_service._settings import Settings
 from tests.harness.api import API_KEY, GrpcApi
+from tests.harness.connect import ConnectApi
 
 STORES = ["memory", "sqlite", "postgres"]
-BACKENDS = [(store, "grpc") for store in STORES]
+BACKENDS = [(store, "grpc") for store in STORES] + [("memory", "connect")]
 """The stores and doors that the contract suite runs on."""
 
 
 def door_flags(door):
-    return []
+    return [] if door == "grpc" else ["--http", "127.0.0.1:0"]
 
 
 def open_api(door, grpc_address, http_address):
-    return GrpcApi(grpc_address)
+    return GrpcApi(grpc_address) if door == "grpc" else ConnectApi(http_address, door)
 
 
 @asynccontextmanager

@@ -1,0 +1,43 @@
+"""Between a request's body and the core, which takes and gives encoded messages."""
+
+import json
+from typing import NamedTuple
+
+from google.protobuf import json_format
+from google.protobuf.message import Message
+
+
+class Reply(NamedTuple):
+    kind: type[Message]
+    encoded: bytes
+
+
+class BinaryCodec:
+    def name(self) -> str:
+        return "proto"
+
+    def decode(self, data: bytes | bytearray, message_class: type[Message]) -> bytes:
+        return bytes(data)
+
+    def encode(self, message: Reply) -> bytes:
+        return message.encoded
+
+
+class JsonCodec:
+    """Strict: a misspelt field or enum name is refused, where skipping it would change the game."""
+
+    def name(self) -> str:
+        return "json"
+
+    def decode(self, data: bytes | bytearray, message_class: type[Message]) -> bytes:
+        try:
+            fields = json.loads(data)
+        except ValueError as error:
+            raise ValueError(f"it is not JSON: {error}") from None
+        if not isinstance(fields, dict):
+            raise ValueError("it must be a JSON object")
+        return json_format.ParseDict(fields, message_class()).SerializeToString()
+
+    def encode(self, message: Reply) -> bytes:
+        fields = json_format.MessageToDict(message.kind.FromString(message.encoded))
+        return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode()
