@@ -1,0 +1,1 @@
+"""Costs beside their baselines. Run `make bench`."""

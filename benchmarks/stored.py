@@ -1,0 +1,81 @@
+"""What many stored games do to a move, a start and a page of a listing."""
+
+import secrets
+import sqlite3
+from contextlib import closing
+from itertools import cycle, islice
+from pathlib import Path
+
+from benchmarks import moves, servers
+from benchmarks.players import API_KEY, Players, bearer
+from kosyak.v1 import kosyak_pb2 as pb
+
+_PAGES = 1500
+
+
+async def fill(store: Path, games: int) -> None:
+    """Plays a few hundred real games, and copies their rows under new ids."""
+    await moves.on_seat_streams(1, store)
+    with closing(sqlite3.connect(store)) as database, database:
+        database.execute("PRAGMA cache_size = -2000000")
+        finished = database.execute("SELECT id FROM kosyak_games WHERE ended_at IS NOT NULL")
+        models = [_rows_of(database, game_id) for (game_id,) in finished.fetchall()]
+        [(present,)] = database.execute("SELECT count(*) FROM kosyak_games")
+        [(results,)] = database.execute("SELECT count(*) FROM kosyak_results")
+        for position, (old, tables) in enumerate(
+            islice(cycle(models), games - present), results + 1
+        ):
+            new = secrets.token_hex(12)
+            for table, rows in tables.items():
+                copies = [[_renamed(value, old, new) for value in row] for row in rows]
+                if table == "kosyak_results":
+                    copies[0][0] = position
+                marks = ",".join("?" * len(copies[0]))
+                database.executemany(f"INSERT INTO {table} VALUES ({marks})", copies)
+
+
+def _rows_of(
+    database: sqlite3.Connection, game_id: str
+) -> tuple[str, dict[str, list[tuple[object, ...]]]]:
+    columns = {"tables": "game_id", "games": "id", "events": "game_id"}
+    columns |= {"tags": "game_id", "results": "game_id"}
+    return game_id.partition("-")[0], {
+        f"kosyak_{table}": database.execute(
+            f"SELECT * FROM kosyak_{table} WHERE {column} = ?", [game_id]
+        ).fetchall()
+        for table, column in columns.items()
+    }
+
+
+def _renamed(value: object, old: str, new: str) -> object:
+    if isinstance(value, bytes):
+        return value.replace(old.encode(), new.encode())
+    return value.replace(old, new) if isinstance(value, str) else value
+
+
+async def start_up(store: Path) -> float:
+    """CPU ms until it has answered its first call."""
+    with servers.kosyak(store) as server:
+        players = Players([server.address])
+        await players.create()
+        spent = server.cpu()
+        await players.close()
+    return spent * 1000
+
+
+async def listing(store: Path) -> float:
+    """CPU µs a page of 50, walking down listings with each kind of filter."""
+    requests = [
+        pb.ListGamesRequest(),
+        pb.ListGamesRequest(labels={"room": "hall"}, state=pb.GAME_STATE_FINISHED),
+        pb.ListGamesRequest(labels={"room": "hall"}, state=pb.GAME_STATE_LIVE),
+    ]
+    with servers.kosyak(store) as server:
+        players = Players([server.address])
+        before = server.cpu()
+        for request in islice(cycle(requests), _PAGES):
+            page = await players.stubs[0].ListGames(request, metadata=bearer(API_KEY))
+            request.page_token = page.next_page_token
+        spent = server.cpu() - before
+        await players.close()
+    return spent / _PAGES * 1e6
