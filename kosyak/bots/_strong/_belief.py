@@ -26,7 +26,7 @@ Chances = NDArray[np.float64]
 
 COUNTS = 13
 """A hand holds 0 to 12 cards of a rank."""
-SLIP = 0.06
+SLIP = 0.03
 """How likely a choice against the tendency is, beside one that goes with it."""
 FLOOR = 1e-12
 """No count is ever ruled out altogether, so that a surprise cannot divide by zero."""
@@ -36,7 +36,7 @@ FITS = 3
 _COUNT = np.arange(COUNTS)
 _DIFFERENCE = _COUNT - _COUNT[:, None]
 _FACTORIAL = np.cumprod(np.maximum(_COUNT, 1))
-PREFERENCE = np.choose(np.sign(_DIFFERENCE) + 1, [1.0, 0.55, SLIP])
+PREFERENCE = np.choose(np.sign(_DIFFERENCE) + 1, [1.0, 0.85, SLIP])
 """[count, other]: how likely a rank held `count` times is chosen over one held `other` times."""
 
 

@@ -14,7 +14,7 @@ from kosyak.engine import Card, CardPlayed, Move, PileTaken, Rank, View
 
 def ranked_moves(view: View) -> list[Move]:
     """The legal moves, best first."""
-    weights = _weights(len(view.card_counts))
+    weights = _weights("two_players" if len(view.card_counts) == 2 else "more_players")
     plays, passing, _ = evaluate(weights, *features(position(view)))
 
     def score(move: Move) -> float:
@@ -78,6 +78,6 @@ def _first_hand(view: View) -> tuple[Card, ...]:
 
 
 @cache
-def _weights(players: int) -> dict[str, Floats]:
-    with (files(__package__) / f"players{players}.npz").open("rb") as file:
+def _weights(network: str) -> dict[str, Floats]:
+    with (files(__package__) / f"{network}.npz").open("rb") as file:
         return {name: array.astype(np.float32) for name, array in np.load(file).items()}
