@@ -20,6 +20,7 @@ from kosyak.bots._arena.standings import Standing, standings
 from kosyak.bots._arena.worker import ArenaError, Worker
 from kosyak.engine import Rules
 from kosyak_cli._files import save_record
+from kosyak_cli._options import tls_ca_option
 from kosyak_cli._text import Failure, printable, tolerate_any_encoding
 
 _FORFEITS_SHOWN = 5
@@ -56,12 +57,10 @@ _FORFEITS_SHOWN = 5
 @click.option("--joker-any-rank", is_flag=True, help="A following joker may declare any rank.")
 @click.option("--server", metavar="HOST:PORT", help="Play the games there, over gRPC.")
 @click.option("--api-key", envvar="KOSYAK_API_KEY", show_envvar=True, help="The server's key.")
-@click.option("--tls", is_flag=True, help="Reach the server over TLS.")
 @click.option(
-    "--tls-ca",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="The same, trusting this private authority's certificate.",
+    "--tls", is_flag=True, envvar="KOSYAK_TLS", show_envvar=True, help="Reach the server over TLS."
 )
+@tls_ca_option
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 def arena(
     bots: tuple[str, ...],
@@ -88,6 +87,8 @@ def arena(
         raise click.UsageError("--move-timeout must be a number of seconds, not nan.")
     if not (1 <= len(seed) <= 200 and seed.isprintable()):
         raise click.UsageError("--seed must be 1 to 200 printable characters.")
+    if server is not None and (not server.strip() or server.startswith(("http://", "https://"))):
+        raise click.UsageError("--server takes HOST:PORT, such as localhost:50051.")
     tolerate_any_encoding()
     deals = math.ceil(games / len(bots))
     games = deals * len(bots)
@@ -134,14 +135,15 @@ async def _play_on(
     report: Callable[[Outcome], None],
 ) -> None:
     # Imported late: a local arena has no use for gRPC.
-    from kosyak_client import AsyncClient, KosyakError
+    from kosyak_cli._sdk_errors import errors_as_one_line
+    from kosyak_client import AsyncClient
     from kosyak_client._arena import play_on_server
 
-    try:
-        async with AsyncClient(server, api_key=api_key, tls=tls) as client:
+    # While keys rotate, the server's own KOSYAK_API_KEY holds two.
+    first_key = next(iter((api_key or "").split()), None)
+    with errors_as_one_line():
+        async with AsyncClient(server, api_key=first_key, tls=tls) as client:
             await play_on_server(client, fixtures, workers, report)
-    except KosyakError as error:
-        raise Failure(str(error)) from None
 
 
 def _cores() -> int:
@@ -176,7 +178,7 @@ def _forfeits(outcomes: list[Outcome], folder: Path) -> list[dict[str, object]]:
 def _show(table: list[Standing], forfeits: list[dict[str, object]]) -> None:
     grid = Table(box=None, pad_edge=False)
     grid.add_column("bot", overflow="fold")
-    for heading in ("seats", "wins a seat", "95% interval", "CPU a move", "forfeits"):
+    for heading in ("seats", "wins", "95% interval", "ms/move", "forfeits"):
         grid.add_column(heading, justify="right", no_wrap=True)
     for row in table:
         grid.add_row(
@@ -184,10 +186,13 @@ def _show(table: list[Standing], forfeits: list[dict[str, object]]) -> None:
             str(row.seats),
             f"{row.win_rate:.1%}",
             "{:.1%} to {:.1%}".format(*row.interval),
-            f"{row.cpu_ms_per_move:.3f} ms",
+            f"{row.cpu_ms_per_move:.3f}",
             f"{row.forfeits:,}",
         )
-    Console().print(grid)
+    console = Console()
+    if not console.is_terminal:
+        console.width = 1000  # a file has no edge to fold a long name at
+    console.print(grid)
     for forfeit in forfeits[:_FORFEITS_SHOWN]:
         click.echo(printable("Game {game}, turn {turn}: {bot} {reason}".format_map(forfeit)))
         click.echo(printable("  kosyak replay {record}".format_map(forfeit)))

@@ -6,18 +6,16 @@ from pathlib import Path
 import click
 
 from kosyak.bots._loading import BotError, ask, load_bot
+from kosyak_cli._options import tls_ca_option
+from kosyak_cli._sdk_errors import errors_as_one_line
 from kosyak_cli._text import Failure, printable, tolerate_any_encoding
-from kosyak_client import KosyakError, Seat
+from kosyak_client import Seat
 
 
 @click.command()
 @click.argument("name", metavar="BOT")
 @click.argument("link", metavar="SEAT", envvar="KOSYAK_SEAT")
-@click.option(
-    "--tls-ca",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="The certificate of a private authority that signed the server's.",
-)
+@tls_ca_option
 def bot(name: str, link: str, tls_ca: Path | None) -> None:
     """Let a bot play one seat of a live game, to its end.
 
@@ -28,18 +26,15 @@ def bot(name: str, link: str, tls_ca: Path | None) -> None:
     tolerate_any_encoding()
     try:
         play = partial(ask, load_bot(name))
-        seat = Seat.connect(link, tls=tls_ca or False)
-    except (BotError, ValueError) as error:
-        raise Failure(str(error)) from None
-    try:
-        with seat:
-            number = seat.view().seat
-            click.echo(printable(f"{name} plays seat {number} of game {seat.game_id}."))
-            result = seat.run(play)
     except BotError as error:
-        raise Failure(f"{name} {error}. The seat waits: run this again to go on.") from None
-    except KosyakError as error:
         raise Failure(str(error)) from None
+    with errors_as_one_line(), Seat.connect(link, tls=tls_ca or False) as seat:
+        number = seat.view().seat
+        click.echo(printable(f"{name} plays seat {number} of game {seat.game_id}."))
+        try:
+            result = seat.run(play)
+        except BotError as error:
+            raise Failure(f"{name} {error}. The seat waits: run this again to go on.") from None
     winners = ", ".join(f"seat {winner}" for winner in result.winners) or "nobody"
     verdict = "won" if number in result.winners else "did not win"
     click.echo(printable(f"{name} {verdict}. The game ended {result.reason}, won by {winners}."))
