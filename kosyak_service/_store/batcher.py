@@ -1,6 +1,7 @@
 """Does many callers' work in one go: whatever arrives during one batch makes the next."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import Context
@@ -12,6 +13,10 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _LARGEST_BATCH = 128
+# A batch costs about as much CPU as five moves. So the fuller the last one was, the longer the
+# next one gathers. A lone caller never waits, and nor does anyone while batches are slow anyway.
+_GATHER_SECONDS_AN_ITEM = 0.001
+_LONGEST_GATHER_SECONDS = 0.005
 
 
 class Batcher(Generic[Item, Outcome]):
@@ -25,6 +30,7 @@ class Batcher(Generic[Item, Outcome]):
         self._common_failure = common_failure
         self._waiting: deque[tuple[Item, Callable[[Outcome | Exception], None]]] = deque()
         self._task: asyncio.Task[None] | None = None
+        self._not_before = 0.0
 
     def submit(self, item: Item, done: Callable[[Outcome | Exception], None]) -> None:
         """`done` is called even if whoever submitted has been cancelled meanwhile."""
@@ -39,7 +45,12 @@ class Batcher(Generic[Item, Outcome]):
     async def _drain(self) -> None:
         try:
             while self._waiting:
+                early = self._not_before - time.monotonic()
+                if early > 0 and len(self._waiting) < _LARGEST_BATCH:
+                    await asyncio.sleep(early)
                 size = min(len(self._waiting), _LARGEST_BATCH)
+                gather = min((size - 1) * _GATHER_SECONDS_AN_ITEM, _LONGEST_GATHER_SECONDS)
+                self._not_before = time.monotonic() + gather
                 batch = [self._waiting.popleft() for _ in range(size)]
                 outcomes = await self._attempt([item for item, _ in batch])
                 for (_, done), outcome in zip(batch, outcomes, strict=True):
