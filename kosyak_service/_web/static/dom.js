@@ -10,7 +10,8 @@ export const button = (label, onclick, kind = "") =>
 
 /** Sets CSS variables. */
 export function styled(element, variables) {
-  for (const [name, value] of Object.entries(variables)) element.style.setProperty(`--${name}`, value);
+  for (const [name, value] of Object.entries(variables))
+    element.style.setProperty(`--${name}`, value);
   return element;
 }
 

@@ -3,7 +3,8 @@
 export const HOME = "#";
 
 /** `role` is "seat", "invitation" or "spectator". */
-export const linkFor = (role, gameId, token) => new URL(`#${role}/${gameId}/${token}`, location).href;
+export const linkFor = (role, gameId, token) =>
+  new URL(`#${role}/${gameId}/${token}`, location).href;
 
 /** Holds no token: it means something in this browser alone. */
 export const addressOf = (place) => `#table/${place.id}`;

@@ -23,7 +23,9 @@ async function show() {
   const screen = {
     root: byId("screen"),
     actions: byId("actions"),
-    client: new Client(signal, (reachable) => setText(byId("notice"), reachable ? "" : words.offline)),
+    client: new Client(signal, (reachable) =>
+      setText(byId("notice"), reachable ? "" : words.offline),
+    ),
     signal,
     refresh: show,
     fail,
@@ -53,9 +55,12 @@ function resetFrame() {
   document.documentElement.lang = words.code;
   document.title = byId("home").textContent = words.kosyak;
   byId("rules").textContent = words.rules.title;
-  byId("language").textContent = words.otherLanguage.code.toUpperCase();
-  byId("language").lang = words.otherLanguage.code;
-  byId("language").setAttribute("aria-label", words.otherLanguage.name);
+  const { code, label, name } = words.otherLanguage;
+  Object.assign(byId("language"), {
+    lang: code,
+    textContent: label,
+    ariaLabel: `${label}: ${name}`,
+  });
 }
 
 function showProblem(error, place) {

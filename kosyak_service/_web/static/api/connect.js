@@ -37,7 +37,9 @@ export async function* stream(method, request, token, signal) {
   };
   try {
     const type = "application/connect+json";
-    const response = await unlessSilent(post(method, type, frame(request), token, connection.signal));
+    const response = await unlessSilent(
+      post(method, type, frame(request), token, connection.signal),
+    );
     if (!response.ok) throw await refusalIn(response);
     const reader = response.body.getReader();
     for await (const [flags, message] of frames(() => unlessSilent(reader.read()))) {
@@ -75,7 +77,14 @@ function unreachable(error) {
 
 // A frame is a byte of flags, a big-endian length in four bytes, and that much JSON.
 function frame(message) {
-  const bytes = new Uint8Array([0, 0, 0, 0, 0, ...new TextEncoder().encode(JSON.stringify(message))]);
+  const bytes = new Uint8Array([
+    0,
+    0,
+    0,
+    0,
+    0,
+    ...new TextEncoder().encode(JSON.stringify(message)),
+  ]);
   new DataView(bytes.buffer).setUint32(1, bytes.length - 5);
   return bytes;
 }

@@ -29,7 +29,8 @@ export function sha256(text) {
     const mixed = w.reduce(([a, b, c, d, e, f, g, h], word, i) => {
       const choice = (e & f) ^ (~e & g);
       const majority = (a & b) ^ (a & c) ^ (b & c);
-      const t1 = h + (rotate(e, 6) ^ rotate(e, 11) ^ rotate(e, 25)) + choice + ROUND_CONSTANTS[i] + word;
+      const t1 =
+        h + (rotate(e, 6) ^ rotate(e, 11) ^ rotate(e, 25)) + choice + ROUND_CONSTANTS[i] + word;
       const t2 = (rotate(a, 2) ^ rotate(a, 13) ^ rotate(a, 22)) + majority;
       return [(t1 + t2) | 0, a, b, c, (d + t1) | 0, e, f, g];
     }, state);

@@ -3,7 +3,11 @@
 import { cardKey, JOKER, RANKS, SUITS } from "./cards.js";
 import { sha256 } from "./sha256.js";
 
-const DECK = [...RANKS.flatMap((rank) => SUITS.map((suit) => cardKey({ rank, suit }))), JOKER, JOKER];
+const DECK = [
+  ...RANKS.flatMap((rank) => SUITS.map((suit) => cardKey({ rank, suit }))),
+  JOKER,
+  JOKER,
+];
 const DECKS_BY_PLAYERS = { 2: 1, 3: 2, 4: 2, 5: 3 };
 
 const hash = (text) => sha256(`kosyak/1/${text}`);

@@ -3,7 +3,7 @@ const cards = (number) => count(number, "card");
 
 export default {
   code: "en",
-  otherLanguage: { code: "ru", name: "Русский" },
+  otherLanguage: { code: "ru", label: "RU", name: "Русский" },
   kosyak: "Kosyak",
   offline: "No connection to the server. Trying again…",
   close: "Close",

@@ -15,7 +15,12 @@ export function cardName({ rank, suit }, declaredRank) {
 
 export function seatName(game, seat) {
   const called = ({ player: { name, bot } = {} }, number) =>
-    name ?? (bot ? (words.bots[bot] ?? bot) : number === game.viewerSeat ? words.you : words.player(number + 1));
+    name ??
+    (bot
+      ? (words.bots[bot] ?? bot)
+      : number === game.viewerSeat
+        ? words.you
+        : words.player(number + 1));
   const names = game.seats.map(called);
   const namesakes = (upTo) => names.slice(0, upTo).filter((name) => name === names[seat]).length;
   return namesakes() > 1 ? `${names[seat]} ${namesakes(seat + 1)}` : names[seat];

@@ -15,17 +15,21 @@ export async function showJoin({ root, client, refresh, fail }, place) {
     const fresh = { gameId, name: savedName(), idempotencySecret: newSecret() };
     const acceptance = loadPlace(place.id)?.acceptance ?? fresh;
     updatePlace(place, { acceptance });
-    const { seatToken } = await client.call("AcceptInvitation", acceptance, token).catch((error) => {
-      if (error.reason === "INVALID_REQUEST") updatePlace(place, { acceptance: undefined });
-      throw error;
-    });
+    const { seatToken } = await client
+      .call("AcceptInvitation", acceptance, token)
+      .catch((error) => {
+        if (error.reason === "INVALID_REQUEST") updatePlace(place, { acceptance: undefined });
+        throw error;
+      });
     updatePlace(place, { role: "seat", token: seatToken });
     refresh();
   }
 
   if (place.acceptance) return accept();
   const { game } = await client.call("GetGame", { gameId }, token);
-  const present = game.seats.flatMap(({ player }, seat) => (player?.open ? [] : nameInSentence(game, seat)));
+  const present = game.seats.flatMap(({ player }, seat) =>
+    player?.open ? [] : nameInSentence(game, seat),
+  );
   root.append(
     welcome(
       html(

@@ -11,7 +11,13 @@ import { field, form, nameField, savedName, welcome } from "./parts.js";
 const FRIEND = "friend";
 const PACES = ["1.8s", "1.1s", "0.5s"];
 const CLOCKS = [15, 30, 60, 120];
-const DEFAULTS = { players: "2", opponent1: "greedy", opponent2: "random", pace: PACES[1], clock: "" };
+const DEFAULTS = {
+  players: "2",
+  opponent1: "greedy",
+  opponent2: "random",
+  pace: PACES[1],
+  clock: "",
+};
 
 // Never stored: it acts as the host of every game on the server.
 let apiKey = "";
@@ -20,19 +26,33 @@ export function showLobby({ root, client, signal }) {
   const text = words.lobby;
   const choices = { ...DEFAULTS, opponent3: "greedy", opponent4: "random", ...load("choices") };
   const problem = html("p", { class: "problem", role: "alert" });
-  const key = html("input", { type: "password", autocomplete: "off", oninput: () => (apiKey = key.value.trim()) });
+  const key = html("input", {
+    type: "password",
+    autocomplete: "off",
+    oninput: () => (apiKey = key.value.trim()),
+  });
   const keyField = Object.assign(field(text.apiKey, key), { hidden: true });
 
   const select = (name, options) =>
-    html("select", { name }, options.map(([value, label]) =>
-      html("option", { value, selected: value === choices[name] }, label)));
+    html(
+      "select",
+      { name },
+      options.map(([value, label]) =>
+        html("option", { value, selected: value === choices[name] }, label),
+      ),
+    );
   const tick = (type, name, label, value) => {
     const checked = value ? choices[name] === value : Boolean(choices[name]);
     return html("label", { class: type }, html("input", { type, name, value, checked }), label);
   };
   const opponents = [1, 2, 3, 4].map((number) =>
-    field(text.opponent(number), select(`opponent${number}`, [...Object.entries(words.bots), [FRIEND, text.friend]])));
-  const showOpponents = () => opponents.forEach((each, index) => (each.hidden = index + 2 > choices.players));
+    field(
+      text.opponent(number),
+      select(`opponent${number}`, [...Object.entries(words.bots), [FRIEND, text.friend]]),
+    ),
+  );
+  const showOpponents = () =>
+    opponents.forEach((each, index) => (each.hidden = index + 2 > choices.players));
 
   async function deal() {
     try {
@@ -62,15 +82,28 @@ export function showLobby({ root, client, signal }) {
       "div",
       { class: "field", role: "radiogroup", "aria-label": text.players },
       html("span", {}, text.players),
-      html("div", { class: "segments" }, ["2", "3", "4", "5"].map((n) => tick("radio", "players", n, n))),
+      html(
+        "div",
+        { class: "segments" },
+        ["2", "3", "4", "5"].map((n) => tick("radio", "players", n, n)),
+      ),
     ),
     opponents,
     html(
       "details",
       {},
       html("summary", {}, text.more),
-      field(text.clock, select("clock", [["", text.noClock], ...CLOCKS.map((n) => [`${n}s`, text.seconds(n)])])),
-      field(text.pace, select("pace", PACES.map((pace, index) => [pace, text.paces[index]]))),
+      field(
+        text.clock,
+        select("clock", [["", text.noClock], ...CLOCKS.map((n) => [`${n}s`, text.seconds(n)])]),
+      ),
+      field(
+        text.pace,
+        select(
+          "pace",
+          PACES.map((pace, index) => [pace, text.paces[index]]),
+        ),
+      ),
       tick("checkbox", "jokerOptional", text.jokerOptional),
       tick("checkbox", "jokerAnyRank", text.jokerAnyRank),
     ),
@@ -88,9 +121,15 @@ export function showLobby({ root, client, signal }) {
 }
 
 function requestFor(choices) {
-  const opponents = Array.from({ length: choices.players - 1 }, (_, index) => choices[`opponent${index + 1}`]);
+  const opponents = Array.from(
+    { length: choices.players - 1 },
+    (_, index) => choices[`opponent${index + 1}`],
+  );
   return {
-    players: [{ name: savedName() }, ...opponents.map((bot) => (bot === FRIEND ? { open: true } : { bot }))],
+    players: [
+      { name: savedName() },
+      ...opponents.map((bot) => (bot === FRIEND ? { open: true } : { bot })),
+    ],
     rules: { jokerOptional: choices.jokerOptional, jokerAnyRank: choices.jokerAnyRank },
     turnTimeout: choices.clock || undefined,
     botPace: choices.pace,
@@ -104,5 +143,10 @@ function unfinishedTables() {
     .slice(0, 3)
     .map((place) => html("li", {}, html("a", { href: addressOf(place) }, listOf(place.others))));
   if (!links.length) return null;
-  return html("nav", { class: "resume" }, html("h2", {}, words.lobby.resume), html("ul", {}, links));
+  return html(
+    "nav",
+    { class: "resume" },
+    html("h2", {}, words.lobby.resume),
+    html("ul", {}, links),
+  );
 }

@@ -30,7 +30,8 @@ export function welcome(...content) {
   );
 }
 
-export const field = (label, control) => html("label", { class: "field" }, html("span", {}, label), control);
+export const field = (label, control) =>
+  html("label", { class: "field" }, html("span", {}, label), control);
 
 export const savedName = () => load("name") ?? "";
 

@@ -7,7 +7,11 @@ import { rankIndex } from "../language/names.js";
 import { FIGURES, JESTER, SUIT_SHAPES } from "./card-shapes.js";
 
 const [LEFT, MIDDLE, RIGHT] = [36, 50, 64];
-const pairs = (...heights) => heights.flatMap((y) => [[LEFT, y], [RIGHT, y]]);
+const pairs = (...heights) =>
+  heights.flatMap((y) => [
+    [LEFT, y],
+    [RIGHT, y],
+  ]);
 const singles = (...heights) => heights.map((y) => [MIDDLE, y]);
 const PIPS = [
   singles(32, 108),
@@ -27,7 +31,12 @@ export function cardFace(card, declaredRank) {
   return html(
     "span",
     { class: `card ${isRed ? "red" : "black"}`, "data-card": cardKey(card), "aria-hidden": "true" },
-    svg("svg", { viewBox: "0 0 100 140" }, middle(card), bothWaysUp(() => corner(card))),
+    svg(
+      "svg",
+      { viewBox: "0 0 100 140" },
+      middle(card),
+      bothWaysUp(() => corner(card)),
+    ),
     declaredRank && html("b", { class: "declared" }, rankIndex(declaredRank)),
   );
 }
@@ -37,7 +46,9 @@ export const cardBack = () => html("span", { class: "card back" });
 function corner({ rank, suit }) {
   if (rank === JOKER) {
     const letters = [...words.joker.toUpperCase()];
-    return letters.map((letter, i) => svg("text", { class: "small", x: 12, y: 18 + 12.5 * i }, letter));
+    return letters.map((letter, i) =>
+      svg("text", { class: "small", x: 12, y: 18 + 12.5 * i }, letter),
+    );
   }
   const squeeze = rank === "RANK_TEN" && { textLength: 21, lengthAdjust: "spacingAndGlyphs" };
   return [svg("text", { x: 13.5, y: 24, ...squeeze }, rankIndex(rank)), pip(suit, 13.5, 37, 16)];
@@ -45,7 +56,8 @@ function corner({ rank, suit }) {
 
 function middle({ rank, suit }) {
   if (rank === JOKER) return shapes(JESTER);
-  if (rank === "RANK_ACE") return [svg("circle", { class: "frame", cx: 50, cy: 70, r: 29 }), pip(suit, 50, 70, 40)];
+  if (rank === "RANK_ACE")
+    return [svg("circle", { class: "frame", cx: 50, cy: 70, r: 29 }), pip(suit, 50, 70, 40)];
   if (!FIGURES[rank]) return PIPS[RANKS.indexOf(rank)].map(([x, y]) => pip(suit, x, y, 19));
   return [
     svg("rect", { class: "frame", x: 25, y: 12, width: 50, height: 116, rx: 3 }),

@@ -9,7 +9,13 @@ const WARN_FROM_KOSYAKS = 3;
 export function describeEvent(game, event) {
   const text = words.log;
   const who = ({ seat }) => (seat === game.viewerSeat ? null : nameInSentence(game, seat));
-  const { cardPlayed: played, pileTaken: taken, seatResigned, invitationAccepted, tokenReplaced } = event;
+  const {
+    cardPlayed: played,
+    pileTaken: taken,
+    seatResigned,
+    invitationAccepted,
+    tokenReplaced,
+  } = event;
   const sentence =
     (played && text.played(who(played), cardName(played.card, played.declaredRank))) ||
     (taken && text.took(who(taken), taken.cards.length)) ||

@@ -46,7 +46,10 @@ export function openLinks(game, { invitations = [], spectatorToken }) {
   const text = words.share;
   const unused = invitations.flatMap((token, seat) => {
     if (!game.seats[seat].player?.open) return [];
-    return linkRow(text.invitation(nameInSentence(game, seat)), linkFor("invitation", game.gameId, token));
+    return linkRow(
+      text.invitation(nameInSentence(game, seat)),
+      linkFor("invitation", game.gameId, token),
+    );
   });
   const isLocal = /^(localhost|127\.[\d.]+|\[::1\])$/.test(location.hostname);
   const dialog = openDialog(

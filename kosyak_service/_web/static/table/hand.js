@@ -59,9 +59,14 @@ export class Hand {
 
   /** Takes a card out, and gives the box in which it lay. */
   pull(card) {
-    const box = this.element.querySelector(`[data-card="${cardKey(card)}"]`)?.getBoundingClientRect();
+    const box = this.element
+      .querySelector(`[data-card="${cardKey(card)}"]`)
+      ?.getBoundingClientRect();
     const position = this.#cards.map(cardKey).indexOf(cardKey(card));
-    this.show(this.#cards.filter((_, index) => index !== position), []);
+    this.show(
+      this.#cards.filter((_, index) => index !== position),
+      [],
+    );
     return box;
   }
 
@@ -94,7 +99,10 @@ export class Hand {
     const stacks = [...this.element.children];
     if (!stacks.length) return;
     const room = this.element.clientWidth / stacks[0].firstChild.offsetWidth;
-    const layout = layOut(stacks.map((stack) => stack.childElementCount), room);
+    const layout = layOut(
+      stacks.map((stack) => stack.childElementCount),
+      room,
+    );
     styled(this.element, { rows: layout.rows, under: layout.under });
     this.element.classList.toggle("tight", layout.isTight);
     layout.stacks.forEach(({ row, x, width }, index) => {

@@ -24,14 +24,20 @@ export class Pile {
 
   constructor(seatCount) {
     styled(this.element, { places: seatCount });
-    this.#places.append(...TILTS.slice(0, seatCount).map((tilt) => styled(html("span", { class: "place" }), { tilt })));
+    this.#places.append(
+      ...TILTS.slice(0, seatCount).map((tilt) =>
+        styled(html("span", { class: "place" }), { tilt }),
+      ),
+    );
   }
 
   show({ pile = [], discardedCount = 0 }) {
     this.#clear();
     pile.forEach((play) => this.#lay(play));
     const depth = Math.min(5, Math.ceil(discardedCount / 6));
-    this.#discards.replaceChildren(...TILTS.slice(0, depth).map((tilt) => styled(cardBack(), { tilt })));
+    this.#discards.replaceChildren(
+      ...TILTS.slice(0, depth).map((tilt) => styled(cardBack(), { tilt })),
+    );
     setText(this.#discardCount, discardedCount ? words.table.discarded(discardedCount) : "");
   }
 
@@ -40,7 +46,9 @@ export class Pile {
   }
 
   async sendTo(box, ms) {
-    await Promise.all([...this.#places.querySelectorAll(".card")].map((card) => flyTo(card, box, ms)));
+    await Promise.all(
+      [...this.#places.querySelectorAll(".card")].map((card) => flyTo(card, box, ms)),
+    );
     this.#clear();
   }
 
@@ -50,7 +58,9 @@ export class Pile {
 
   /** The stamp fades by itself. */
   stampKosyak(name) {
-    this.#stamp.replaceChildren(html("p", {}, html("b", {}, words.table.stamp), html("bdi", {}, name)));
+    this.#stamp.replaceChildren(
+      html("p", {}, html("b", {}, words.table.stamp), html("bdi", {}, name)),
+    );
   }
 
   #lay(play) {
@@ -69,6 +79,9 @@ export class Pile {
 
   #describe() {
     const names = this.#plays.map(({ card, declaredRank }) => cardName(card, declaredRank));
-    this.#places.setAttribute("aria-label", `${words.table.pile}: ${names.join(", ") || words.cards(0)}`);
+    this.#places.setAttribute(
+      "aria-label",
+      `${words.table.pile}: ${names.join(", ") || words.cards(0)}`,
+    );
   }
 }

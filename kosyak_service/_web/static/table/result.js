@@ -24,7 +24,12 @@ export class Result {
       standings(game),
       shuffleReport(verdict, commitment, game.seed),
       this.#news,
-      html("div", { class: "buttons" }, html("a", { class: "button", href: HOME }, words.newTable), this.#next),
+      html(
+        "div",
+        { class: "buttons" },
+        html("a", { class: "button", href: HOME }, words.newTable),
+        this.#next,
+      ),
     );
   }
 
@@ -45,7 +50,12 @@ function headline(game) {
 
 function standings(game) {
   const rows = game.seats
-    .map(({ cardCount = 0, wins = 0, resigned = false }, seat) => ({ seat, cardCount, wins, resigned }))
+    .map(({ cardCount = 0, wins = 0, resigned = false }, seat) => ({
+      seat,
+      cardCount,
+      wins,
+      resigned,
+    }))
     .sort((a, b) => a.resigned - b.resigned || a.cardCount - b.cardCount)
     .map(({ seat, cardCount, wins, resigned }) =>
       html(
@@ -56,7 +66,11 @@ function standings(game) {
         html("td", {}, wins),
       ),
     );
-  const head = html("tr", {}, words.result.columns.map((title) => html("th", { scope: "col" }, title)));
+  const head = html(
+    "tr",
+    {},
+    words.result.columns.map((title) => html("th", { scope: "col" }, title)),
+  );
   return html("table", {}, html("thead", {}, head), html("tbody", {}, rows));
 }
 

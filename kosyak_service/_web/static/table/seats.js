@@ -24,7 +24,9 @@ export class Seats {
     this.#game = game;
     const count = game.seats.length;
     const nearest = game.viewerSeat ?? 0;
-    this.#seats = game.seats.map((_, seat) => seatElement(game, seat, (seat - nearest + count) % count));
+    this.#seats = game.seats.map((_, seat) =>
+      seatElement(game, seat, (seat - nearest + count) % count),
+    );
     this.element.dataset.count = count;
     this.element.replaceChildren(...this.#seats.slice(nearest), ...this.#seats.slice(0, nearest));
     this.#tick();
@@ -38,17 +40,32 @@ export class Seats {
     const clock = this.element.querySelector(".clock");
     if (!clock) return;
     const whole = parseFloat(this.#game.turnTimeout);
-    const left = Math.min(whole, Math.max(0, (Date.parse(this.#game.turnDeadline) - serverNow()) / 1000));
-    styled(clock.parentElement, { left: left / whole }).classList.toggle("hurry", left <= HURRY_SECONDS);
+    const left = Math.min(
+      whole,
+      Math.max(0, (Date.parse(this.#game.turnDeadline) - serverNow()) / 1000),
+    );
+    styled(clock.parentElement, { left: left / whole }).classList.toggle(
+      "hurry",
+      left <= HURRY_SECONDS,
+    );
     setText(clock, onDial(Math.ceil(left)));
     clock.setAttribute("aria-label", words.table.secondsLeft(Math.ceil(left)));
   }
 }
 
 function onDial(seconds) {
-  const [size, unit] = [[86400, "day"], [3600, "hour"], [60, "minute"]].find(([size]) => seconds > 2 * size) ?? [];
+  const [size, unit] =
+    [
+      [86400, "day"],
+      [3600, "hour"],
+      [60, "minute"],
+    ].find(([size]) => seconds > 2 * size) ?? [];
   if (!unit) return String(seconds);
-  return Math.floor(seconds / size).toLocaleString(words.code, { style: "unit", unit, unitDisplay: "narrow" });
+  return Math.floor(seconds / size).toLocaleString(words.code, {
+    style: "unit",
+    unit,
+    unitDisplay: "narrow",
+  });
 }
 
 function seatElement(game, seat, position) {
@@ -58,18 +75,29 @@ function seatElement(game, seat, position) {
   const isToMove = seat === game.seatToMove;
   const isAway = game.turnTimeout && !shownUp && !game.result;
   const absence = resigned ? text.resigned : player.open ? text.open : isAway && text.away;
-  const backs = seat === game.viewerSeat ? 0 : Math.min(MOST_BACKS, cardCount, 3 + Math.ceil(cardCount / 5));
-  const fan = Array.from({ length: backs }, (_, i) => styled(cardBack(), { turn: i - (backs - 1) / 2 }));
+  const backs =
+    seat === game.viewerSeat ? 0 : Math.min(MOST_BACKS, cardCount, 3 + Math.ceil(cardCount / 5));
+  const fan = Array.from({ length: backs }, (_, i) =>
+    styled(cardBack(), { turn: i - (backs - 1) / 2 }),
+  );
   const avatar = html(
     "span",
     { class: "avatar" },
     isToMove && game.turnDeadline
       ? html("span", { class: "clock", role: "timer" })
-      : html("span", { "aria-hidden": "true" }, BOT_MARKS[player.bot] ?? [...(player.name ?? "♠")][0].toUpperCase()),
+      : html(
+          "span",
+          { "aria-hidden": "true" },
+          BOT_MARKS[player.bot] ?? [...(player.name ?? "♠")][0].toUpperCase(),
+        ),
   );
   return html(
     "li",
-    { class: `seat ${absence ? "absent" : ""}`, "data-position": position, "aria-current": isToMove && "true" },
+    {
+      class: `seat ${absence ? "absent" : ""}`,
+      "data-position": position,
+      "aria-current": isToMove && "true",
+    },
     html("span", { class: "fan" }, fan),
     html(
       "span",
@@ -80,7 +108,8 @@ function seatElement(game, seat, position) {
         "span",
         { class: "standing" },
         html("span", { class: cardCount <= 3 && "few" }, words.cards(cardCount)),
-        wins && html("span", { class: "wins", role: "img", "aria-label": text.wins(wins) }, `★${wins}`),
+        wins &&
+          html("span", { class: "wins", role: "img", "aria-label": text.wins(wins) }, `★${wins}`),
       ),
       absence && html("span", { class: "tag" }, absence),
     ),

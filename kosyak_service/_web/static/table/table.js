@@ -19,7 +19,9 @@ export async function showTable(screen, place) {
   let board, game, linksDialog;
 
   const send = (method, fields) =>
-    client.call(method, { gameId, ...fields }, token).catch((error) => OVERTAKEN.includes(error.reason) || fail(error));
+    client
+      .call(method, { gameId, ...fields }, token)
+      .catch((error) => OVERTAKEN.includes(error.reason) || fail(error));
   const move = (turn, play) => send(play ? "Play" : "Pass", { turn, ...play });
   const showLinks = () => (linksDialog = openLinks(game, place));
   const resign = button(words.table.resign, () => askToResign(() => send("Resign")), "quiet");
@@ -35,8 +37,10 @@ export async function showTable(screen, place) {
       if (place.firstSeen?.gameId !== gameId && place.invitations && hasOpenSeat(game)) showLinks();
     }
     remember(place, game);
-    resign.hidden = Boolean(game.result) || !game.seats[game.viewerSeat] || game.seats[game.viewerSeat].resigned;
-    if (update.events.some((event) => event.invitationAccepted) && !hasOpenSeat(game)) linksDialog?.close();
+    resign.hidden =
+      Boolean(game.result) || !game.seats[game.viewerSeat] || game.seats[game.viewerSeat].resigned;
+    if (update.events.some((event) => event.invitationAccepted) && !hasOpenSeat(game))
+      linksDialog?.close();
     await board.advance(update.events, game);
     signal.throwIfAborted();
     const isYourTurn = game.legalPlays || game.canPass;
@@ -50,8 +54,15 @@ async function showResult({ client, refresh, fail }, place, game, history, board
   let { nextGameId } = game;
 
   async function goOn() {
-    let next = (await client.call(nextGameId ? "GetGame" : "NextGame", { gameId: nextGameId ?? gameId }, token)).game;
-    while (next.nextGameId) next = (await client.call("GetGame", { gameId: next.nextGameId }, token)).game;
+    let next = (
+      await client.call(
+        nextGameId ? "GetGame" : "NextGame",
+        { gameId: nextGameId ?? gameId },
+        token,
+      )
+    ).game;
+    while (next.nextGameId)
+      next = (await client.call("GetGame", { gameId: next.nextGameId }, token)).game;
     updatePlace(place, { gameId: next.gameId });
     refresh();
   }
@@ -69,8 +80,11 @@ const hasOpenSeat = (game) => game.seats.some(({ player }) => player?.open);
 function remember(place, game) {
   const { gameId, commitment, sequence, hand } = game;
   updatePlace(place, {
-    firstSeen: place.firstSeen?.gameId === gameId ? place.firstSeen : { gameId, commitment, sequence, hand },
-    others: game.seats.flatMap((_, seat) => (seat === game.viewerSeat ? [] : nameInSentence(game, seat))),
+    firstSeen:
+      place.firstSeen?.gameId === gameId ? place.firstSeen : { gameId, commitment, sequence, hand },
+    others: game.seats.flatMap((_, seat) =>
+      seat === game.viewerSeat ? [] : nameInSentence(game, seat),
+    ),
     isOver: Boolean(game.result),
   });
 }

@@ -1,0 +1,73 @@
+"""The browser table, as a person uses it."""
+
+from playwright.async_api import expect
+
+LAN_NAME = "table.test"
+"""Not localhost, so that the page lacks what browsers keep for secure addresses."""
+PATIENCE_MS = 60_000
+PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+QUICK = {"bot_pace": {"nanos": 1_000_000}}
+"""The table moves its cards no slower than the bots play."""
+
+
+def home(server):
+    return f"http://{server.http_address.replace('127.0.0.1', LAN_NAME)}/"
+
+
+def link(server, game, seat):
+    role = "spectator" if seat is None else "seat"
+    if seat is not None and (invitation := game.created.invitations[seat]):
+        return f"{home(server)}#invitation/{game.id}/{invitation}"
+    return f"{home(server)}#{role}/{game.id}/{game.token(seat)}"
+
+
+class Visitor:
+    def __init__(self, page):
+        self.page, self.errors, self._excused = page, [], []
+        self.playable = page.locator(".hand [aria-disabled=false]")
+        self.cards = page.locator(".hand .card")
+        self.status = page.locator(".status")
+        self.dialog = page.get_by_role("dialog")
+        self.result = page.locator(".result")
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("console", self._hear)
+
+    def excuse(self, failure):
+        """The browser itself reports each failed request, however well the page deals with it."""
+        self._excused.append(failure)
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    async def sees_turn(self, turn):
+        await expect(self.page.locator(".board")).to_have_attribute("data-turn", str(turn))
+
+    async def move(self):
+        """Clicks the highest card that is raised, so a joker first, or takes the pile."""
+        if not await self.playable.count():
+            await self.page.locator(".prompt button").click()
+            return "kosyak"
+        is_joker = await self.playable.last.get_attribute("data-rank") == "RANK_JOKER"
+        await self.playable.last.click()
+        if is_joker:
+            await self.dialog.locator(".ranks button").first.click()
+        return "joker" if is_joker else "card"
+
+    async def lose_reply(self, method):
+        """The next such call reaches the server, but its reply does not come back."""
+
+        async def drop(route):
+            await route.fetch(url=route.request.url.replace(LAN_NAME, "127.0.0.1"))
+            await route.abort()
+
+        await self.page.route(f"**/{method}", drop, times=1)
+
+    async def resign(self):
+        await self.button("Resign").click()
+        await self.dialog.get_by_role("button", name="Resign").click()
+
+    def _hear(self, message):
+        text = message.text
+        is_excused = text.startswith("Failed to load") and any(e in text for e in self._excused)
+        if message.type == "error" and not is_excused:
+            self.errors.append(text)
