@@ -168,10 +168,10 @@ class AsyncClient:
 
     def _role(self, kind: type[RoleT], game: str, token: str | None) -> RoleT:
         if "://" in game:
-            link = kind._parse(game)
-            return kind(self._connection, link.game_id, link.token)
-        role = kind(self._connection, game, token or self._api_key)
-        role._has_own_token = bool(token)
+            return kind._from_link(self._connection, kind._parse(game))
+        # Only None: a blank token from a portal's user must not turn into the API key.
+        role = kind(self._connection, game, self._api_key if token is None else token)
+        role._is_shareable = token is not None
         return role
 
 

@@ -25,7 +25,7 @@ class AsyncRole(Generic[ViewT]):
     def __init__(self, connection: Connection, game_id: str, token: str) -> None:
         self._connection = connection
         self._owns_connection = False
-        self._has_own_token = True
+        self._is_shareable = True
         self.game_id, self.token = game_id, token
 
     @classmethod
@@ -44,8 +44,14 @@ class AsyncRole(Generic[ViewT]):
     ) -> Self:
         link = cls._parse(text)
         connection = kind(link.address, tls=tls or link.tls, timeout=timeout, retry_for=retry_for)
-        role = cls(connection, link.game_id, link.token)
+        role = cls._from_link(connection, link)
         role._owns_connection = True
+        return role
+
+    @classmethod
+    def _from_link(cls, connection: Connection, link: Link) -> Self:
+        role = cls(connection, link.game_id, link.token)
+        role._is_shareable = link.role == cls._role
         return role
 
     @classmethod
@@ -68,10 +74,8 @@ class AsyncRole(Generic[ViewT]):
     @property
     def link(self) -> str:
         """This role as one string, for `connect` and the `kosyak` command. It holds the token."""
-        if not self._has_own_token:
-            raise ValueError(
-                "this role has no token of its own: a link would give the API key away"
-            )
+        if not self._is_shareable:
+            raise ValueError("this role acts with the API key or another role's token: no link")
         link = Link(
             address=self._connection.address,
             tls=self._connection.tls,

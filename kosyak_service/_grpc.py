@@ -1,5 +1,6 @@
 """The gRPC door."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from typing import Any, NoReturn
@@ -36,6 +37,7 @@ class GrpcDoor:
                 ("grpc.keepalive_time_ms", 30_000),
                 ("grpc.keepalive_timeout_ms", 20_000),
                 ("grpc.http2.max_pings_without_data", 0),
+                ("grpc.http2.ping_timeout_ms", 20_000),
                 # Calls wait here for the event loop. By default, a burst past 1,000 is cancelled.
                 ("grpc.server.max_pending_requests", settings.max_streams + 10_000),
                 ("grpc.server.max_pending_requests_hard_limit", settings.max_streams + 20_000),
@@ -99,7 +101,8 @@ def _handler(service: Service, method: MethodDescriptor) -> "grpc.RpcMethodHandl
         except KosyakError as refusal:
             await _refuse(context, refusal)
         except grpc.aio.BaseError:
-            pass  # The caller went away in the middle of a write.
+            # The caller went away during a write. To return would make gRPC log an error.
+            raise asyncio.CancelledError from None
 
     if method.client_streaming:
         return grpc.stream_stream_rpc_method_handler(streaming)

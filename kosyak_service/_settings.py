@@ -58,7 +58,7 @@ def _setting(default: Any, kind: Any, text: str, **option: Any) -> Any:
 
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_COUNT = click.IntRange(min=1)
+_COUNT = click.IntRange(1, 10**9)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -88,7 +88,9 @@ class Settings:
     retention: int | None = _setting(None, duration, "Delete a game this long after its end.")
     heartbeat: int = _setting("10s", duration, "The time between heartbeats; 10s at most.")
 
-    max_message_bytes: int = _setting(262_144, click.IntRange(1024, 2**26), "The largest request.")
+    max_message_bytes: int = _setting(
+        262_144, click.IntRange(16_384, 2**26), "The largest request."
+    )
     max_live_games: int = _setting(100_000, _COUNT, "Games in progress, in the whole store.")
     max_streams: int = _setting(50_000, _COUNT, "Open streams on this server.")
     max_streams_per_token: int = _setting(64, _COUNT, "Open streams for one token at one table.")

@@ -1210,7 +1210,9 @@ global___StreamEventsResponse = StreamEventsResponse
 
 @typing.final
 class StreamSeatsRequest(google.protobuf.message.Message):
-    """Once the client has sent its last message, the stream ends when all its attachments have ended."""
+    """Once the client has sent its last message, the stream ends with OK when all its attachments have
+    ended. A stream that has had no attachment for 30 s ends with TRY_AGAIN.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -1287,7 +1289,9 @@ global___Attach = Attach
 
 @typing.final
 class Move(google.protobuf.message.Message):
-    """As Play or Pass with the attachment's game and token: answered by one Answer."""
+    """As Play or Pass with the attachment's game and token: answered by one Answer. It may follow
+    Attach at once, and may cross Ended.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -1690,7 +1694,7 @@ class AcceptInvitationRequest(google.protobuf.message.Message):
     game_id: builtins.str
     """Any game at the table."""
     name: builtins.str
-    """As Player.name. Empty: the name that the creator gave stays."""
+    """As Player.name. If it is empty, or the table has no live game, the creator's name for it stays."""
     idempotency_secret: builtins.str
     """A fresh random UUID that only the guest knows: the same request sent again returns the same
     token. Empty: if the reply is lost, only the host can free the seat, with ReplaceToken.

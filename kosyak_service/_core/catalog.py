@@ -5,10 +5,13 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import AsyncGenerator
 from hashlib import sha256
 
+from google.protobuf.message import DecodeError
+
 from kosyak._wire.errors import BadCursor, InvalidRequest
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._core import requests
 from kosyak_service._core.access import Access
+from kosyak_service._core.faults import as_refusal
 from kosyak_service._core.game_setup import tags_of
 from kosyak_service._core.keys import Credential
 from kosyak_service._core.limits import StreamLimits
@@ -102,10 +105,15 @@ def _summary(row: ListedGame) -> pb.GameSummary:
     summary = pb.GameSummary.FromString(row.summary)
     if row.setup is None:
         summary.deleted = True
-    else:
+        return summary
+    try:
         setup = stored_pb2.Setup.FromString(row.setup)
-        summary.players.extend(setup.players)
-        summary.host_data.CopyFrom(setup.host_data)
+    except DecodeError as error:
+        # One damaged game must not stop the feed.
+        as_refusal(error, game_id=row.game_id)
+        return summary
+    summary.players.extend(setup.players)
+    summary.host_data.CopyFrom(setup.host_data)
     return summary
 
 

@@ -27,6 +27,8 @@ class Games:
         self._tables, self._store, self._access, self._clock = tables, store, access, clock
 
     async def create_game(self, request: pb.CreateGameRequest, caller: Credential) -> bytes:
+        # They would be stored and shown with the players, unchecked and of any size.
+        request.DiscardUnknownFields()
         secret = requests.secret_of(request.idempotency_secret)
         stored = requests.setup_of(request)
         self._access.require_may_create(caller)
@@ -100,7 +102,7 @@ class Games:
         secret = requests.secret_of(request.idempotency_secret)
         if not request.HasField("seat") or request.seat > 4:
             raise InvalidRequest("seat is required, and must be 0 to 4")
-        purpose = b"replacement %d" % request.seat
+        purpose = b"replacement"
 
         def ruling(table: Table, log: GameLog, role: Role, now: int) -> Table:
             token = table.keys.derive(secret, purpose)

@@ -100,8 +100,10 @@ def replace_token(seat: int, token: str, table: Table, log: GameLog, role: Role,
         raise InvalidRequest(f"seat must be 0 to {len(bots) - 1} at this table, not {seat}")
     if bots[seat]:
         raise InvalidRequest(f"seat {seat} is a built-in bot's, and has no token")
-    if table.keys.seat_issued(token) is not None:
+    if (issued_to := table.keys.seat_issued(token)) == seat:
         return table
+    if issued_to is not None:
+        raise InvalidRequest("idempotency_secret was used for another seat: send a fresh UUID")
     event = pb.Event(token_replaced=pb.TokenReplaced(seat=seat))
     return _give_seat(table, seat, token, "", event, now)
 
@@ -121,7 +123,9 @@ def require_host(role: Role, action: str) -> None:
 def _give_seat(table: Table, seat: int, token: str, name: str, event: pb.Event, now: int) -> Table:
     log = table.log
     if log:
-        log = log.with_setup(log.setup.with_seat_taken(seat, name)).announced(event, now)
+        # A finished game's record must not name someone who came after it.
+        setup = log.setup.with_seat_taken(seat, name if table.is_live else "")
+        log = log.with_setup(setup).announced(event, now)
     return table.with_keys(table.keys.with_token(seat, token), log)
 
 

@@ -1,35 +1,39 @@
 """StreamSeats: many cursors and their moves on one stream."""
 
 import asyncio
+import time
+from collections import OrderedDict
 from collections.abc import AsyncGenerator, AsyncIterator
 from functools import partial
 
-from kosyak._wire.errors import InvalidRequest, KosyakError
+from kosyak._wire.errors import InvalidRequest, KosyakError, TryAgain
 from kosyak.engine import PASS
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._core import requests
 from kosyak_service._core.access import Access
 from kosyak_service._core.encoding import embed, number
 from kosyak_service._core.faults import as_refusal
-from kosyak_service._core.limits import StreamLimits
+from kosyak_service._core.keys import Credential
 from kosyak_service._core.pulse import Pulse
 from kosyak_service._core.streams import Cursor, Streams
 
 # Past this, commands are left unread, so a client that does not read cannot pile up answers.
 _MOST_UNANSWERED = 1024
+# Only attachments take a token and count towards the limits, so a stream without any must end.
+_SECONDS_UNUSED = 30
+# A move may cross its attachment's end, and should get the answer that Play would give.
+_ENDED_REMEMBERED = 1024
 # A message is sent once it is this large: clients take 4 MiB by default.
 _FULL_MESSAGE_BYTES = 512 * 1024
 
 
 class Seats:
-    def __init__(self, streams: Streams, access: Access, limits: StreamLimits) -> None:
-        """`limits` are for the two-way streams themselves; attachments count in `streams`."""
-        self._streams, self._access, self._limits = streams, access, limits
+    def __init__(self, streams: Streams, access: Access) -> None:
+        self._streams, self._access = streams, access
 
     async def stream_seats(
         self, incoming: AsyncIterator[pb.StreamSeatsRequest]
     ) -> AsyncGenerator[bytes, None]:
-        self._limits.take(None)
         with Pulse(self._streams.pulses) as pulse:
             session = _Session(self._streams, self._access, pulse)
             reader = asyncio.create_task(session.read(incoming))
@@ -37,14 +41,13 @@ class Seats:
             try:
                 while not (reader.done() and session.is_idle()):
                     if beat := await pulse.wait():
-                        session.check_store()
+                        session.on_heartbeat()
                     if (message := await session.collect()) or beat:
                         yield message
                     if reader.done():
                         reader.result()
                 reader.result()
             finally:
-                self._limits.give_back(None)
                 reader.cancel()
                 session.close()
 
@@ -53,6 +56,8 @@ class _Session:
     def __init__(self, streams: Streams, access: Access, pulse: Pulse) -> None:
         self._streams, self._access, self._pulse = streams, access, pulse
         self._cursors: dict[int, Cursor] = {}
+        self._ended: OrderedDict[int, tuple[str, Credential]] = OrderedDict()
+        self._used_at = time.monotonic()
         self._opening: dict[int, asyncio.Task[None]] = {}
         self._with_news: dict[int, None] = {}
         self._notices: list[bytes] = []
@@ -93,7 +98,9 @@ class _Session:
         self._has_room.set()
         return message
 
-    def check_store(self) -> None:
+    def on_heartbeat(self) -> None:
+        if not self._cursors and time.monotonic() - self._used_at > _SECONDS_UNUSED:
+            raise TryAgain("this stream has no attachment: open a new one when you have a seat")
         for cursor in self._cursors.values():
             cursor.check_store()
 
@@ -114,8 +121,9 @@ class _Session:
     def _begin(self, command: pb.Command) -> None:
         attachment, kind = command.attachment, command.WhichOneof("kind")
         cursor = self._cursors.get(attachment)
-        if kind == "move" and cursor:
-            self._moves.add(asyncio.create_task(self._move(attachment, cursor, command.move)))
+        seat = (cursor.game_id, cursor.caller) if cursor else self._ended.get(attachment)
+        if kind == "move" and seat:
+            self._moves.add(asyncio.create_task(self._move(attachment, *seat, command.move)))
         elif kind == "attach" and not cursor:
             attach = command.attach
             cursor = self._cursors[attachment] = Cursor(
@@ -147,13 +155,15 @@ class _Session:
         if refusal:
             self._end(attachment, cursor, refusal)
 
-    async def _move(self, attachment: int, cursor: Cursor, command: pb.Move) -> None:
+    async def _move(
+        self, attachment: int, game_id: str, caller: Credential, command: pb.Move
+    ) -> None:
         refusal = None
         try:
             move = PASS if command.HasField("take_pile") else requests.move_of(command.play)
-            await self._streams.games.move(cursor.game_id, cursor.caller, command.turn, move)
+            await self._streams.games.move(game_id, caller, command.turn, move)
         except Exception as error:
-            refusal = as_refusal(error, game_id=cursor.game_id)
+            refusal = as_refusal(error, game_id=game_id)
         self._moves.remove(asyncio.current_task())
         self._answer(attachment, command.turn, refusal)
 
@@ -174,6 +184,12 @@ class _Session:
         if opening := self._opening.pop(attachment, None):
             opening.cancel()
         self._cursors.pop(attachment).close()
+        if cursor.was_admitted:
+            self._used_at = time.monotonic()
+        # Cut short: an id that was refused can be as long as a message.
+        self._ended[attachment] = cursor.game_id[:64], cursor.caller
+        if len(self._ended) > _ENDED_REMEMBERED:
+            self._ended.popitem(last=False)
         self._with_news.pop(attachment, None)
         ended = pb.Ended(refusal=_refusal(refusal) if refusal else None).SerializeToString()
         self._notices.append(_notice(attachment, pb.Notice.ENDED_FIELD_NUMBER, ended))

@@ -61,7 +61,7 @@ class Service:
         games = Games(tables, store, access, clock)
         streams = Streams(games, tables, stream_limits, pulses, store.shared)
         catalog = Catalog(store, access, stream_limits, pulses)
-        seats = Seats(streams, access, StreamLimits(settings))
+        seats = Seats(streams, access)
         self._timers = Timers(tables, store, game_limits, settings, clock)
         self._unary: dict[str, Callable[[Any, Credential], Awaitable[bytes]]] = {
             "CreateGame": games.create_game,

@@ -47,7 +47,6 @@ class Cursor:
 
     __slots__ = (
         "_checked_keys",
-        "_has_slot",
         "_news",
         "_role",
         "_sent_view",
@@ -58,6 +57,7 @@ class Cursor:
         "caller",
         "game_id",
         "is_at_end",
+        "was_admitted",
     )
 
     def __init__(
@@ -74,15 +74,15 @@ class Cursor:
         self._news: Table | KosyakError | None = None
         self._checked_keys: Keys | None = None
         self._role = HOST
-        self._has_slot = self._sent_view = self.is_at_end = False
+        self.was_admitted = self._sent_view = self.is_at_end = False
         # Before the first look, so that no change can fall between the two.
         streams.tables.watch(self._table_id, self._hear)
 
     async def open(self) -> None:
         def take_slot() -> None:
-            if not self._has_slot:
+            if not self.was_admitted:
                 self._streams.limits.take((self._table_id, self.caller.digest))
-                self._has_slot = True
+                self.was_admitted = True
 
         games = self._streams.games
         table, _, _ = await games.look(self.game_id, self.caller, self._sequence, take_slot)
@@ -91,7 +91,7 @@ class Cursor:
 
     def close(self) -> None:
         self._streams.tables.unwatch(self._table_id, self._hear)
-        if self._has_slot:
+        if self.was_admitted:
             self._streams.limits.give_back((self._table_id, self.caller.digest))
 
     def check_store(self) -> None:
@@ -119,7 +119,9 @@ class Cursor:
 
     def _hear(self, news: Table | KosyakError) -> None:
         known = self._news
-        if isinstance(known, Table) and isinstance(news, Table) and news.version <= known.version:
+        if isinstance(known, KosyakError):
+            return
+        if known and isinstance(news, Table) and news.version <= known.version:
             return
         self._news = news
         self._wake()

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from kosyak._wire.errors import KosyakError
+from kosyak._wire.errors import BadCursor, KosyakError
 from kosyak_service._core.cache import TableCache
 from kosyak_service._core.faults import as_refusal
 from kosyak_service._core.game_log import GameLog
@@ -134,6 +134,7 @@ class Tables:
                 if older and (stored is None or stored.version < older.version):
                     # The database has lost commits, as after a failover. It is still the truth.
                     self._cache.drop(table_id)
+                    self._tell(table_id, BadCursor("the store has lost events: start again from 0"))
                     self._load(table_id, done)
                     return
                 if older and stored and stored.version == older.version:

@@ -5,6 +5,7 @@ second finds what has no timer, as after a restart or another replica's death.
 """
 
 import asyncio
+import math
 import traceback
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -26,6 +27,8 @@ from kosyak_service._settings import Settings
 from kosyak_service._store import Store
 
 _ERASED_A_SWEEP = 500
+# What is due later is left to the sweep: a timer stays even if another replica ends its game.
+_TIMER_HORIZON = 300 * SECOND
 
 
 class Timers:
@@ -61,13 +64,13 @@ class Timers:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    def _schedule(self, table: Table) -> None:
+    def _schedule(self, table: Table, horizon: float = _TIMER_HORIZON) -> None:
         if attended := self._attended.get(table.id):
             if attended > table.version:
                 return
             self._release(table.id, attended)
         due_at = table.log and table.log.due_at(self._store.up_since)
-        if due_at and not self._stopped:
+        if due_at and due_at - self._clock.now() <= horizon and not self._stopped:
             self._attended[table.id] = table.version
             # By id: a timer that held its table would keep it in memory past the cache's bound.
             fire = partial(self._fire, table.id, table.version, table.game_id)
@@ -88,7 +91,8 @@ class Timers:
             # At a later version, it is the concern of whoever made that one.
             if table.version == version and not await self._act(log):
                 self._release(table_id, version)
-                self._schedule(table)
+                # Its deadline has moved since it was stored, so every sweep would find it again.
+                self._schedule(table, horizon=math.inf)
                 return
         except (TryAgain, GameNotFound):
             pass

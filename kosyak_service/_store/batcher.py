@@ -53,6 +53,11 @@ class Batcher(Generic[Item, Outcome]):
                 self._not_before = time.monotonic() + gather
                 batch = [self._waiting.popleft() for _ in range(size)]
                 outcomes = await self._attempt([item for item, _ in batch])
+                if isinstance(outcomes[0], self._common_failure):
+                    # Or, behind a database that hangs, each batch would wait out its own timeout.
+                    outcomes = [*outcomes, *[outcomes[0]] * len(self._waiting)]
+                    batch += self._waiting
+                    self._waiting.clear()
                 for (_, done), outcome in zip(batch, outcomes, strict=True):
                     try:
                         done(outcome)

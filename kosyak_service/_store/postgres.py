@@ -1,10 +1,12 @@
 """PostgreSQL, shared by any number of replicas."""
 
 import asyncio
+import re
 import secrets
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import asyncpg
 
@@ -28,6 +30,13 @@ _STARTUP_LOCK = int.from_bytes(b"kosyak/s")
 _PRESENCE_LOCK = int.from_bytes(b"kosyak/p")
 _READERS = 4
 _TIMEOUT = 5.0
+# Set once connected, since poolers refuse them at start-up. The timeouts free the locks of a
+# replica that freezes or is cut off.
+_SESSION_SETTINGS = """
+    SET default_transaction_isolation = 'read committed';
+    SET idle_in_transaction_session_timeout = '5s';
+    SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3
+"""
 _FAILURES = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
 # These come of what was written, so trying again cannot help.
 _OUR_FAULTS = (asyncpg.DataError, asyncpg.IntegrityConstraintViolationError)
@@ -47,6 +56,10 @@ class Postgres:
     async def open(self, now: int, hear: Callable[[Sequence[str] | None], None]) -> None:
         self._hear = hear
         try:
+            # The event loop would wrap such a port round, and connect to another.
+            hosts = urlsplit(self._url).netloc.rpartition("@")[2]
+            if any(int(port) > 65535 for port in re.findall(r":(\d+)(?:,|$)", hosts)):
+                raise ValueError
             connection = await self._connect("kosyak-listener")
             try:
                 await self._start(connection, now)
@@ -112,20 +125,18 @@ class Postgres:
             self._idle.pop().terminate()
 
     async def _connect(self, name: str) -> "asyncpg.Connection[Any]":
-        return await asyncpg.connect(
+        connection: asyncpg.Connection[Any] = await asyncpg.connect(
             self._url,
             timeout=_TIMEOUT,
             statement_cache_size=1024,
-            server_settings={
-                "application_name": name,
-                "default_transaction_isolation": "read committed",
-                # A replica that freezes or is cut off must not keep its locks.
-                "idle_in_transaction_session_timeout": "5s",
-                "tcp_keepalives_idle": "5",
-                "tcp_keepalives_interval": "2",
-                "tcp_keepalives_count": "3",
-            },
+            server_settings={"application_name": name},
         )
+        try:
+            await connection.execute(_SESSION_SETTINGS, timeout=_TIMEOUT)
+        except BaseException:
+            connection.terminate()
+            raise
+        return connection
 
     async def _start(self, connection: "asyncpg.Connection[Any]", now: int) -> None:
         async with connection.transaction():

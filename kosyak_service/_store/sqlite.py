@@ -26,7 +26,8 @@ class Sqlite:
 
     def __init__(self, path: str | None) -> None:
         """No path: in memory."""
-        self._path = Path(path).expanduser().resolve() if path else None
+        # Path's own methods raise RuntimeError for an unknown ~user or a loop of links.
+        self._path = Path(os.path.realpath(os.path.expanduser(path))) if path else None  # noqa: PTH111
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
         self._resources = ExitStack()
 

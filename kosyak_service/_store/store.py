@@ -118,7 +118,8 @@ class Store:
         """The id, version and latest game of each."""
         return await self._run(
             """SELECT id, version, game_id FROM kosyak_tables WHERE due_at <= $1
-               UNION ALL SELECT id, version, game_id FROM kosyak_tables WHERE active_at <= $2""",
+               UNION ALL SELECT id, version, game_id FROM kosyak_tables
+               WHERE active_at <= $2 AND due_at IS NULL""",
             due_by,
             idle_since,
         )

@@ -162,3 +162,14 @@ async def test_retention_deletes_finished_games(own_server, clock):
         await eventually(old_is_gone)
         assert (await recent.view()).HasField("result")
         assert not (await live.view()).HasField("result")
+
+
+async def test_a_running_clock_outlasts_the_idle_limit(own_server, clock):
+    async with own_server() as api:
+        game = await api.create(*HANDS, turn_timeout={"seconds": 10 * DAY})
+        await game.ask("StartClock", game.host)
+        clock.advance(9 * DAY)
+        await let_the_server_act(api, clock)
+        # So far ahead there is no timer, and replicas sweep with a second's grace.
+        clock.advance(DAY + 1)
+        assert not (await game.wait_until(lambda view: view.turn == 2)).HasField("result")

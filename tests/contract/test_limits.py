@@ -58,7 +58,7 @@ async def test_streams_for_a_token_and_in_all(own_server):
 
 
 async def test_message_size(own_server):
-    async with own_server("--max-message-bytes", "2000") as api:
-        with refused("LIMIT_REACHED", "2000 bytes (--max-message-bytes)"):
-            await api.create(seed="s" * 3000)
+    async with own_server("--max-message-bytes", "20000") as api:
+        with refused("LIMIT_REACHED", "20000 bytes (--max-message-bytes)"):
+            await api.create(seed="s" * 30_000)
         await api.create()

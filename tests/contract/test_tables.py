@@ -133,3 +133,9 @@ async def test_a_record_verifies_and_holds_nothing_of_the_portal(api):
     assert (await game.ask("GetGame", game.host)).host_data == pb.HostData(**host_data)
     public = [text, game.created, await game.ask("GetGame", 0, after_sequence=0)]
     assert "winter-cup" not in repr(public) and "user-4" not in repr(public)
+
+
+async def test_unknown_fields_are_not_stored(api):
+    padded = pb.Player.FromString(b"\xfa\x07\x64" + b"x" * 100)
+    game = await api.create(players=[padded, {}])
+    assert (await game.view()).seats[0].player.ByteSize() == 0

@@ -31,7 +31,18 @@ async def test_a_late_retry_does_not_bring_an_old_token_back(api):
     with refused("BAD_TOKEN"):
         await game.view(older)
     assert (await game.view(newer)).viewer_seat == 1
+    with refused("INVALID_REQUEST", "idempotency_secret"):
+        await replace(game, 0, secret)
     assert kinds(await game.events()).count("token_replaced") == 2
+
+
+async def test_a_late_guest_gets_the_seat_but_not_a_place_in_the_record(api):
+    game = await api.create("7S", "8S", players=[{}, {"open": True}])
+    await game.play("7S")
+    record = await game.ask("ExportGame", 0)
+    reply = await game.ask("AcceptInvitation", game.created.invitations[1], name="Вера")
+    assert await game.ask("ExportGame", 0) == record
+    assert not (await game.ask("NextGame", reply.seat_token)).game.seats[1].player.open
 
 
 async def test_a_replacement_holds_for_every_game_at_the_table(api):

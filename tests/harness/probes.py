@@ -16,9 +16,9 @@ def metric(server, name, **labels):
     return next((s.value for s in samples if s.name == name and s.labels == labels), None)
 
 
-async def until_metric(server, name, value, **labels):
+async def until_metric(server, name, value):
     async def has_it():
-        return metric(server, name, **labels) == value
+        return metric(server, name) == value
 
     await eventually(has_it)
 

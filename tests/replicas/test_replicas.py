@@ -148,3 +148,15 @@ async def test_a_replicas_restart_leaves_clocks_alone_but_an_outage_does_not(clu
         cluster.postgres.start()
     await eventually(lambda: is_serving(api))
     assert (await game.view()).turn_deadline.ToMicroseconds() > deadline
+
+
+async def test_streams_end_if_the_database_goes_back_in_time(cluster):
+    game = await cluster.apis[0].create("2C 7S", "8S 9S")
+    await game.play("2C")
+    async with aclosing(game.stream(1)) as stream:
+        await anext(stream)
+        lose_the_move = "DELETE FROM kosyak_events WHERE sequence = 2;"
+        cluster.postgres.sql(cluster.url, lose_the_move + "UPDATE kosyak_tables SET version = 1")
+        with refused("BAD_CURSOR", "lost events"):
+            await events_from(stream)
+    assert (await game.move(0, 1, "7S")).turn == 2

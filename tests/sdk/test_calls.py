@@ -15,6 +15,7 @@ from kosyak.engine import Deal, Game
 from kosyak.records import Record
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client import Bot, Client, Link, Player, Rules, Seat, Spectator, View
+from kosyak_service.testing import running_server
 from tests.harness.api import CODE_OF_REASON
 
 HANDS = ["2C 7S JOKER", "8S 9H"]
@@ -163,6 +164,8 @@ def test_links(server):
     assert table.seat(1).token not in repr([Link.parse(link), table.seat(1)])
     with Spectator.connect(link) as spectator:
         assert not hasattr(spectator.view(), "hand")
+        with pytest.raises(ValueError, match="another role's token"):
+            _ = spectator.link
     with pytest.raises(ValueError, match="role host, not seat"):
         Seat.connect(table.link)
     with pytest.raises(ValueError, match="not a whole Kosyak link"):
@@ -187,3 +190,14 @@ def test_both_clients_have_the_same_surface(name):
         }
 
     assert surface(getattr(sdk, name)) == surface(getattr(sdk, f"Async{name}"))
+
+
+def test_a_blank_token_is_not_the_api_key():
+    with (
+        running_server("--api-key", "key") as server,
+        Client(server.address, api_key="key") as client,
+    ):
+        game_id = client.create_game(["a", "b"]).game_id
+        with pytest.raises(sdk.BadToken):
+            client.host(game_id, "").abort()
+        client.host(game_id).abort()

@@ -1,6 +1,7 @@
 import asyncio
 import socket
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 import pytest
 
@@ -8,6 +9,7 @@ from kosyak.bots import greedy
 from kosyak_client import AsyncClient, Bot, Client, Rules, TryAgain
 from kosyak_client._connection import Connection
 from kosyak_service.testing import running_server
+from tests.harness.api import eventually
 from tests.harness.probes import metric, until_metric
 
 METRICS = ("--metrics", "127.0.0.1:0")
@@ -143,6 +145,9 @@ async def test_many_seats_share_one_stream_and_one_seats_failure_is_its_own():
             )
             assert isinstance(failure, ZeroDivisionError)
             assert all(result.winners for result in results)
-            await until_metric(
-                server, "kosyak_calls_total", 1, method="StreamSeats", code="CANCELLED"
-            )
+
+            async def streams_counted():
+                calls = partial(metric, server, "kosyak_calls_total", method="StreamSeats")
+                return sum(calls(code=code) or 0 for code in ("OK", "CANCELLED"))
+
+            assert await eventually(streams_counted) == 1

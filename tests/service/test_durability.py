@@ -77,7 +77,10 @@ async def test_a_damaged_game_touches_no_other(new_store):
                 database.execute(
                     "UPDATE kosyak_events SET events = x'ff' WHERE game_id = ?", [damaged.id]
                 )
+                database.execute("UPDATE kosyak_games SET setup = x'ff' WHERE id = ?", [damaged.id])
             server.restart()
+            listed = (await api.call(pb.ListGamesRequest())).games
+            assert [len(game.players) for game in listed] == [2, 0]
             bad, good = await asyncio.gather(damaged.view(), sound.view(), return_exceptions=True)
     assert isinstance(bad, Refused) and bad.reason == "INTERNAL"
     assert good.turn == 1

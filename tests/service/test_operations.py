@@ -13,6 +13,8 @@ from tests.harness.api import API_KEY, GrpcApi, Refused, events_from, refusal_in
 from tests.harness.probes import is_serving, log_entries, metric, until_metric
 
 METRICS = ("--metrics", "127.0.0.1:0")
+# So that the server's writes to a client that does not read really block.
+TINY_WINDOW = [("grpc.http2.lookahead_bytes", 1), ("grpc.http2.bdp_probe", 0)]
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
 
 
@@ -94,9 +96,7 @@ async def test_metrics():
 
 
 async def test_a_reader_that_never_reads_holds_up_no_game(server):
-    # A window of one message, so that the server's writes to it really block.
-    options = [("grpc.http2.lookahead_bytes", 1), ("grpc.http2.bdp_probe", 0)]
-    async with GrpcApi(server.address) as api, GrpcApi(server.address, *options) as slow:
+    async with GrpcApi(server.address) as api, GrpcApi(server.address, *TINY_WINDOW) as slow:
         game = await api.create(players=[{"name": "я" * 64}] * 5, seed="long")
         async with aclosing(game.via(slow).stream(0)) as stream:
             first = await anext(stream)
@@ -146,3 +146,19 @@ async def test_a_thinking_bot_survives_its_workers_death():
             server.kill()
     while any(c.is_running() and c.status() != psutil.STATUS_ZOMBIE for c in children):
         await asyncio.sleep(0.05)
+
+
+async def test_slow_readers_that_leave_are_no_error():
+    with running_server(*METRICS) as server:
+        async with GrpcApi(server.address) as api:
+            game = await api.create(players=[{"name": "я" * 64}] * 5, seed="long")
+            slow = [GrpcApi(server.address, *TINY_WINDOW) for _ in range(8)]
+            streams = [game.via(each).stream(0) for each in slow]
+            for stream in streams:
+                await anext(stream)
+            await game.play_out()
+            for stream, each in zip(streams, slow, strict=True):
+                await stream.aclose()
+                await each.close()
+            await until_metric(server, "kosyak_open_streams", 0)
+    assert {entry["level"] for entry in log_entries(server)} == {"info"}

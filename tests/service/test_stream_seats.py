@@ -10,8 +10,9 @@ from kosyak._wire import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service.testing import running_server
 from tests.harness.api import GrpcApi, kinds, moves_in, refusal_in
+from tests.harness.clock import ManualClock
 from tests.harness.probes import metric, until_metric
-from tests.harness.servers import STORES
+from tests.harness.servers import STORES, server_in_this_process
 
 
 @pytest.fixture(scope="module", params=STORES)
@@ -97,7 +98,8 @@ async def test_one_seats_error_ends_nothing_else(api):
             (move(2, 1, "8S"), "NOT_YOUR_TURN"),
             (move(3, 1, "7S"), "NOT_ALLOWED"),
             (move(1, 0, "7S"), "INVALID_REQUEST"),
-            (move(4, 1, "7S"), "INVALID_REQUEST"),
+            (move(5, 1, "7S"), "GAME_NOT_FOUND"),
+            (move(6, 1, "7S"), "INVALID_REQUEST"),
             (attach(1, game, 0), "INVALID_REQUEST"),
             (pb.Command(attachment=1, move={"turn": 1}), "INVALID_REQUEST"),
             (pb.Command(attachment=1), "INVALID_REQUEST"),
@@ -142,3 +144,21 @@ async def test_heartbeats_cleanup_and_the_servers_stop():
                     await seats.next(1, "update")
     assert refusal_in(caught.value).reason == "TRY_AGAIN"
     assert '"level": "error"' not in server.log
+
+
+async def test_a_games_last_move_can_be_retried_on_a_new_stream(api):
+    game = await api.create("7S", "8S")
+    await game.play("7S")
+    async with seats_on(api) as seats:
+        await seats.send(attach(1, game, 0))
+        await seats.next(1, "ended")
+        await seats.send(move(1, 1, "7S"))
+        assert await seats.next(1, "answer") == pb.Answer(turn=1)
+
+
+async def test_a_stream_with_no_attachment_is_ended(monkeypatch):
+    monkeypatch.setattr("kosyak_service._core.seats._SECONDS_UNUSED", 0)
+    server = server_in_this_process("memory", "grpc", ManualClock(), "--heartbeat", "20ms")
+    async with server as api, seats_on(api) as seats:
+        with pytest.raises(grpc.aio.AioRpcError, match="no attachment"):
+            await seats.next(1, "update")
