@@ -24,11 +24,16 @@ class Cost(NamedTuple):
 
 @asynccontextmanager
 async def _playing(players: Players) -> AsyncIterator[None]:
-    async with asyncio.TaskGroup() as tasks:
-        load = tasks.create_task(players.keep_playing(GAMES))
+    load = asyncio.create_task(players.keep_playing(GAMES))
+    try:
         yield
+        if load.done():
+            load.result()
+    finally:
+        # Cancelling one seat cancels the stream under the others, so errors mean nothing now.
         load.cancel()
-    await players.close()
+        await asyncio.gather(load, return_exceptions=True)
+        await players.close()
 
 
 async def _cost(measured: Sequence[Server], moves: Callable[[], int]) -> Cost:
