@@ -13,10 +13,10 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _LARGEST_BATCH = 128
-# A batch costs about as much CPU as five moves. So the fuller the last one was, the longer the
+# A batch has a fixed cost of several moves. So the fuller the last one was, the longer the
 # next one gathers. A lone caller never waits, and nor does anyone while batches are slow anyway.
-_GATHER_SECONDS_AN_ITEM = 0.001
-_LONGEST_GATHER_SECONDS = 0.005
+_GATHER_SECONDS_AN_ITEM = 0.002
+_LONGEST_GATHER_SECONDS = 0.008
 
 
 class Batcher(Generic[Item, Outcome]):
