@@ -23,7 +23,7 @@ def main() -> int:
     for players in options.players:
         command = [sys.executable, "-m", "kosyak_cli", "arena", "strong"]
         command += [options.against] * (players - 1)
-        command += ["--json", "--games", "4000", "--seed", "benchmark", *arena_options]
+        command += ["--json", "--games", "2000", "--seed", "benchmark", *arena_options]
         arena = subprocess.run(command, stdout=subprocess.PIPE, check=False)
         if arena.returncode:
             return arena.returncode
