@@ -24,19 +24,20 @@ async def compare(runs: int, unit: str, baseline: Sample, rows: dict[str, Sample
 
 
 def report(name: str, unit: str, ours: tuple[float, ...], base: tuple[float, ...]) -> None:
+    # Each sample against the baseline next to it: a shared machine's speed drifts.
     ratios = [one / other for one, other in zip(ours, base, strict=True)]
     print(
         f"| {name} | {median(ours):.4g} {unit} | {median(base):.4g} {unit} "
-        f"| {median(ours) / median(base):.2f}× | {min(ratios):.2f} to {max(ratios):.2f} |",
+        f"| {median(ratios):.2f}× | {min(ratios):.2f} to {max(ratios):.2f} |",
         flush=True,
     )
 
 
-async def plain(runs: int) -> None:
+async def plain(runs: int = 15) -> None:
     await compare(runs, "µs", moves.relay, {"Play and StreamEvents": moves.plain})
 
 
-async def seats(runs: int) -> None:
+async def seats(runs: int = 9) -> None:
     rows: dict[str, Sample] = {
         "StreamSeats, all seats on one stream": partial(moves.on_seat_streams, 1),
         "StreamSeats, one seat a stream": partial(moves.on_seat_streams, 2 * moves.GAMES),
@@ -44,7 +45,7 @@ async def seats(runs: int) -> None:
     await compare(runs, "µs", moves.boardgame, rows)
 
 
-async def postgres(runs: int) -> None:
+async def postgres(runs: int = 7) -> None:
     with Postgres(fsync=True) as database:
         rows: dict[str, Sample] = {
             "PostgreSQL, two replicas, Play and StreamEvents": lambda: moves.on_replicas(
@@ -54,16 +55,16 @@ async def postgres(runs: int) -> None:
         await compare(runs, "µs", moves.relay, rows)
 
 
-async def kit(runs: int) -> None:
+async def kit(runs: int = 9) -> None:
     ours, base = zip(*(playouts.measure() for _ in range(runs)), strict=True)
     report("Random playouts", "µs", ours, base)
 
 
-async def streams(runs: int) -> None:
+async def streams(runs: int = 5) -> None:
     await compare(runs, "KiB", memory.relay, {"Memory a stream": memory.kosyak})
 
 
-async def size(runs: int) -> None:
+async def size(runs: int = 7) -> None:
     with servers.scratch_folder() as folder:
         small, large = folder / "small.db", folder / "large.db"
         await stored.fill(small, 10_000)
@@ -77,7 +78,7 @@ async def size(runs: int) -> None:
             await compare(runs, unit, partial(sample, small), rows)
 
 
-async def latency(runs: int) -> None:
+async def latency(runs: int = 5) -> None:
     rate, p50, p99 = map(median, zip(*[await moves.latency() for _ in range(runs)], strict=True))
     print(f"\nPlay to the other seat at {rate:.0f} moves/s: p50 {p50:.1f} ms, p99 {p99:.1f} ms")
 
@@ -87,13 +88,13 @@ PARTS = {part.__name__: part for part in (plain, seats, postgres, kit, streams, 
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option("--runs", default=5, show_default=True, type=click.IntRange(min=1))
-def main(parts: tuple[str, ...], runs: int) -> None:
+@click.option("--runs", type=click.IntRange(min=1), help="Samples of each row; by default 5 to 15.")
+def main(parts: tuple[str, ...], runs: int | None) -> None:
     """Run the named benchmarks, or all of them."""
 
     async def run() -> None:
         for part in parts or PARTS:
-            await PARTS[part](runs)
+            await (PARTS[part](runs) if runs else PARTS[part]())
 
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {sys.version.split()[0]}\n")
     print("| what | Kosyak | baseline | ratio | single runs |\n|---|---|---|---|---|", flush=True)

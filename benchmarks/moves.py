@@ -13,8 +13,8 @@ from benchmarks.players import Players, ScheduledPlayers, StreamPlayers
 from benchmarks.servers import Server
 
 GAMES = 64
-WARM_UP_SECONDS = 2
-SECONDS = 4
+WARM_UP_SECONDS = 1
+SECONDS = 3
 
 
 class Cost(NamedTuple):
@@ -83,7 +83,7 @@ async def boardgame() -> float:
                 return int(load.stdout.readline())
 
             # Its compiler needs longer to warm up.
-            await asyncio.sleep(WARM_UP_SECONDS)
+            await asyncio.sleep(3 * WARM_UP_SECONDS)
             return (await _cost([server], moves)).microseconds
 
 

@@ -6,7 +6,6 @@ So what is the same for every viewer is encoded once, and a reply is a join of r
 from functools import lru_cache
 
 
-@lru_cache(maxsize=16_384)
 def _varint(number: int) -> bytes:
     if number < 0x80:
         return bytes([number])
@@ -15,9 +14,15 @@ def _varint(number: int) -> bytes:
 
 def embed(field_number: int, message: bytes) -> bytes:
     """An encoded message as a field of another."""
-    return _varint(field_number << 3 | 2) + _varint(len(message)) + message
+    return _head(field_number, len(message)) + message
 
 
+@lru_cache(maxsize=8192)
+def _head(field_number: int, length: int) -> bytes:
+    return _varint(field_number << 3 | 2) + _varint(length)
+
+
+@lru_cache(maxsize=8192)
 def number(field_number: int, value: int) -> bytes:
     """A uint32 field."""
     return _varint(field_number << 3) + _varint(value)

@@ -9,12 +9,13 @@ from typing import TypeAlias
 from kosyak._wire import codec
 from kosyak.engine import PASS, CardPlayed, Game, Happening, Move, PileTaken
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._core.encoding import embed
+from kosyak_service._core.encoding import embed, number
 from kosyak_service._core.game_setup import Setup
 
 Mover: TypeAlias = pb.Mover.ValueType
 
 _TIMEOUTS_TO_RESIGN = 3
+_SEQUENCE = pb.Event.SEQUENCE_FIELD_NUMBER
 _EVENTS = pb.StreamEventsResponse.EVENTS_FIELD_NUMBER
 
 
@@ -70,7 +71,8 @@ class GameLog:
                     game = game.resign(event.seat_resigned.seat)
                 case "game_ended" if event.game_ended.result.abort_cause:
                     game = game.abort()
-        return self._extend(game, ordered)
+        entries = [(e, e.time.ToMicroseconds(), e.SerializeToString()) for e in ordered]
+        return self._extend(game, entries)
 
     def with_setup(self, setup: Setup) -> "GameLog":
         return replace(self, setup=setup, public_view=None)
@@ -143,29 +145,37 @@ class GameLog:
         return self.deadline(up_since)
 
     def _news(self, game: Game, mover: Mover) -> list[pb.Event]:
-        happened = game.history[len(self.game.history) :]
-        events = [pb.Event.FromString(_encoded_kind(happening)) for happening in happened]
-        events[0].mover = mover
-        return events
+        cause, *effects = game.history[len(self.game.history) :]
+        # An end or a taken pile is rarely seen twice, and would only crowd the cache.
+        encode = (
+            _kind_of if game.result is None and type(cause) is CardPlayed else _kind_of.__wrapped__
+        )
+        return [encode(cause, mover), *map(encode, effects)]
 
     def _record(
-        self, game: Game, events: list[pb.Event], now: int, turn: int | None = None
+        self, game: Game, kinds: list[pb.Event], now: int, turn: int | None = None
     ) -> "GameLog":
+        """`kinds` are events that lack only their place in the log. They are not changed."""
         # Replicas' clocks differ a little, and a log's times should not run backwards.
-        seconds, microseconds = divmod(max(now, self.active_at), 1_000_000)
-        for sequence, event in enumerate(events, len(self.events) + 1):
-            event.sequence, event.turn = sequence, self.game.turn if turn is None else turn
-            time = event.time
-            time.seconds, time.nanos = seconds, microseconds * 1000
-            if game.seat_to_move is not None:
-                event.next_seat = game.seat_to_move
-        return self._extend(game, events)
+        now = max(now, self.active_at)
+        shared = pb.Event(
+            turn=self.game.turn if turn is None else turn, next_seat=game.seat_to_move
+        )
+        time = shared.time
+        time.seconds, time.nanos = now // 1_000_000, now % 1_000_000 * 1000
+        place = shared.SerializeToString()
+        entries = [
+            (kind, now, number(_SEQUENCE, sequence) + place + kind.SerializeToString())
+            for sequence, kind in enumerate(kinds, len(self.events) + 1)
+        ]
+        return self._extend(game, entries)
 
-    def _extend(self, game: Game, events: Sequence[pb.Event]) -> "GameLog":
+    def _extend(self, game: Game, entries: Sequence[tuple[pb.Event, int, bytes]]) -> "GameLog":
+        """Each entry is an event, its time, and its whole encoding."""
         log = GameLog(
             self.setup,
             game,
-            self.events + tuple([embed(_EVENTS, event.SerializeToString()) for event in events]),
+            self.events,
             self.movers,
             self.attendance,
             self.abort_cause,
@@ -173,9 +183,9 @@ class GameLog:
             self.turn_started_at,
             self.active_at,
         )
-        for event in events:
-            time = event.time
-            log.active_at = now = time.seconds * 1_000_000 + time.nanos // 1000
+        for event, now, encoded in entries:
+            log.events += (embed(_EVENTS, encoded),)
+            log.active_at = now
             match event.WhichOneof("kind"):
                 case "card_played" | "pile_taken":
                     log.movers += (event.mover,)
@@ -193,6 +203,9 @@ class GameLog:
         return log
 
 
-@lru_cache(maxsize=2048)
-def _encoded_kind(happening: Happening) -> bytes:
-    return codec.happening_to_wire(happening).SerializeToString()
+# Large enough for every two-player discard. Its events are shared, and so never changed.
+@lru_cache(maxsize=8192)
+def _kind_of(happening: Happening, mover: Mover = pb.MOVER_UNSPECIFIED) -> pb.Event:
+    event = codec.happening_to_wire(happening)
+    event.mover = mover
+    return event

@@ -35,13 +35,10 @@ class Games:
         # The id follows from the secret, so a retry meets its own table, on any replica.
         table_id = sha256(b"kosyak table " + secret).hexdigest()[:24]
         game_id = game_id_of(table_id, 1)
-        table = await self._tables.load(table_id) if request.idempotency_secret else None
-        while table is None:
-            log = GameLog.begin(Setup(game_id, stored.SerializeToString()), self._clock.now())
-            table = Table.new(Keys.new(secret, request), log)
-            if not await self._tables.create(table):
-                table = await self._tables.load(table_id)
-        if not table.keys.were_made_for(secret, request):
+        log = GameLog.begin(Setup(game_id, stored.SerializeToString()), self._clock.now())
+        new = Table.new(Keys.new(secret, request), log)
+        table = await self._tables.create(new)
+        if table is not new and not table.keys.were_made_for(secret, request):
             raise InvalidRequest(
                 "idempotency_secret was already used for a different request: send a fresh UUID"
             )

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from kosyak._wire.errors import BadCursor, KosyakError
+from kosyak._wire.errors import BadCursor, KosyakError, LimitReached
 from kosyak_service._core.cache import TableCache
 from kosyak_service._core.faults import as_refusal
 from kosyak_service._core.game_log import GameLog
@@ -68,9 +68,18 @@ class Tables:
                     return changed, (changed.log if changed.game_id == game_id else None) or log
             table = None
 
-    async def create(self, table: Table) -> bool:
-        """False if there is a table with its id already."""
-        return await self._commit(None, table, None)
+    async def create(self, table: Table) -> Table:
+        """Stores it, unless there is a table with its id already. Returns the stored one."""
+        while True:
+            try:
+                if await self._commit(None, table, None):
+                    return table
+            except LimitReached:
+                if existing := await self.load(table.id):
+                    return existing
+                raise
+            if existing := await self.load(table.id):
+                return existing
 
     async def game(self, table: Table, game_id: str) -> GameLog:
         """Any game of the table. Earlier ones are over, so they cannot be newer than `table`."""
