@@ -80,10 +80,12 @@ async def size(runs: int = 7) -> None:
 
 async def latency(runs: int = 5) -> None:
     rate, p50, p99 = map(median, zip(*[await moves.latency() for _ in range(runs)], strict=True))
-    print(f"\nPlay to the other seat at {rate:.0f} moves/s: p50 {p50:.1f} ms, p99 {p99:.1f} ms")
+    print(
+        f"| Latency at {rate:.0f} moves/s | p50 {p50:.1f} ms, p99 {p99:.1f} ms | | | |", flush=True
+    )
 
 
-PARTS = {part.__name__: part for part in (plain, seats, postgres, kit, streams, size, latency)}
+PARTS = {part.__name__: part for part in (plain, seats, postgres, kit, streams, latency, size)}
 
 
 @click.command()
