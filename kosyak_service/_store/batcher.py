@@ -1,7 +1,6 @@
 """Does many callers' work in one go: whatever arrives during one batch makes the next."""
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import Context
@@ -13,10 +12,11 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _LARGEST_BATCH = 128
-# A batch has a fixed cost of several moves. So the fuller the last one was, the longer the
-# next one gathers. A lone caller never waits, and nor does anyone while batches are slow anyway.
-_GATHER_SECONDS_AN_ITEM = 0.002
-_LONGEST_GATHER_SECONDS = 0.008
+# A batch has a fixed cost of many moves. So after one that had company, the next is held back,
+# a step at a time, for as long as it keeps growing. On an idle server nothing waits.
+_GATHER_STEP_SECONDS = 0.003
+_MOST_GATHER_STEPS = 5
+_FULL_ENOUGH = 24
 
 
 class Batcher(Generic[Item, Outcome]):
@@ -30,7 +30,7 @@ class Batcher(Generic[Item, Outcome]):
         self._common_failure = common_failure
         self._waiting: deque[tuple[Item, Callable[[Outcome | Exception], None]]] = deque()
         self._task: asyncio.Task[None] | None = None
-        self._not_before = 0.0
+        self._had_company = False
 
     def submit(self, item: Item, done: Callable[[Outcome | Exception], None]) -> None:
         """`done` is called even if whoever submitted has been cancelled meanwhile."""
@@ -45,14 +45,12 @@ class Batcher(Generic[Item, Outcome]):
     async def _drain(self) -> None:
         try:
             while self._waiting:
-                early = self._not_before - time.monotonic()
-                if early > 0 and len(self._waiting) < _LARGEST_BATCH:
-                    await asyncio.sleep(early)
+                if self._had_company:
+                    await self._gather()
                 size = min(len(self._waiting), _LARGEST_BATCH)
-                gather = min((size - 1) * _GATHER_SECONDS_AN_ITEM, _LONGEST_GATHER_SECONDS)
-                self._not_before = time.monotonic() + gather
                 batch = [self._waiting.popleft() for _ in range(size)]
                 outcomes = await self._attempt([item for item, _ in batch])
+                self._had_company = size > 1 or bool(self._waiting)
                 if isinstance(outcomes[0], self._common_failure):
                     # Or, behind a database that hangs, each batch would wait out its own timeout.
                     outcomes = [*outcomes, *[outcomes[0]] * len(self._waiting)]
@@ -65,6 +63,14 @@ class Batcher(Generic[Item, Outcome]):
                         logger.exception("fault after a batch")
         finally:
             self._task = None
+
+    async def _gather(self) -> None:
+        size = 0
+        for _ in range(_MOST_GATHER_STEPS):
+            if not size < len(self._waiting) < _FULL_ENOUGH:
+                return
+            size = len(self._waiting)
+            await asyncio.sleep(_GATHER_STEP_SECONDS)
 
     async def _attempt(self, items: Sequence[Item]) -> Sequence[Outcome | Exception]:
         try:
