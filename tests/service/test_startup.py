@@ -55,6 +55,7 @@ def test_stores_that_cannot_be_opened(tmp_path):
     before = {name: (tmp_path / name).read_bytes() for name in ("notes.txt", "other.db")}
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
+        port = deaf.getsockname()[1]
         for store, saying in [
             ("notes.txt", "not a database"),
             ("other.db", "another program's database"),
@@ -62,7 +63,8 @@ def test_stores_that_cannot_be_opened(tmp_path):
             ("~nobody-at-all/games.db", "No such file"),
             ("mysql://user:hunter2@127.0.0.1/db", "--store must be"),
             ("postgresql://user:hunter2@127.0.0.1:port/db", "not a valid"),
-            (f"postgresql://user:hunter2@127.0.0.1:{deaf.getsockname()[1]}/db", "cannot open"),
+            (f"postgresql://user:hunter2@127.0.0.1:{port + 65536}/db", "not a valid"),
+            (f"postgresql://user:hunter2@127.0.0.1:{port}/db", "cannot open"),
         ]:
             line = one_line_of_failure(tmp_path, "--store", store)
             assert saying in line and "hunter2" not in line
