@@ -1,23 +1,5 @@
 """The Kosyak SDK: `Client` blocks, and `AsyncClient` is the same for asyncio."""
 
-from kosyak._wire.errors import (
-    BadCursor,
-    BadToken,
-    CardDoesNotFollow,
-    CardNotInHand,
-    GameNotFound,
-    GameNotOver,
-    GameOver,
-    InternalError,
-    InvalidRequest,
-    KosyakError,
-    LimitReached,
-    MustPlay,
-    NotAllowed,
-    NotYourTurn,
-    StaleTurn,
-    TryAgain,
-)
 from kosyak.engine import (
     JOKER,
     PASS,
@@ -36,6 +18,24 @@ from kosyak.engine import (
     Strategy,
     Suit,
     View,
+)
+from kosyak.internal.errors import (
+    BadCursor,
+    BadToken,
+    CardDoesNotFollow,
+    CardNotInHand,
+    GameNotFound,
+    GameNotOver,
+    GameOver,
+    InternalError,
+    InvalidRequest,
+    KosyakError,
+    LimitReached,
+    MustPlay,
+    NotAllowed,
+    NotYourTurn,
+    StaleTurn,
+    TryAgain,
 )
 from kosyak_client._blocking import Client, Host, Invitation, Seat, Spectator, Table
 from kosyak_client._client import AsyncClient

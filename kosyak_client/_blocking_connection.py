@@ -11,8 +11,8 @@ from typing import Any
 import grpc
 from google.protobuf.message import Message
 
-from kosyak._wire import codec
 from kosyak.engine import Move
+from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak.v1.kosyak_pb2_grpc import KosyakServiceStub
 from kosyak_client._connection import CHANNEL_OPTIONS, Connection, Line, metadata_for

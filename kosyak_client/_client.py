@@ -6,8 +6,8 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, ClassVar, Self, TypeVar, cast
 from uuid import uuid4
 
-from kosyak._wire import codec
 from kosyak.engine import Card, Rules
+from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client import _decode
 from kosyak_client._async_connection import AsyncConnection

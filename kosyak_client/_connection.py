@@ -18,7 +18,8 @@ from typing import Any, Protocol, TypeVar
 import grpc
 from google.protobuf.message import Message
 
-from kosyak._wire.errors import (
+from kosyak.engine import Move
+from kosyak.internal.errors import (
     REASON_TRAILER,
     BadToken,
     KosyakError,
@@ -26,7 +27,6 @@ from kosyak._wire.errors import (
     TryAgain,
     error_for,
 )
-from kosyak.engine import Move
 from kosyak.v1 import kosyak_pb2 as pb
 
 Reply = TypeVar("Reply", bound=Message)

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from datetime import UTC
 from typing import Any
 
-from kosyak._wire import codec
-from kosyak._wire.errors import NotAllowed
 from kosyak.engine import Happening
+from kosyak.internal import codec
+from kosyak.internal.errors import NotAllowed
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client._values import (
     AbortCause,

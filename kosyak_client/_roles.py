@@ -6,8 +6,8 @@ from copy import copy
 from typing import ClassVar, Generic, Self, cast
 from uuid import uuid4
 
-from kosyak._wire import codec
 from kosyak.engine import Happening, Move, Result
+from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client import _decode
 from kosyak_client._async_connection import AsyncConnection

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from inspect import isawaitable
 
-from kosyak._wire import codec
-from kosyak._wire.errors import GameOver, NotAllowed, StaleTurn, TryAgain
 from kosyak.engine import Happening, Move, Result
+from kosyak.internal import codec
+from kosyak.internal.errors import GameOver, NotAllowed, StaleTurn, TryAgain
 from kosyak_client import _decode
 from kosyak_client._connection import Connection, Patience
 from kosyak_client._values import SeatView

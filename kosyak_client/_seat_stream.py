@@ -8,9 +8,9 @@ from typing import Any
 
 import grpc
 
-from kosyak._wire import codec
-from kosyak._wire.errors import KosyakError, error_for
 from kosyak.engine import Move
+from kosyak.internal import codec
+from kosyak.internal.errors import KosyakError, error_for
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client._connection import Connection
 

@@ -10,9 +10,9 @@ from google.protobuf.descriptor import MethodDescriptor
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from kosyak._wire.errors import REASON_TRAILER, KosyakError
-from kosyak._wire.status import status_of
-from kosyak_service._core import METHODS, Caller, Service
+from kosyak.internal.errors import REASON_TRAILER, KosyakError
+from kosyak.internal.status import status_of
+from kosyak_service._service import METHODS, Caller, Service
 from kosyak_service._settings import Address, Settings, StartupError
 
 _SERVICE = "kosyak.v1.KosyakService"

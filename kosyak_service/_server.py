@@ -15,12 +15,12 @@ from typing import Protocol
 import click
 import prometheus_client
 
-from kosyak._wire.errors import TryAgain
+from kosyak.internal.errors import TryAgain
 from kosyak_service import _logs, _metrics
 from kosyak_service._clock import Clock
-from kosyak_service._core import Service
 from kosyak_service._grpc import GrpcDoor
 from kosyak_service._logs import logger
+from kosyak_service._service import Service
 from kosyak_service._settings import Address, Settings, StartupError
 
 # Together well under the 5 s in which the server promises to exit.

@@ -12,7 +12,7 @@ from prometheus_client import REGISTRY
 
 from kosyak_cli.main import main
 from kosyak_service import _metrics
-from kosyak_service._core import METHODS
+from kosyak_service._service import METHODS
 from kosyak_service._settings import Settings
 from tests.harness.api import CODE_OF_REASON
 

@@ -2,7 +2,7 @@
 
 import hmac
 
-from kosyak._wire.errors import BadToken
+from kosyak.internal.errors import BadToken
 from kosyak_service._core.keys import Credential, digest_of
 from kosyak_service._settings import Settings
 

@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from google.protobuf.message import DecodeError
 
-from kosyak._wire.errors import BadCursor, InvalidRequest
+from kosyak.internal.errors import BadCursor, InvalidRequest
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._core import requests
 from kosyak_service._core.access import Access

@@ -1,6 +1,6 @@
 """Our own bugs: the details go to the log, and the caller learns only that there was one."""
 
-from kosyak._wire.errors import InternalError, KosyakError
+from kosyak.internal.errors import InternalError, KosyakError
 from kosyak_service._logs import logger
 
 

@@ -6,8 +6,8 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import TypeAlias
 
-from kosyak._wire import codec
 from kosyak.engine import PASS, CardPlayed, Game, Happening, Move, PileTaken
+from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._core.encoding import embed, number
 from kosyak_service._core.game_setup import Setup

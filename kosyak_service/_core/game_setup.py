@@ -4,8 +4,8 @@ import secrets
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
 
-from kosyak._wire import codec
 from kosyak.engine import Deal, Game, Result, commitment
+from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._store import stored_pb2
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from hashlib import sha256
 
-from kosyak._wire.errors import GameNotFound, InvalidRequest
 from kosyak.engine import PASS, Move
+from kosyak.internal.errors import GameNotFound, InvalidRequest
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._clock import Clock
 from kosyak_service._core import referee, requests, views

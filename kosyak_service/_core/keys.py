@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
-from kosyak._wire.errors import BadToken
+from kosyak.internal.errors import BadToken
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._store import stored_pb2
 

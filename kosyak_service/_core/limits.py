@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable
 
-from kosyak._wire.errors import LimitReached
+from kosyak.internal.errors import LimitReached
 from kosyak_service import _metrics
 from kosyak_service._clock import SECOND, Clock
 from kosyak_service._settings import Settings

@@ -3,7 +3,7 @@
 import asyncio
 from contextvars import Context
 
-from kosyak._wire.errors import TryAgain
+from kosyak.internal.errors import TryAgain
 
 _NO_CONTEXT = Context()
 

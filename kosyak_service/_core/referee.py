@@ -5,7 +5,8 @@ The checks run in the order of the contract's error table.
 
 from itertools import islice
 
-from kosyak._wire.errors import (
+from kosyak.engine import EndReason, IllegalMove, Move, Result
+from kosyak.internal.errors import (
     BadCursor,
     GameNotOver,
     GameOver,
@@ -15,7 +16,6 @@ from kosyak._wire.errors import (
     StaleTurn,
     error_for,
 )
-from kosyak.engine import EndReason, IllegalMove, Move, Result
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._core.game_log import GameLog
 from kosyak_service._core.keys import HOST, Role

@@ -9,10 +9,10 @@ from uuid import UUID
 
 from google.protobuf.duration_pb2 import Duration
 
-from kosyak._wire import codec
-from kosyak._wire.errors import InvalidRequest
 from kosyak.bots import BUILT_IN
 from kosyak.engine import Card, Deal, Move
+from kosyak.internal import codec
+from kosyak.internal.errors import InvalidRequest
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._core.game_setup import set_deal, shuffle_in_secret
 from kosyak_service._store import stored_pb2

@@ -6,8 +6,8 @@ from collections import OrderedDict
 from collections.abc import AsyncGenerator, AsyncIterator
 from functools import partial
 
-from kosyak._wire.errors import InvalidRequest, KosyakError, TryAgain
 from kosyak.engine import PASS
+from kosyak.internal.errors import InvalidRequest, KosyakError, TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._core import requests
 from kosyak_service._core.access import Access

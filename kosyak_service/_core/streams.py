@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator, Callable
 
-from kosyak._wire.errors import KosyakError
+from kosyak.internal.errors import KosyakError
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service import _metrics
 from kosyak_service._core.encoding import embed

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from kosyak._wire.errors import GameNotFound
+from kosyak.internal.errors import GameNotFound
 from kosyak_service._core import views
 from kosyak_service._core.game_log import GameLog
 from kosyak_service._core.game_setup import Setup, split_game_id

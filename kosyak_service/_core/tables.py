@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from kosyak._wire.errors import BadCursor, KosyakError, LimitReached
+from kosyak.internal.errors import BadCursor, KosyakError, LimitReached
 from kosyak_service._core.cache import TableCache
 from kosyak_service._core.faults import as_refusal
 from kosyak_service._core.game_log import GameLog

@@ -12,8 +12,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from kosyak._wire.errors import GameNotFound, TryAgain
 from kosyak.bots import greedy
+from kosyak.internal.errors import GameNotFound, TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._clock import SECOND, Clock
 from kosyak_service._core.bots import Bots

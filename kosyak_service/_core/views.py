@@ -2,8 +2,8 @@
 
 from functools import lru_cache
 
-from kosyak._wire import codec
 from kosyak.engine import PASS
+from kosyak.internal import codec
 from kosyak.records import Record, RecordedPlayer
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._core.encoding import embed

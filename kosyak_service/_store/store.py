@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from kosyak._wire.errors import TryAgain
+from kosyak.internal.errors import TryAgain
 from kosyak_service import _metrics
 from kosyak_service._clock import Clock
 from kosyak_service._logs import logger

@@ -11,7 +11,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from kosyak_service._core import Service
+from kosyak_service._service import Service
 from kosyak_service._settings import Settings
 from kosyak_service._web.browsers import Guard, cors
 from kosyak_service._web.rpc import RpcApp

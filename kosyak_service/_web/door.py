@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 import uvicorn
 
-from kosyak_service._core import Service
+from kosyak_service._service import Service
 from kosyak_service._settings import Address, Settings, StartupError
 from kosyak_service._web.app import web_app
 

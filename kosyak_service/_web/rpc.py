@@ -13,9 +13,9 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message_factory import GetMessageClass
 from protobuf import wkt
 
-from kosyak._wire.errors import REASON_TRAILER, InvalidRequest, KosyakError
-from kosyak._wire.status import status_of
-from kosyak_service._core import METHODS, Caller, Service
+from kosyak.internal.errors import REASON_TRAILER, InvalidRequest, KosyakError
+from kosyak.internal.status import status_of
+from kosyak_service._service import METHODS, Caller, Service
 from kosyak_service._web.codecs import BinaryCodec, JsonCodec, Reply
 
 _SERVICE = "kosyak.v1.KosyakService"

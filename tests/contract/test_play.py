@@ -3,8 +3,8 @@ from hashlib import sha256
 
 import pytest
 
-from kosyak._wire import codec
 from kosyak.engine import Deal
+from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from tests.harness.api import Refused, kinds, moves_in, refused
 from tests.vectors import GAMES

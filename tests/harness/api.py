@@ -8,8 +8,8 @@ import grpc
 import pytest
 from google.rpc import error_details_pb2, status_pb2
 
-from kosyak._wire import codec
 from kosyak.engine import Card, Move
+from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak.v1.kosyak_pb2_grpc import KosyakServiceStub
 

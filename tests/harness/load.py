@@ -6,7 +6,7 @@ from contextlib import aclosing
 from random import Random
 from uuid import uuid4
 
-from kosyak._wire import codec
+from kosyak.internal import codec
 from kosyak.records import Record
 from tests.harness.api import Api, Refused, eventually, moves_in
 

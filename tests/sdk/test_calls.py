@@ -9,9 +9,9 @@ from uuid import uuid4
 import pytest
 
 import kosyak_client as sdk
-from kosyak._wire.errors import error_for
 from kosyak.bots import greedy
 from kosyak.engine import Deal, Game
+from kosyak.internal.errors import error_for
 from kosyak.records import Record
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client import Bot, Client, Link, Player, Rules, Seat, Spectator, View

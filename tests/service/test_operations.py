@@ -6,7 +6,7 @@ import psutil
 import pytest
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
-from kosyak._wire import codec
+from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, GrpcApi, Refused, events_from, refusal_in, refused

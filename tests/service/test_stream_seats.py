@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 import grpc
 import pytest
 
-from kosyak._wire import codec
+from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service.testing import running_server
 from tests.harness.api import GrpcApi, kinds, moves_in, refusal_in

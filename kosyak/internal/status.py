@@ -2,7 +2,7 @@
 
 from google.rpc import code_pb2, error_details_pb2, status_pb2
 
-from kosyak._wire.errors import DOMAIN, KosyakError
+from kosyak.internal.errors import DOMAIN, KosyakError
 
 
 def status_of(refusal: KosyakError) -> status_pb2.Status:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from google.protobuf.message import DecodeError, Message
 from prometheus_client import Counter
 
-from kosyak._wire.errors import InvalidRequest, KosyakError, LimitReached
+from kosyak.internal.errors import InvalidRequest, KosyakError, LimitReached
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service import _metrics
 from kosyak_service._clock import SECOND, Clock

@@ -1,1 +1,0 @@
-"""Between the engine and protobuf, for the server and the SDK."""
