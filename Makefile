@@ -4,7 +4,7 @@ GENERATOR := .venv/generator
 PROTOC := PATH="$(CURDIR)/$(GENERATOR)/bin:$$PATH" python -m grpc_tools.protoc -Iproto
 PIP := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo play test lint proto bench
+.PHONY: demo play test test-slow lint proto bench
 
 demo: .venv/with-web ## Watch bots play a game on a real server
 	$(BIN)/kosyak demo
@@ -13,7 +13,11 @@ play: .venv/with-web ## Open the table in a browser
 	$(BIN)/kosyak serve --http 127.0.0.1:8080 --open
 
 test: .venv/with-test
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2 --dist worksteal -m 'not slow'
+
+# 5 is pytest's status when no test has the mark.
+test-slow: .venv/with-test
+	$(BIN)/pytest -n 2 --dist worksteal -m slow || [ $$? = 5 ]
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check
@@ -36,8 +40,14 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Kosyak needs Python 3.11 or later: try make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
+.venv/with-web: pyproject.toml | $(BIN)/pip
+	$(BIN)/python $(PIP) --editable '.[web]'
+	@touch $@
+
+# One of pyproject.toml's dependency groups, which the pip that comes with Python may not know.
 .venv/with-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/python $(PIP) --editable '.[$*]'
+	$(BIN)/python $(PIP) 'pip>=25.1'
+	$(BIN)/python $(PIP) --editable '.[postgres,web,rl]' --group $*
 	@touch $@
 
 .PRECIOUS: .venv/with-%
