@@ -39,6 +39,7 @@ async def browser():
     expect.set_options(timeout=PATIENCE_MS)
     async with async_playwright() as playwright:
         flags = ["--disable-gpu", "--no-proxy-server", f"--host-resolver-rules={names}"]
+        flags += ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
         yield await playwright.chromium.launch(executable_path=program, args=flags)
 
 

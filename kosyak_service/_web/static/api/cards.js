@@ -6,4 +6,8 @@ export const RANKS = "TWO THREE FOUR FIVE SIX SEVEN EIGHT NINE TEN JACK QUEEN KI
   .map((name) => `RANK_${name}`);
 export const SUITS = ["SUIT_CLUBS", "SUIT_DIAMONDS", "SUIT_HEARTS", "SUIT_SPADES"];
 
+/** A newer server may send a rank or a suit that this page has never heard of. */
+export const isKnown = ({ rank, suit }) =>
+  rank === JOKER || (RANKS.includes(rank) && SUITS.includes(suit));
+
 export const cardKey = ({ rank, suit = "" }) => `${rank} ${suit}`.trim();

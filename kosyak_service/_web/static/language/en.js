@@ -20,6 +20,7 @@ export default {
   ranks: "2 3 4 5 6 7 8 9 10 jack queen king ace".split(" "),
   suits: ["clubs", "diamonds", "hearts", "spades"],
   card: (rank, suit) => `${rank} of ${suit}`,
+  unknownCard: "unknown card",
   joker: "joker",
   jokerAs: (rank) => `joker as ${rank}`,
 
@@ -114,6 +115,7 @@ export default {
       END_REASON_RESIGNATION: "Everyone else resigned.",
       END_REASON_ABORTED: "The game was stopped.",
     },
+    otherReason: "The game is over.",
     columns: ["Player", "Cards left", "Wins"],
     again: "Play again",
     watchNext: "Watch the next game",
@@ -123,6 +125,7 @@ export default {
       wrongSeed: "Shuffle check failed: the seed is not the promised one",
       wrongDeal: "Shuffle check failed: the cards do not follow from the seed",
       chosen: "The game's creator chose this deal",
+      unknown: "This page cannot check this kind of deal",
     },
     proof:
       "This page checks the seed against the server's commitment, and deals again from it. That " +

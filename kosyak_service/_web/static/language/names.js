@@ -1,15 +1,17 @@
 // What cards and seats are called.
 
-import { JOKER, RANKS, SUITS } from "../api/cards.js";
+import { isKnown, JOKER, RANKS, SUITS } from "../api/cards.js";
 import { words } from "./index.js";
 
 /** As in a card's corner. */
-export const rankIndex = (rank) => words.rankIndices[RANKS.indexOf(rank)];
+export const rankIndex = (rank) => words.rankIndices[RANKS.indexOf(rank)] ?? "?";
 
-export const rankName = (rank) => (rank === JOKER ? words.joker : words.ranks[RANKS.indexOf(rank)]);
+export const rankName = (rank) =>
+  rank === JOKER ? words.joker : (words.ranks[RANKS.indexOf(rank)] ?? words.unknownCard);
 
 export function cardName({ rank, suit }, declaredRank) {
   if (rank === JOKER) return declaredRank ? words.jokerAs(rankName(declaredRank)) : words.joker;
+  if (!isKnown({ rank, suit })) return rankName(rank);
   return words.card(rankName(rank), words.suits[SUITS.indexOf(suit)]);
 }
 

@@ -58,7 +58,7 @@ function middle({ rank, suit }) {
   if (rank === JOKER) return shapes(JESTER);
   if (rank === "RANK_ACE")
     return [svg("circle", { class: "frame", cx: 50, cy: 70, r: 29 }), pip(suit, 50, 70, 40)];
-  if (!FIGURES[rank]) return PIPS[RANKS.indexOf(rank)].map(([x, y]) => pip(suit, x, y, 19));
+  if (!FIGURES[rank]) return PIPS[RANKS.indexOf(rank)]?.map(([x, y]) => pip(suit, x, y, 19));
   return [
     svg("rect", { class: "frame", x: 25, y: 12, width: 50, height: 116, rx: 3 }),
     bothWaysUp(() => shapes(FIGURES[rank])),

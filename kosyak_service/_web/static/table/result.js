@@ -20,7 +20,7 @@ export class Result {
       "section",
       { class: "sheet result" },
       this.heading,
-      html("p", {}, text.reasons[game.result.reason]),
+      html("p", {}, text.reasons[game.result.reason] ?? text.otherReason),
       standings(game),
       shuffleReport(verdict, commitment, game.seed),
       this.#news,
@@ -76,7 +76,8 @@ function standings(game) {
 
 function shuffleReport(verdict, commitment, seed) {
   const text = words.result;
-  if (verdict === "chosen") return html("p", { class: "note" }, text.shuffle.chosen);
+  if (verdict === "chosen" || verdict === "unknown")
+    return html("p", { class: "note" }, text.shuffle[verdict]);
   return html(
     "details",
     { class: `shuffle ${verdict === "fair" ? "fair" : "problem"}` },
