@@ -21,6 +21,7 @@ from kosyak.engine import (
     Rules,
     SeatResigned,
 )
+from kosyak.internal.options import changed_options, options_of
 from kosyak_cli._cards import face, faces
 from kosyak_cli._text import printable
 
@@ -33,6 +34,7 @@ _ENDINGS = {
     EndReason.TURN_LIMIT: "the turn limit, so the fewest cards win",
     EndReason.RESIGNATION: "everyone else resigned",
     EndReason.ABORTED: "it was aborted",
+    EndReason.UNKNOWN: "for a reason that only a newer kosyak knows",
 }
 
 
@@ -142,18 +144,10 @@ class Narrator:
 
     def _introduce(self, dealer: int) -> None:
         self.console.print(Text.assemble(("Kosyak", "bold"), f": {', '.join(self.names)}."))
-        usual, rules = Rules(), self._rules
-        for differs, rule in (
-            (rules.joker_optional, "a seat with only jokers to play may pass"),
-            (rules.joker_any_rank, "a joker may declare any rank"),
-            (
-                rules.deadlock_circles != usual.deadlock_circles,
-                f"circles to a deadlock: {rules.deadlock_circles}",
-            ),
-            (rules.turn_limit != usual.turn_limit, f"turn limit: {rules.turn_limit}"),
-        ):
-            if differs:
-                self.console.print(f"At this table, {rule}.")
+        for name in changed_options(self._rules):
+            option = options_of(Rules)[name]
+            number = f": {getattr(self._rules, name)}" if option.most else ""
+            self.console.print(f"At this table, {option.phrase}{number}.")
         self.console.print(f"{self.names[dealer]} dealt.")
         if self._about_deal:
             self.console.print(printable(self._about_deal), style="dim", soft_wrap=True)

@@ -2,9 +2,13 @@
 
 import math
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import click
+
+from kosyak.engine import Rules
+from kosyak.internal.options import options_of
 
 _WATCHABLE_PACE = 0.3
 
@@ -30,6 +34,21 @@ def _checked_authority(
     if file and b"-----BEGIN CERTIFICATE-----" not in file.read_bytes():
         raise click.BadParameter("the file holds no certificate in PEM form.")
     return file
+
+
+def rule_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds a flag for each rule option. The command takes `**options`, for `Rules(**options)`."""
+    for name, option in reversed(list(options_of(Rules).items())):
+        command = click.option(
+            f"--{name.replace('_', '-')}",
+            type=click.IntRange(1, option.most) if option.most else bool,
+            is_flag=not option.most,
+            metavar="N",
+            default=getattr(Rules(), name),
+            show_default=True,
+            help=f"{option.phrase.capitalize()}.",
+        )(command)
+    return command
 
 
 pace_option = click.option(

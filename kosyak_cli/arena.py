@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 from rich.console import Console
@@ -14,13 +15,13 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
-from kosyak.bots._arena.local import play_locally, started_workers
-from kosyak.bots._arena.schedule import Fixture, Outcome, schedule
-from kosyak.bots._arena.standings import Standing, standings
-from kosyak.bots._arena.worker import ArenaError, Worker
 from kosyak.engine import Rules
+from kosyak.internal.arena.local import play_locally, started_workers
+from kosyak.internal.arena.schedule import Fixture, Outcome, schedule
+from kosyak.internal.arena.standings import Standing, standings
+from kosyak.internal.arena.worker import ArenaError, Worker
 from kosyak_cli._files import save_record
-from kosyak_cli._options import tls_ca_option
+from kosyak_cli._options import rule_options, tls_ca_option
 from kosyak_cli._text import Failure, printable, tolerate_any_encoding
 
 _FORFEITS_SHOWN = 5
@@ -53,8 +54,7 @@ _FORFEITS_SHOWN = 5
     show_default=True,
     help="Where forfeited games are saved.",
 )
-@click.option("--joker-optional", is_flag=True, help="A seat may pass rather than play a joker.")
-@click.option("--joker-any-rank", is_flag=True, help="A following joker may declare any rank.")
+@rule_options
 @click.option("--server", metavar="HOST:PORT", help="Play the games there, over gRPC.")
 @click.option("--api-key", envvar="KOSYAK_API_KEY", show_envvar=True, help="The server's key.")
 @click.option(
@@ -69,13 +69,12 @@ def arena(
     jobs: int | None,
     move_timeout: float,
     folder: Path,
-    joker_optional: bool,
-    joker_any_rank: bool,
     server: str | None,
     api_key: str | None,
     tls: bool,
     tls_ca: Path | None,
     as_json: bool,
+    **options: Any,
 ) -> None:
     """Play 2 to 5 bots against each other, and compare them.
 
@@ -92,7 +91,7 @@ def arena(
     tolerate_any_encoding()
     deals = math.ceil(games / len(bots))
     games = deals * len(bots)
-    rules = Rules(joker_optional=joker_optional, joker_any_rank=joker_any_rank)
+    rules = Rules(**options)
     outcomes: list[Outcome] = []
     errors = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
@@ -136,8 +135,8 @@ async def _play_on(
 ) -> None:
     # Imported late: a local arena has no use for gRPC.
     from kosyak_cli._sdk_errors import errors_as_one_line
+    from kosyak_cli._server_arena import play_on_server
     from kosyak_client import AsyncClient
-    from kosyak_client._arena import play_on_server
 
     # While keys rotate, the server's own KOSYAK_API_KEY holds two.
     first_key = next(iter((api_key or "").split()), None)

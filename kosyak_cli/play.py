@@ -1,6 +1,7 @@
 """`kosyak play`: a seat for a person."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -8,10 +9,10 @@ from click.core import ParameterSource
 from kosyak.bots import BUILT_IN
 from kosyak.engine import Rules
 from kosyak_cli._local_play import play_locally
-from kosyak_cli._options import pace_option, seed_option, tls_ca_option
+from kosyak_cli._options import pace_option, rule_options, seed_option, tls_ca_option
 from kosyak_cli._prompt import Leave
 
-_ONLY_WITHOUT_SERVER = ("against", "seed", "pace", "joker_optional", "joker_any_rank")
+_ONLY_WITHOUT_SERVER = ("against", "seed", "pace")
 
 
 @click.command()
@@ -26,8 +27,7 @@ _ONLY_WITHOUT_SERVER = ("against", "seed", "pace", "joker_optional", "joker_any_
 )
 @seed_option
 @pace_option
-@click.option("--joker-optional", is_flag=True, help="A seat with only jokers to play may pass.")
-@click.option("--joker-any-rank", is_flag=True, help="A joker that follows may declare any rank.")
+@rule_options
 @click.option("--name", default="", help="Your name, in the record or in an invitation's seat.")
 @click.option(
     "--record",
@@ -38,15 +38,15 @@ _ONLY_WITHOUT_SERVER = ("against", "seed", "pace", "joker_optional", "joker_any_
 @click.pass_context
 def play(
     ctx: click.Context,
+    /,
     link: str | None,
     against: tuple[str, ...],
     seed: str | None,
     pace: float,
-    joker_optional: bool,
-    joker_any_rank: bool,
     name: str,
     record: Path | None,
     tls_ca: Path | None,
+    **options: Any,
 ) -> None:
     """Play against bots, or in a seat on a server.
 
@@ -59,14 +59,13 @@ def play(
         raise click.UsageError("--name must be valid text of up to 64 characters.")
     if record and not record.parent.is_dir():
         raise click.UsageError(f"--record: there is no folder {str(record.parent)!r}.")
-    for option in _ONLY_WITHOUT_SERVER if link is not None else ():
+    for option in (*_ONLY_WITHOUT_SERVER, *options) if link is not None else ():
         if ctx.get_parameter_source(option) is not ParameterSource.DEFAULT:
             flag = f"--{option.replace('_', '-')}"
             raise click.UsageError(f"{flag} does not go with a link: that table is already set.")
     try:
         if link is None:
-            rules = Rules(joker_optional=joker_optional, joker_any_rank=joker_any_rank)
-            play_locally(name, against, rules, seed, pace, record)
+            play_locally(name, against, Rules(**options), seed, pace, record)
         else:
             # Imported here, so that a game against bots starts without loading gRPC.
             from kosyak_cli._server_play import play_on_server

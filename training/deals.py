@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kosyak.bots._strong._belief import COUNTS, first_belief
-from kosyak.bots._strong._features import RING, Positions
 from kosyak.engine import pack
+from kosyak.internal.strong.belief import COUNTS, first_belief
+from kosyak.internal.strong.features import RING, Positions
 from training.simulator import ACTIONS, GREEDY, LEARNER, RANDOM, SEATS, Games
 
 _PACKS = {players: np.array([card.rank - 2 for card in pack(players)]) for players in range(2, 6)}

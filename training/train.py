@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from kosyak.bots._strong._features import RANK_FEATURES, TABLE_FEATURES, Positions, features
-from kosyak.bots._strong._network import BLOCKS, NEIGHBOURS, evaluate
+from kosyak.internal.strong.features import RANK_FEATURES, TABLE_FEATURES, Positions, features
+from kosyak.internal.strong.network import BLOCKS, NEIGHBOURS, evaluate
 from training import simulator
 from training.deals import new_games, outcomes
+from training.options import require_every_option
 
 RANK_WIDTH, TABLE_WIDTH = 32, 64
 CHUNK = 512  # positions at a time: more would not fit the processor's cache
@@ -132,6 +133,7 @@ def improve(weights: Weights, optimisers, steps, rewards, options, entropy_bonus
 
 
 def train(options: argparse.Namespace) -> None:
+    require_every_option()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     torch.manual_seed(options.seed)

@@ -8,6 +8,7 @@ from kosyak.bots._playout import Playout, playout
 from kosyak.bots._simple import greedy, random
 from kosyak.bots._strong import strong
 from kosyak.engine import Strategy
+from kosyak.internal.exports import claim_exports
 
 BUILT_IN: Mapping[str, Strategy] = MappingProxyType(
     {"random": random, "greedy": greedy, "strong": strong}
@@ -15,3 +16,5 @@ BUILT_IN: Mapping[str, Strategy] = MappingProxyType(
 """The bots that a server can seat, by name."""
 
 __all__ = ["BUILT_IN", "Knowledge", "Playout", "greedy", "playout", "random", "strong"]
+
+claim_exports(__name__)

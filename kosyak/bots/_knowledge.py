@@ -14,63 +14,13 @@ from kosyak.engine import (
     PileTaken,
     Rank,
     View,
+    legal_moves,
     pack,
 )
-from kosyak.engine._cards import in_order
-from kosyak.engine._rules import legal_moves
+from kosyak.internal.options import require_known
 
-
-@dataclass(frozen=True, slots=True)
-class Knowledge:
-    """Everything certain about the cards. Make one with `Knowledge.of(view)`."""
-
-    held: tuple[tuple[Card, ...], ...]
-    """By seat: the cards known to be in that hand."""
-    lacks: tuple[frozenset[Rank], ...]
-    """By seat: the ranks, `Rank.JOKER` too, of which that hand is known to hold none."""
-    gone: tuple[Card, ...]
-    """Discarded, never to return."""
-    unseen: tuple[Card, ...]
-    """The cards whose place is not known: in some other hand, or set aside."""
-    _view: View = field(repr=False)
-    _cards: "_Cards" = field(repr=False, compare=False)
-
-    @classmethod
-    def of(cls, view: View) -> "Knowledge":
-        cards = _Cards(view)
-        held = tuple(in_order(hand.elements()) for hand in cards.held)
-        lacks = tuple(
-            frozenset(Rank) - {card.rank for card in (*hand, *cards.candidates(seat))}
-            for seat, hand in enumerate(held)
-        )
-        return cls(
-            held, lacks, in_order(cards.gone), in_order(cards.unseen.elements()), view, cards
-        )
-
-    def sample(self) -> Game:
-        """A game that would have looked just the same to this seat, with the unseen cards guessed.
-
-        It draws on the `random` module, which the arena seeds.
-        """
-        view, cards = self._view, self._cards
-        *guessed, _set_aside = share_out(self.unseen, cards.room, cards.ruled_out)
-        hands = tuple(in_order((*a, *b)) for a, b in zip(self.held, guessed, strict=True))
-        first_hands = (a + b for a, b in zip(cards.dealt, guessed, strict=True))
-        mover, top = view.seat_to_move, view.pile[-1].rank if view.pile else None
-        return Game(
-            deal=Deal(first_hands, view.dealer),
-            rules=view.rules,
-            hands=hands,
-            seat_to_move=mover,
-            legal_moves=() if mover is None else legal_moves(hands[mover], top, view.rules),
-            history=view.history,
-            pile=view.pile,
-            turn=view.turn,
-            quiet_turns=view.quiet_turns,
-            discarded_count=view.discarded_count,
-            resigned=view.resigned,
-            result=view.result,
-        )
+_KNOWN_OPTIONS = {"joker_optional", "joker_any_rank", "deadlock_circles", "turn_limit"}
+_PLACE_IN_DECK = {card: place for place, card in enumerate(pack(2))}
 
 
 class _Cards:
@@ -127,3 +77,62 @@ class _Cards:
             self.unseen[card] -= 1
             self.held[seat][card] += 1
             self.dealt[seat].append(card)
+
+
+@dataclass(frozen=True, slots=True)
+class Knowledge:
+    """Everything certain about the cards. Make one with `Knowledge.of(view)`."""
+
+    held: tuple[tuple[Card, ...], ...]
+    """By seat: the cards known to be in that hand."""
+    lacks: tuple[frozenset[Rank], ...]
+    """By seat: the ranks, `Rank.JOKER` too, of which that hand is known to hold none."""
+    gone: tuple[Card, ...]
+    """Discarded, never to return."""
+    unseen: tuple[Card, ...]
+    """The cards whose place is not known: in some other hand, or set aside."""
+    _view: View = field(repr=False)
+    _cards: _Cards = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, view: View) -> "Knowledge":
+        """Works out what follows from the seat's hand and the game's history."""
+        require_known(view.rules, _KNOWN_OPTIONS, "Knowledge")
+        cards = _Cards(view)
+        held = tuple(_in_order(hand.elements()) for hand in cards.held)
+        lacks = tuple(
+            frozenset(Rank) - {card.rank for card in (*hand, *cards.candidates(seat))}
+            for seat, hand in enumerate(held)
+        )
+        return cls(
+            held, lacks, _in_order(cards.gone), _in_order(cards.unseen.elements()), view, cards
+        )
+
+    def sample(self) -> Game:
+        """A game that would have looked just the same to this seat, with the unseen cards guessed.
+
+        It draws on the `random` module, which the arena seeds.
+        """
+        view, cards = self._view, self._cards
+        *guessed, _set_aside = share_out(self.unseen, cards.room, cards.ruled_out)
+        hands = tuple(_in_order((*a, *b)) for a, b in zip(self.held, guessed, strict=True))
+        first_hands = (a + b for a, b in zip(cards.dealt, guessed, strict=True))
+        mover, top = view.seat_to_move, view.pile[-1].rank if view.pile else None
+        return Game(
+            deal=Deal(first_hands, view.dealer),
+            rules=view.rules,
+            hands=hands,
+            seat_to_move=mover,
+            legal_moves=() if mover is None else legal_moves(hands[mover], top, view.rules),
+            history=view.history,
+            pile=view.pile,
+            turn=view.turn,
+            quiet_turns=view.quiet_turns,
+            discarded_count=view.discarded_count,
+            resigned=view.resigned,
+            result=view.result,
+        )
+
+
+def _in_order(cards: Iterable[Card]) -> tuple[Card, ...]:
+    return tuple(sorted(cards, key=_PLACE_IN_DECK.__getitem__))

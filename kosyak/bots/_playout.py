@@ -10,7 +10,9 @@ from random import randbytes
 from typing import Literal
 
 from kosyak.engine import RANKS, Card, EndReason, Game, Rank, pack
+from kosyak.internal.options import require_known
 
+_KNOWN_OPTIONS = {"joker_optional", "joker_any_rank", "deadlock_circles", "turn_limit"}
 _JOKER, _JOKER_RANK, _NO_CARD = 52, 13, -1
 _NUMBER = {card: number for number, card in enumerate(pack(2)[: _JOKER + 1])}
 _NEIGHBOURS = [tuple(beside - Rank.TWO for beside in rank.neighbours) for rank in RANKS]
@@ -22,8 +24,11 @@ class Playout:
     """How a playout ended."""
 
     reason: EndReason
+    """Why the game ended."""
     winners: tuple[int, ...]
+    """The winning seats, ascending."""
     card_counts: tuple[int, ...]
+    """How many cards each seat was left with."""
     turns: int
     """How many moves the playout made."""
 
@@ -36,6 +41,7 @@ def playout(game: Game, bot: Literal["greedy", "random"] = "greedy") -> Playout:
     """Finishes the game as if that built-in bot sat in every seat. Draws on the `random` module."""
     if bot not in ("greedy", "random"):
         raise ValueError(f'a playout is played by "greedy" or "random", not {bot!r}')
+    require_known(game.rules, _KNOWN_OPTIONS, "a playout")
     sizes = [len(hand) for hand in game.hands]
     if game.result:
         return Playout(game.result.reason, game.result.winners, tuple(sizes), 0)

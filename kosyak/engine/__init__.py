@@ -14,8 +14,9 @@ from kosyak.engine._events import (
     SeatResigned,
 )
 from kosyak.engine._game import Game
-from kosyak.engine._rules import IllegalMove, Rules
+from kosyak.engine._rules import IllegalMove, Rules, legal_moves
 from kosyak.engine._view import PublicView, Strategy, View
+from kosyak.internal.exports import claim_exports
 
 __all__ = [
     "JOKER",
@@ -42,5 +43,8 @@ __all__ = [
     "Suit",
     "View",
     "commitment",
+    "legal_moves",
     "pack",
 ]
+
+claim_exports(__name__)

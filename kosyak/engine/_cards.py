@@ -7,6 +7,8 @@ from typing import NoReturn, Self
 
 
 class Rank(IntEnum):
+    """The rank of a card. `str(Rank.QUEEN)` is its notation, `Q`."""
+
     TWO = 2
     THREE = 3
     FOUR = 4
@@ -40,6 +42,8 @@ class Rank(IntEnum):
 
 
 class Suit(IntEnum):
+    """The suit of a card, which has no effect on play. `str(Suit.HEARTS)` is `H`."""
+
     CLUBS = 1
     DIAMONDS = 2
     HEARTS = 3
@@ -103,12 +107,19 @@ class _Notation(str):
 
 
 class Card(_Notation):
-    """`Card("7H")`, `Card("10S")` or `Card("JOKER")`. Sorts by rank, then suit."""
+    """A card, such as `Card("7H")`, `Card("10S")` or `Card("JOKER")`.
+
+    It is a string, equal to its notation, but sorts by rank and then suit. Any other notation
+    raises `ValueError`.
+    """
 
     __slots__ = ("is_joker", "rank", "suit")
     rank: Rank
+    """`Rank.JOKER` for a joker."""
     suit: Suit | None
+    """None for a joker."""
     is_joker: bool
+    """Whether this is a joker."""
 
     def __new__(cls, notation: str) -> "Card":
         try:
@@ -120,15 +131,20 @@ class Card(_Notation):
 
 
 class Move(_Notation):
-    """`Move("7H")`, `Move("JOKER=8")` or `Move("pass")`."""
+    """What a seat does in its turn, such as `Move("7H")`, `Move("JOKER=8")` or `Move("pass")`.
+
+    It is a string, equal to its notation. Any other notation raises `ValueError`.
+    """
 
     __slots__ = ("card", "is_joker", "is_pass", "rank")
     card: Card | None
-    """None for a pass."""
+    """The card that is laid. None for a pass."""
     rank: Rank | None
     """The rank that the next seat must follow: a joker's declared one. None for a pass."""
     is_joker: bool
+    """Whether the move plays a joker."""
     is_pass: bool
+    """Whether the move is a pass."""
 
     def __new__(cls, notation: str) -> "Move":
         try:
@@ -160,8 +176,10 @@ def _define_moves() -> dict[str, Move]:
 
 CARDS = _define_cards()
 JOKER = Card("JOKER")
+"""The joker, as a card in a hand. To play it, declare a rank: `Move("JOKER=8")`."""
 MOVES = _define_moves()
 PASS = Move("pass")
+"""The move of a seat that does not follow, and so takes the pile."""
 
 
 def in_order(cards: Iterable[Card]) -> tuple[Card, ...]:

@@ -32,7 +32,9 @@ class Deal:
     """Each seat's first hand, and who dealt. The rest of the pack is set aside."""
 
     hands: tuple[tuple[Card, ...], ...]
+    """By seat, each sorted."""
     dealer: int
+    """The dealer's seat. The seat on its left leads first."""
 
     def __init__(self, hands: Iterable[Iterable[str]], dealer: int) -> None:
         """A hand is cards, or one string of them: `Deal(["7H JOKER", "8S 2C"], dealer=1)`."""

@@ -7,32 +7,52 @@ from kosyak.engine._cards import Card, Move, Rank
 
 
 class EndReason(StrEnum):
+    """Why a game ended."""
+
     WENT_OUT = "WENT_OUT"
+    """A seat played its last card."""
     DEADLOCK = "DEADLOCK"
+    """Nobody followed for `Rules.deadlock_circles` circles."""
     TURN_LIMIT = "TURN_LIMIT"
+    """The game reached `Rules.turn_limit`."""
     RESIGNATION = "RESIGNATION"
+    """All seats but one resigned."""
     ABORTED = "ABORTED"
+    """The game was stopped, and has no winner."""
+    UNKNOWN = "UNKNOWN"
+    """A newer server gave a reason that this version does not know. The engine never gives it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
+    """How a game ended."""
+
     reason: EndReason
+    """Why it ended."""
     winners: tuple[int, ...]
-    """Ascending. Several share a win; an aborted game has none."""
+    """The winning seats, ascending. Several may share a win. An aborted game has none."""
     hands: tuple[tuple[Card, ...], ...]
     """What each seat was left with."""
 
 
 @dataclass(frozen=True, slots=True)
 class GameStarted:
+    """The cards were dealt. Every history begins with this."""
+
     dealer: int
+    """The dealer's seat."""
     card_counts: tuple[int, ...]
+    """How many cards each seat got."""
 
 
 @dataclass(frozen=True, slots=True)
 class CardPlayed:
+    """A seat led or followed."""
+
     seat: int
+    """Who played."""
     move: Move
+    """The card, with its declared rank if it is a joker."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,27 +60,38 @@ class PileTaken:
     """A kosyak: the seat passed, and took the pile into its hand."""
 
     seat: int
+    """Who passed."""
     cards: tuple[Card, ...]
-    """Oldest first."""
+    """The pile, oldest first."""
     unfollowed_rank: Rank
     """The seat held no neighbour of this rank and, unless `joker_optional`, no joker."""
 
 
 @dataclass(frozen=True, slots=True)
 class PileDiscarded:
+    """Every seat had a card in the pile, so the pile left the game."""
+
     seat: int
     """Who completed the pile, and leads next."""
     cards: tuple[Card, ...]
+    """The pile, oldest first."""
 
 
 @dataclass(frozen=True, slots=True)
 class SeatResigned:
+    """A seat gave up, and can no longer win."""
+
     seat: int
+    """Who resigned."""
 
 
 @dataclass(frozen=True, slots=True)
 class GameEnded:
+    """The game is over. Nothing happens after this."""
+
     result: Result
+    """How it ended."""
 
 
 Happening = GameStarted | CardPlayed | PileTaken | PileDiscarded | SeatResigned | GameEnded
+"""One entry in a game's history."""

@@ -1,16 +1,72 @@
-"""The options of a game, and which moves they allow."""
+"""The options of a game, and which moves they allow. `docs/rules.md` says the same in prose."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Annotated, Literal
 
-from kosyak.engine._cards import JOKER, MOVES, PASS, RANKS, Card, Move, Rank
+from kosyak.engine._cards import CARDS, JOKER, PASS, RANKS, Card, Move, Rank
+from kosyak.internal.options import Option, options_of
 
 Violation = Literal["GAME_OVER", "CARD_NOT_IN_HAND", "CARD_DOES_NOT_FOLLOW", "MUST_PLAY"]
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Rules:
+    """The options of a game. `Rules()` is the standard game.
+
+    Raises `ValueError` for a number that is out of range.
+    """
+
+    joker_optional: Annotated[bool, Option("a seat with only jokers to play may pass")] = False
+    """Whether a seat may pass when jokers are the only cards that it could play."""
+    joker_any_rank: Annotated[bool, Option("a joker may declare any rank")] = False
+    """Whether a joker that follows may declare any rank, as one that leads always may."""
+    deadlock_circles: Annotated[int, Option("circles to a deadlock", most=100)] = 5
+    """The game ends once nobody has followed for this many circles of the table."""
+    turn_limit: Annotated[int, Option("turn limit", most=10_000)] = 2000
+    """The game ends at the first empty pile after this many turns."""
+
+    def __post_init__(self) -> None:
+        for name, option in options_of(Rules).items():
+            if option.most and not 1 <= getattr(self, name) <= option.most:
+                raise ValueError(f"{name} must be 1 to {option.most}, not {getattr(self, name)}")
+
+
+def legal_moves(hand: Iterable[Card], top: Rank | None, rules: Rules) -> tuple[Move, ...]:
+    """The moves open to a hand that must follow the rank `top`, or lead if that is None.
+
+    Each is listed once: plain cards in the hand's order, then jokers, then a pass.
+    """
+    # You lead any rank, and follow with one rank higher or lower.
+    ranks = RANKS if top is None else top.neighbours
+    held = dict.fromkeys(hand)
+    plain = tuple(filter(None, map(_plain_cards_of(ranks).get, held)))
+    if JOKER not in held:
+        # You must follow if you can. If you cannot, you pass.
+        return plain or (PASS,)
+    # A joker goes on any card, and declares a rank that you could have laid.
+    jokers = _jokers_declaring(RANKS if rules.joker_any_rank else ranks)
+    # So with a joker in hand you may not pass, unless jokers are optional.
+    may_pass = rules.joker_optional and top is not None and not plain
+    return (*jokers, PASS) if may_pass else plain + jokers
+
+
+@cache
+def _plain_cards_of(ranks: tuple[Rank, ...]) -> dict[Card, Move]:
+    return {card: Move(card) for card in CARDS.values() if card.rank in ranks}
+
+
+@cache
+def _jokers_declaring(ranks: tuple[Rank, ...]) -> tuple[Move, ...]:
+    return tuple(Move(f"JOKER={rank}") for rank in ranks)
+
+
 class IllegalMove(ValueError):
     """A move that the rules refuse. The message says what to do instead."""
+
+    reason: Violation
+    """`GAME_OVER`, `CARD_NOT_IN_HAND`, `CARD_DOES_NOT_FOLLOW` or `MUST_PLAY`."""
 
     def __init__(self, reason: Violation, message: str) -> None:
         super().__init__(reason, message)
@@ -18,42 +74,6 @@ class IllegalMove(ValueError):
 
     def __str__(self) -> str:
         return str(self.args[1])
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Rules:
-    joker_optional: bool = False
-    """A seat whose only playable cards are jokers may pass."""
-    joker_any_rank: bool = False
-    """A following joker may declare any rank, not only one that follows."""
-    deadlock_circles: int = 5
-    """The game ends once nobody has followed for this many circles."""
-    turn_limit: int = 2000
-    """The game ends at the first empty pile after this many turns."""
-
-    def __post_init__(self) -> None:
-        for name, most in (("deadlock_circles", 100), ("turn_limit", 10_000)):
-            if not 1 <= getattr(self, name) <= most:
-                raise ValueError(f"{name} must be 1 to {most}, not {getattr(self, name)}")
-
-
-@cache
-def _plays_on(top: Rank | None, joker_any_rank: bool) -> tuple[dict[str, Move], tuple[Move, ...]]:
-    """The plain cards, and the joker's declarations, that may be laid on a rank."""
-    ranks = RANKS if top is None else top.neighbours
-    plain = {text: move for text, move in MOVES.items() if move.rank in ranks and not move.is_joker}
-    return plain, tuple(Move(f"JOKER={rank}") for rank in (RANKS if joker_any_rank else ranks))
-
-
-def legal_moves(hand: tuple[Card, ...], top: Rank | None, rules: Rules) -> tuple[Move, ...]:
-    """The moves open to a sorted hand, in order and without duplicates. No `top` is a lead."""
-    plain, wild = _plays_on(top, rules.joker_any_rank)
-    follows = tuple(dict.fromkeys(filter(None, map(plain.get, hand))))
-    if hand[-1] is not JOKER:
-        return follows or (PASS,)
-    if rules.joker_optional and top is not None and not follows:
-        return (*wild, PASS)
-    return follows + wild
 
 
 def explain(

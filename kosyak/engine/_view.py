@@ -13,19 +13,25 @@ class PublicView:
     """What everyone at the table sees."""
 
     rules: Rules
+    """The options in force."""
     dealer: int
+    """The dealer's seat."""
     turn: int
     """The number of moves made, plus 1."""
     seat_to_move: int | None
-    """None once the game is over."""
+    """Whose turn it is. None once the game is over."""
     card_counts: tuple[int, ...]
+    """How many cards each seat holds."""
     resigned: frozenset[int]
+    """The seats that have resigned."""
     pile: tuple[Move, ...]
-    """Oldest first. Empty when the seat to move leads."""
+    """The cards on the table, oldest first. Empty when the seat to move leads."""
     discarded_count: int
+    """How many cards have left the game."""
     quiet_turns: int
     """Leads and passes since the last follow."""
     result: Result | None
+    """None until the game is over."""
     history: tuple[Happening, ...] = field(repr=False)
     """Everything that has happened, from `GameStarted` on."""
 
@@ -45,10 +51,11 @@ class View(PublicView):
     """What one seat sees."""
 
     seat: int
+    """The number of this seat, from 0."""
     hand: tuple[Card, ...]
-    """By rank, then suit, jokers last."""
+    """Its cards, by rank and then suit, with jokers last."""
     legal_moves: tuple[Move, ...]
-    """In the hand's order, a pass last. Empty unless this seat is to move."""
+    """What it may play, in the hand's order with a pass last. Empty unless it is to move."""
 
 
 Strategy = Callable[[View], Move]

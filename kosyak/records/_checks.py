@@ -2,20 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
-from kosyak.engine import Card, Deal, EndReason, Game, Result, commitment
-from kosyak.records._parts import RecordedMove, RecordError
-
-if TYPE_CHECKING:
-    from kosyak.records._record import Record
+from kosyak.engine import Card, Deal, EndReason, Game, Result, Rules, commitment
+from kosyak.records._parts import DealKind, RecordedMove, RecordError
 
 
-def check_deal(record: "Record") -> None:
-    kind, seed = record.deal_kind, record.seed
+def check_deal(deal: Deal, kind: DealKind, seed: str | None, committed: str | None) -> None:
     for field, value, needed in (
         ("seed", seed, kind != "arranged"),
-        ("commitment", record.commitment, kind == "shuffled"),
+        ("commitment", committed, kind == "shuffled"),
     ):
         if needed and not value:
             raise RecordError(f"deal.{field} is missing, but the deal is {kind}")
@@ -23,31 +18,33 @@ def check_deal(record: "Record") -> None:
             raise RecordError(f"deal.{field} is given, but the deal is {kind} and so has none")
     if seed is None:
         return
-    if kind == "shuffled" and record.commitment != commitment(seed):
+    if kind == "shuffled" and committed != commitment(seed):
         raise RecordError("deal.commitment is not that of deal.seed: one of them was changed")
-    shuffled = Deal.shuffled(len(record.deal.hands), seed, record.deal.dealer)
-    _check_hands("deal.hands", record.deal.hands, shuffled.hands, "the seed and dealer give")
+    shuffled = Deal.shuffled(len(deal.hands), seed, deal.dealer)
+    _check_hands("deal.hands", deal.hands, shuffled.hands, "the seed and dealer give")
 
 
-def replay(record: "Record") -> Iterator[Game]:
-    game = Game.start(record.deal, record.rules)
+def replay(
+    deal: Deal, rules: Rules, moves: Iterable[RecordedMove], result: Result
+) -> Iterator[Game]:
+    game = Game.start(deal, rules)
     yield game
-    for index, made in enumerate(record.moves):
+    for index, made in enumerate(moves):
         try:
             game = _after(game, made)
         except ValueError as error:
             where = f"moves[{index}] (turn {made.turn}, seat {made.seat})"
             raise RecordError(f"{where}: {error}") from None
         yield game
-    if game.result is None and record.result.reason is EndReason.ABORTED:
+    if game.result is None and result.reason is EndReason.ABORTED:
         game = game.abort()
         yield game
     if game.result is None:
         raise RecordError(
-            f"result.reason is {record.result.reason}, but the moves stop before turn "
+            f"result.reason is {result.reason}, but the moves stop before turn "
             f"{game.turn} with the game still going"
         )
-    _check_result(record.result, game.result)
+    _check_result(result, game.result)
 
 
 def _after(game: Game, made: RecordedMove) -> Game:

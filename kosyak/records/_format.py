@@ -1,54 +1,59 @@
 """Version 1 of the record format. Every later release must still read it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
-from typing import TYPE_CHECKING, get_args
+from typing import TypeVar, get_args
 
 from kosyak.engine import Card, Deal, EndReason, Move, Result, Rules
+from kosyak.internal.options import changed_options
 from kosyak.records._json import Node
 from kosyak.records._parts import DealKind, Mover, RecordedMove, RecordedPlayer, RecordError
 
-if TYPE_CHECKING:
-    from kosyak.records._record import Record
-
+_Record = TypeVar("_Record")
 _FORMAT = "kosyak-record"
 _VERSION = 1
 _RESIGN = "resign"
-_RULE_TYPES: dict[str, type] = {
-    "joker_optional": bool,
-    "joker_any_rank": bool,
-    "deadlock_circles": int,
-    "turn_limit": int,
-}
+# Release 0.1 needs these four and refuses any other, so a later one is written only if it is set.
+_FIRST_OPTIONS = ("joker_optional", "joker_any_rank", "deadlock_circles", "turn_limit")
 
 
-def write(record: "Record") -> dict[str, object]:
+def write(
+    game_id: str | None,
+    rules: Rules,
+    players: Iterable[RecordedPlayer],
+    deal_kind: DealKind,
+    deal: Deal,
+    seed: str | None,
+    commitment: str | None,
+    moves: Iterable[RecordedMove],
+    result: Result,
+) -> dict[str, object]:
     return _given(
         format=_FORMAT,
         version=_VERSION,
-        game_id=record.game_id,
-        rules=asdict(record.rules),
-        players=[asdict(player) for player in record.players],
+        game_id=game_id,
+        rules={name: getattr(rules, name) for name in (*_FIRST_OPTIONS, *changed_options(rules))},
+        players=[asdict(player) for player in players],
         deal=_given(
-            kind=record.deal_kind,
-            dealer=record.deal.dealer,
-            hands=[" ".join(hand) for hand in record.deal.hands],
-            seed=record.seed,
-            commitment=record.commitment,
+            kind=deal_kind,
+            dealer=deal.dealer,
+            hands=[" ".join(hand) for hand in deal.hands],
+            seed=seed,
+            commitment=commitment,
         ),
         moves=[
             _given(turn=made.turn, seat=made.seat, move=made.move or _RESIGN, by=made.by)
-            for made in record.moves
+            for made in moves
         ],
         result={
-            "reason": record.result.reason,
-            "winners": list(record.result.winners),
-            "hands": [" ".join(hand) for hand in record.result.hands],
+            "reason": result.reason,
+            "winners": list(result.winners),
+            "hands": [" ".join(hand) for hand in result.hands],
         },
     )
 
 
-def read(root: Node, make: Callable[..., "Record"]) -> "Record":
+def read(root: Node, make: Callable[..., _Record]) -> _Record:
     _check_version(root)
     deal = root["deal"]
     return make(
@@ -82,11 +87,12 @@ def _check_version(root: Node) -> None:
 
 
 def _rules(node: Node) -> Rules:
-    # Other unknown fields are skipped, but an unknown rule would make it another game.
+    defaults, options = asdict(Rules()), {}
     for name in node.expect(dict):
-        if name not in _RULE_TYPES:
+        # Other unknown fields are skipped, but an unknown rule would make it another game.
+        if name not in defaults:
             node.refuse(f"has an unknown option, {name!r:.40}")
-    options: dict[str, object] = {name: node[name].expect(t) for name, t in _RULE_TYPES.items()}
+        options[name] = node[name].expect(type(defaults[name]))
     return node.build(Rules, **options)
 
 
@@ -111,7 +117,7 @@ def _move(node: Node) -> RecordedMove:
 
 def _result(node: Node) -> Result:
     return Result(
-        node["reason"].one_of(list(EndReason)),
+        node["reason"].one_of([reason for reason in EndReason if reason is not EndReason.UNKNOWN]),
         tuple(winner.expect(int) for winner in node["winners"].items()),
         _hands(node["hands"]),
     )

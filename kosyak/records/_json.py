@@ -9,7 +9,7 @@ from typing import NoReturn, TypeVar
 from kosyak.records._parts import RecordError
 
 MAX_RECORD_BYTES = 8 * 2**20
-"""Room for the longest game that the rules allow, even indented anew and saved as UTF-16."""
+"""The largest record that is read. The longest game fits, even re-indented and in UTF-16."""
 
 _T = TypeVar("_T")
 _Text = TypeVar("_Text", bound=str)

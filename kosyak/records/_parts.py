@@ -6,7 +6,7 @@ from typing import Literal
 from kosyak.engine import Move
 
 DealKind = Literal["shuffled", "seeded", "arranged"]
-"""From the server's secret seed, from the creator's seed, or from the creator's own hands."""
+"""Where a deal came from: the server's secret seed, the creator's seed, or the creator's hands."""
 
 Mover = Literal["client", "bot", "clock"]
 """Who chose a move: the seat's own client, a built-in bot, or the server when time ran out."""
@@ -18,7 +18,10 @@ class RecordError(ValueError):
 
 @dataclass(frozen=True, slots=True)
 class RecordedPlayer:
+    """Who played one seat."""
+
     name: str = ""
+    """The name that the table showed. It may be empty."""
     bot: str = ""
     """The bot that played this seat. Empty for a client."""
 
@@ -28,8 +31,10 @@ class RecordedMove:
     """A lead, a follow, a pass or a resignation."""
 
     turn: int
+    """The turn, from 1."""
     seat: int
+    """The seat, from 0."""
     move: Move | None
-    """None for a resignation, which does not use its turn up."""
+    """What was played. None for a resignation, which does not use its turn up."""
     by: Mover | None
-    """None for a resignation."""
+    """Who chose the move. None for a resignation."""

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 from kosyak.engine import (
     PASS,
@@ -21,19 +21,26 @@ from kosyak.records._parts import DealKind, Mover, RecordedMove, RecordedPlayer,
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Record:
-    """What a record claims. Reading one checks only its form: `verify` checks the claims."""
+    """One finished game. Reading a record checks only its form, and `verify` checks the game."""
 
     game_id: str | None
+    """The server's id for the game. None if it was played with no server."""
     rules: Rules
+    """The options that were in force."""
     players: tuple[RecordedPlayer, ...]
+    """Who played, in seat order."""
     deal_kind: DealKind
+    """Where the hands came from."""
     deal: Deal = field(repr=False)
+    """The hands as they were dealt, and the dealer."""
     seed: str | None
-    """None for an arranged deal."""
+    """The seed of the shuffle. None for an arranged deal."""
     commitment: str | None
-    """Only for a shuffled deal."""
+    """The hash of the seed that the server showed before play. None unless it shuffled."""
     moves: tuple[RecordedMove, ...] = field(repr=False)
+    """Every move and resignation, in order."""
     result: Result
+    """How the game ended."""
 
     def __post_init__(self) -> None:
         if len(self.players) != len(self.deal.hands):
@@ -73,7 +80,7 @@ class Record:
             moves=tuple(_moves_of(game, seated, None if movers is None else tuple(movers))),
             result=game.result,
         )
-        _checks.check_deal(record)
+        _checks.check_deal(record.deal, record.deal_kind, record.seed, record.commitment)
         return record
 
     @classmethod
@@ -82,21 +89,23 @@ class Record:
         return _format.read(_json.load(data), cls)
 
     def to_json(self) -> str:
-        return _json.dump(_format.write(self)) + "\n"
+        """The text of a record file, to be saved as UTF-8."""
+        parts = {part.name: getattr(self, part.name) for part in fields(Record)}
+        return _json.dump(_format.write(**parts)) + "\n"
 
     def replay(self) -> Iterator[Game]:
         """The game as dealt, then after each of `moves`, and last after its abort, if any.
 
         Raises `RecordError` on reaching a move or a result that breaks the rules.
         """
-        return _checks.replay(self)
+        return _checks.replay(self.deal, self.rules, self.moves, self.result)
 
     def verify(self) -> Game:
         """Checks the commitment, the deal, each move and the result, and returns the ended game.
 
         Raises `RecordError` for the first of them that is wrong.
         """
-        _checks.check_deal(self)
+        _checks.check_deal(self.deal, self.deal_kind, self.seed, self.commitment)
         return deque(self.replay(), maxlen=1).pop()
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from kosyak.bots._arena.schedule import schedule
-from kosyak.bots._arena.standings import interval
-from kosyak.bots._loading import BotError, load_bot
 from kosyak.engine import Rules
+from kosyak.internal.arena.schedule import schedule
+from kosyak.internal.arena.standings import interval
+from kosyak.internal.bot_loading import BotError, load_bot
 from kosyak.records import Record
 from tests.cli.running import error_of, kosyak, kosyak_process
 

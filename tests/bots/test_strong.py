@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from kosyak.bots import Knowledge, greedy, strong
-from kosyak.bots._strong import _policy
-from kosyak.bots._strong._belief import count_ranks
-from kosyak.bots._strong._endgame import WIN, searched
+from kosyak.bots._endgame import WIN, searched
 from kosyak.engine import Deal, Game, PileTaken, Rank, Rules, pack
+from kosyak.internal.strong import policy
+from kosyak.internal.strong.belief import count_ranks
 from tests.bots.positions import course_of, end_of, odd_game, standard_game
 
 
@@ -35,9 +35,9 @@ def test_a_move_depends_only_on_the_view():
     course += course_of(course[0], strong)
     views = [game.view(0) for game in course if game.seat_to_move == 0]
     for view in random.sample(views, 20):
-        remembered = _policy.position(view)
-        _policy._shelf.cache_clear()
-        np.testing.assert_array_equal(_policy.position(view).expected, remembered.expected)
+        remembered = policy.position(view)
+        policy._shelf.cache_clear()
+        np.testing.assert_array_equal(policy.position(view).expected, remembered.expected)
 
 
 def test_its_beliefs_keep_to_the_facts_and_beat_an_even_spread():
@@ -45,7 +45,7 @@ def test_its_beliefs_keep_to_the_facts_and_beat_an_even_spread():
     for seed in range(3):
         for game in list(course_of(standard_game(seed, 4), *[greedy] * 4))[10:-1:5]:
             view = game.view(0)
-            known, expected = Knowledge.of(view), _policy.position(view).expected[0]
+            known, expected = Knowledge.of(view), policy.position(view).expected[0]
             truth = np.array([count_ranks(hand) for hand in game.hands])
             held = np.array([count_ranks(hand) for hand in known.held])
             np.testing.assert_allclose(expected.sum(axis=0), truth.sum(axis=0), atol=1e-3)
@@ -61,7 +61,8 @@ def test_its_beliefs_keep_to_the_facts_and_beat_an_even_spread():
 
 def small_endgame(seed):
     rng = random.Random(seed)
-    rules = Rules(joker_optional=seed % 2 == 0, deadlock_circles=rng.choice([1, 2, 5]))
+    jokers = {"joker_optional": seed % 2 == 0, "joker_any_rank": seed % 3 == 0}
+    rules = Rules(**jokers, deadlock_circles=rng.choice([1, 2, 5]))
     while True:
         for game in course_of(Game.start(Deal.shuffled(2, str(rng.random())), rules), greedy):
             if game.result is None and sum(map(len, game.hands)) <= 7 + seed % 2:

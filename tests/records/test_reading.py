@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from kosyak.engine import Game
+from kosyak.engine import Game, Rules
 from kosyak.records import MAX_RECORD_BYTES, Record, RecordError
 from tests.records.golden import TEXT, edited
 
@@ -71,12 +71,19 @@ def test_a_file_cut_off_anywhere_is_called_so(encoding):
         ("moves.3", "7H", 'moves[3] must be an object, not "7H"'),
         ("moves.3.move", "JOKER", "moves[3].move: 'JOKER' is not a move"),
         ("moves.3.by", "cat", "moves[3].by must be one of client, bot, clock"),
+        ("result.reason", "UNKNOWN", 'RESIGNATION, ABORTED, not "UNKNOWN"'),
         ("result.winners.0", 0.5, "result.winners[0] must be a whole number, not 0.5"),
     ],
 )
 def test_a_bad_field_is_named(path, value, message):
     with pytest.raises(RecordError, match=re.escape(message)):
         Record.from_json(edited((path, value)))
+
+
+def test_an_option_that_a_record_lacks_has_its_default():
+    assert Record.from_json(edited(("rules", {}))).rules == Rules()
+    record = Record.from_json(edited(("rules", {"joker_optional": True})))
+    assert record == Record.from_json(TEXT)
 
 
 def paths(value, path=()):

@@ -9,7 +9,6 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from kosyak.bots._strong._features import RING, Integers
 from kosyak.engine import (
     Card,
     CardPlayed,
@@ -21,6 +20,7 @@ from kosyak.engine import (
     View,
     pack,
 )
+from kosyak.internal.strong.features import RING, Integers
 
 Chances = NDArray[np.float64]
 

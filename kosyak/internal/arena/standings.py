@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import fsum, sqrt
 
-from kosyak.bots._arena.schedule import Outcome
-from kosyak.bots._arena.worker import Worker
+from kosyak.internal.arena.schedule import Outcome
+from kosyak.internal.arena.worker import Worker
 
 _Z = 1.959964  # 95% of a normal distribution
 

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from threading import Lock
 
-from kosyak.bots._arena.schedule import Fixture, Forfeit, Outcome
-from kosyak.bots._arena.worker import Worker
-from kosyak.bots._loading import BotError
 from kosyak.engine import Game
+from kosyak.internal.arena.schedule import Fixture, Forfeit, Outcome
+from kosyak.internal.arena.worker import Worker
+from kosyak.internal.bot_loading import BotError
 from kosyak.records import Record, RecordedPlayer
 
 

@@ -1,6 +1,6 @@
 """The strongest built-in bot."""
 
-from kosyak.bots._strong._endgame import best_move
+from kosyak.bots._endgame import best_move
 from kosyak.engine import Move, View
 
 
@@ -10,7 +10,7 @@ def strong(view: View) -> Move:
     With two players it also searches the endgame. The same view always gets the same move.
     """
     # Imported late, so that only those who play this bot wait for NumPy.
-    from kosyak.bots._strong._policy import ranked_moves
+    from kosyak.internal.strong.policy import ranked_moves
 
     if len(view.legal_moves) == 1:
         return view.legal_moves[0]

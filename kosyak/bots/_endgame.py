@@ -9,7 +9,10 @@ from functools import cache
 
 from kosyak.bots._knowledge import Knowledge
 from kosyak.engine import RANKS, Card, Move, Rank, View
+from kosyak.internal.options import changed_options
 
+_KNOWN_OPTIONS = {"joker_optional", "joker_any_rank", "deadlock_circles", "turn_limit"}
+"""Under any other, the search declines, and `strong` plays by its network alone."""
 MOST_CARDS = 22
 """In both hands together."""
 MOST_POSITIONS = 2500
@@ -40,7 +43,7 @@ def searched(view: View, moves: Iterable[Move], expect_habit: bool) -> dict[Move
     # The search ignores the turn limit. Each follow takes two cards out of the game.
     longest_game = (cards // 2 + 1) * 2 * (cards + 1)
     is_small = cards <= MOST_CARDS and view.turn + longest_game < view.rules.turn_limit
-    if len(view.card_counts) != 2 or not is_small:
+    if len(view.card_counts) != 2 or not is_small or changed_options(view.rules, _KNOWN_OPTIONS):
         return values
     theirs = Knowledge.of(view).held[1 - view.seat]
     if len(theirs) < view.card_counts[1 - view.seat]:

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from ctypes import Structure, c_double, c_int, c_uint8
+from ctypes import Structure, c_char, c_double, c_int
 from multiprocessing import get_context, parent_process
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -16,18 +16,17 @@ from typing import Any, TypeVar, cast
 from zlib import crc32
 
 from kosyak.bots import greedy
-from kosyak.bots._arena.schedule import Fixture
-from kosyak.bots._loading import BotError, ask, load_bot
-from kosyak.engine import Game, Move, View
-from kosyak.engine._cards import MOVES
+from kosyak.engine import Game, Move, Rules, View
+from kosyak.internal.arena.schedule import Fixture
+from kosyak.internal.bot_loading import BotError, ask, load_bot
+from kosyak.internal.options import options_of
 
 _Answer = TypeVar("_Answer")
 _SPAWN = get_context("spawn")  # gRPC does not survive a fork
 _LOAD_SECONDS = 120
-_MOVES = tuple(MOVES.values())
-_NUMBER_OF_MOVE = {move: number for number, move in enumerate(_MOVES)}
 _MOST_BOTS = 5
-_MOST_TURNS = 10_010  # the highest turn limit, and the pile that is then on the table
+# The highest turn limit, and the pile that is then on the table.
+_MOST_TURNS = (options_of(Rules)["turn_limit"].most or 0) + _MOST_BOTS
 
 
 class ArenaError(Exception):
@@ -40,7 +39,7 @@ class _Notes(Structure):
     _fields_ = (
         ("thinking_since", c_double),  # 0 between moves
         ("made", c_int),
-        ("moves", c_uint8 * _MOST_TURNS),
+        ("moves", c_char * len("JOKER=10") * _MOST_TURNS),
         ("answers", c_double * _MOST_BOTS),  # by bot, over all jobs
         ("cpu_seconds", c_double * _MOST_BOTS),
     )
@@ -65,7 +64,7 @@ class Worker:
 
     def moves_made(self) -> list[Move]:
         """The moves of the last job, also if it ended in a `BotError`."""
-        return [_MOVES[number] for number in self._notes.moves[: self._notes.made]]
+        return [Move(text.value.decode()) for text in self._notes.moves[: self._notes.made]]
 
     def effort(self, bot: str) -> tuple[float, float]:
         """How many moves this bot has made here, and their CPU seconds."""
@@ -159,7 +158,7 @@ class _Bots:
             move = ask(self._bots[name], view)
             notes.cpu_seconds[self._names.index(name)] += time.process_time() - cpu_before
             notes.answers[self._names.index(name)] += 1
-        notes.moves[notes.made] = _NUMBER_OF_MOVE[move]
+        notes.moves[notes.made].value = move.encode()
         notes.made += 1
         notes.thinking_since = 0
         return move

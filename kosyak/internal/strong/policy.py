@@ -6,10 +6,10 @@ from importlib.resources import files
 
 import numpy as np
 
-from kosyak.bots._strong._belief import Belief, Chances, count_ranks
-from kosyak.bots._strong._features import Floats, Positions, features
-from kosyak.bots._strong._network import evaluate
 from kosyak.engine import Card, CardPlayed, Move, PileTaken, Rank, View
+from kosyak.internal.strong.belief import Belief, Chances, count_ranks
+from kosyak.internal.strong.features import Floats, Positions, features
+from kosyak.internal.strong.network import evaluate
 
 
 def ranked_moves(view: View) -> list[Move]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from kosyak.bots._strong._features import RING
+from kosyak.internal.strong.features import RING
 
 Tensor = Any
 BLOCKS = 4

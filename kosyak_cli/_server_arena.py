@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from kosyak.bots._arena.schedule import Fixture, Forfeit, Outcome
-from kosyak.bots._arena.worker import ArenaError, Worker
-from kosyak.bots._loading import BotError
 from kosyak.engine import EndReason, Move, Result, View
-from kosyak_client._client import AsyncClient
+from kosyak.internal.arena.schedule import Fixture, Forfeit, Outcome
+from kosyak.internal.arena.worker import ArenaError, Worker
+from kosyak.internal.bot_loading import BotError
+from kosyak_client import AsyncClient
 
 _TABLES_AT_ONCE = 32
 _NAME_LENGTH = 64

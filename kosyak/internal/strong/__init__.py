@@ -1,0 +1,1 @@
+"""The beliefs, the network and the weights of `strong`, which `training/` shares."""
