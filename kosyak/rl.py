@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from operator import index
-from random import Random
+from random import Random, SystemRandom
 from typing import Any
 
 import numpy as np
@@ -24,16 +24,21 @@ _Observation = dict[str, NDArray[Any]]
 _Env = AECEnv[str, _Observation, int | None]
 _PASS = 2 * len(RANKS)
 _ACTIONS = _PASS + 1
+_MODES = "ansi", "human"
 _TURNS_SHOWN = 127  # the most that an int8 holds
 
 
 def env(players: int = 2, rules: Rules | None = None, render_mode: str | None = None) -> _Env:
-    """Agents are `seat_0`, `seat_1` and so on. A win pays 1, or 1/k if k seats share it."""
+    """A turn-based (AEC) environment whose agents are `seat_0`, `seat_1` and so on.
+
+    A win pays 1, or 1/k if k seats share it. With a `render_mode` of "ansi", `render` returns
+    every hand and the pile as text. With "human", they are printed after each reset and move.
+    """
     return OrderEnforcingWrapper(_Kosyak(players, rules or Rules(), render_mode))
 
 
 def to_action(move: Move) -> int:
-    """0 to 12 play a 2 to an ace, 13 to 25 a joker as that rank, and 26 passes."""
+    """A move's action: 0 to 12 play a 2 to an ace, 13 to 25 a joker as that rank, and 26 passes."""
     return _PASS if move.rank is None else move.rank - Rank.TWO + len(RANKS) * move.is_joker
 
 
@@ -73,10 +78,12 @@ def _by_rank(cards: Iterable[Card]) -> list[int]:
 class _Kosyak(_Env):
     def __init__(self, players: int, rules: Rules, render_mode: str | None) -> None:
         pack(players)  # refuses a wrong number of players
-        if render_mode not in (None, "ansi"):
-            raise ValueError(f'render_mode must be "ansi" or None, not {render_mode!r}')
-        self.metadata = {"name": "kosyak_v0", "render_modes": ["ansi"], "is_parallelizable": False}
-        self.render_mode, self._rules, self._rng = render_mode, rules, Random()
+        if render_mode not in (None, *_MODES):
+            raise ValueError(f'render_mode must be "ansi", "human" or None, not {render_mode!r}')
+        self.metadata = {"name": "kosyak_v0", "render_modes": [*_MODES], "is_parallelizable": False}
+        self.render_mode, self._rules = render_mode, rules
+        # None until seeded: copies and forks would share a generator, and all deal the same games.
+        self._rng: Random | None = None
         self.possible_agents = [f"seat_{seat}" for seat in range(players)]
         size = (2 * players + 3) * len(Rank) + players + 2
         self._action_spaces = {agent: spaces.Discrete(_ACTIONS) for agent in self.possible_agents}
@@ -96,14 +103,14 @@ class _Kosyak(_Env):
 
     def reset(self, seed: int | None = None, options: dict[Any, Any] | None = None) -> None:
         if seed is not None:
-            self._rng.seed(index(seed))
+            self._rng = Random(index(seed))
         self.agents = list(self.possible_agents)
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict(self.rewards)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict(self.terminations)
         self.infos = {agent: {} for agent in self.agents}
-        deal = Deal.shuffled(len(self.agents), self._rng.randbytes(16).hex())
+        deal = Deal.shuffled(len(self.agents), (self._rng or SystemRandom()).randbytes(16).hex())
         self._go_to(Game.start(deal, self._rules))
 
     def step(self, action: int | None) -> None:
@@ -125,7 +132,11 @@ class _Kosyak(_Env):
         if self.render_mode is None:
             return None
         hands = (f"seat_{seat}: {' '.join(hand)}" for seat, hand in enumerate(self._game.hands))
-        return "\n".join([*hands, f"pile: {' '.join(self._game.pile)}"])
+        text = "\n".join([*hands, f"pile: {' '.join(self._game.pile)}"])
+        if self.render_mode == "ansi":
+            return text
+        print(text, end="\n\n")
+        return None
 
     def close(self) -> None:
         """There is nothing to release, but PettingZoo wants it wherever there is a `render`."""
@@ -139,3 +150,5 @@ class _Kosyak(_Env):
             for seat in game.result.winners:
                 self.rewards[self.possible_agents[seat]] = 1 / len(game.result.winners)
             self._accumulate_rewards()
+        if self.render_mode == "human":
+            self.render()

@@ -1,6 +1,10 @@
+import pickle
+from copy import deepcopy
+from functools import partial
+
 import numpy as np
 import pytest
-from pettingzoo.test import api_test, seed_test
+from pettingzoo.test import api_test, render_test, seed_test
 
 from kosyak import rl
 from kosyak.bots import greedy
@@ -14,6 +18,29 @@ from tests.bots.positions import arranged
 def test_pettingzoos_own_tests_pass(players):
     api_test(rl.env(players), num_cycles=100)
     seed_test(lambda: rl.env(players), num_cycles=50)
+    render_test(partial(rl.env, players))
+    # Its other tests need a parallel environment, images, a global state, or no action mask.
+
+
+@pytest.mark.parametrize("copy", [deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@pytest.mark.parametrize(("seed", "deals"), [(None, 3), (0, 1)])
+def test_copies_deal_the_same_games_only_if_seeded(copy, seed, deals):
+    original = rl.env(render_mode="ansi")
+    original.reset(seed=seed)
+    envs = [original, copy(original), copy(original)]
+    assert len({env.render() for env in envs}) == 1
+    for env in envs:
+        env.reset()
+    assert len({env.render() for env in envs}) == deals
+
+
+def test_human_mode_prints_each_position(capsys):
+    env = rl.env(render_mode="human")
+    env.reset(seed=0)
+    view = env.view(env.agent_selection)
+    env.step(action := rl.to_action(greedy(view)))
+    piles = [line for line in capsys.readouterr().out.splitlines() if line.startswith("pile")]
+    assert piles == ["pile: ", f"pile: {rl.to_move(action, view)}"]
 
 
 def test_the_mask_is_the_legal_moves_and_the_winners_share_one_reward():
