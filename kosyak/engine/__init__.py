@@ -14,7 +14,7 @@ from kosyak.engine._events import (
     SeatResigned,
 )
 from kosyak.engine._game import Game
-from kosyak.engine._rules import IllegalMove, Rules, legal_moves
+from kosyak.engine._rules import IllegalMove, Rules, Violation, legal_moves
 from kosyak.engine._view import PublicView, Strategy, View
 from kosyak.internal.exports import claim_exports
 
@@ -42,6 +42,7 @@ __all__ = [
     "Strategy",
     "Suit",
     "View",
+    "Violation",
     "commitment",
     "legal_moves",
     "pack",

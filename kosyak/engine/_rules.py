@@ -9,6 +9,7 @@ from kosyak.engine._cards import CARDS, JOKER, PASS, RANKS, Card, Move, Rank
 from kosyak.internal.options import Option, options_of
 
 Violation = Literal["GAME_OVER", "CARD_NOT_IN_HAND", "CARD_DOES_NOT_FOLLOW", "MUST_PLAY"]
+"""Why a move was refused: the `reason` of an `IllegalMove`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -66,7 +67,7 @@ class IllegalMove(ValueError):
     """A move that the rules refuse. The message says what to do instead."""
 
     reason: Violation
-    """`GAME_OVER`, `CARD_NOT_IN_HAND`, `CARD_DOES_NOT_FOLLOW` or `MUST_PLAY`."""
+    """Which rule the move broke."""
 
     def __init__(self, reason: Violation, message: str) -> None:
         super().__init__(reason, message)
