@@ -92,7 +92,8 @@ def _rules(node: Node) -> Rules:
         # Other unknown fields are skipped, but an unknown rule would make it another game.
         if name not in defaults:
             node.refuse(f"has an unknown option, {name!r:.40}")
-        options[name] = node[name].expect(type(defaults[name]))
+        if node[name].value is not None:
+            options[name] = node[name].expect(type(defaults[name]))
     return node.build(Rules, **options)
 
 

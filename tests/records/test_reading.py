@@ -82,7 +82,7 @@ def test_a_bad_field_is_named(path, value, message):
 
 def test_an_option_that_a_record_lacks_has_its_default():
     assert Record.from_json(edited(("rules", {}))).rules == Rules()
-    record = Record.from_json(edited(("rules", {"joker_optional": True})))
+    record = Record.from_json(edited(("rules", {"joker_optional": True, "turn_limit": None})))
     assert record == Record.from_json(TEXT)
 
 
