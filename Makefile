@@ -4,7 +4,7 @@ GENERATOR := .venv/generator
 PROTOC := PATH="$(CURDIR)/$(GENERATOR)/bin:$$PATH" python -m grpc_tools.protoc -Iproto
 PIP := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo play test test-slow lint proto bench
+.PHONY: demo play test test-slow lint docs proto blocking bench
 
 demo: .venv/with-web ## Watch bots play a game on a real server
 	$(BIN)/kosyak demo
@@ -19,11 +19,14 @@ test: .venv/with-test
 test-slow: .venv/with-test
 	$(BIN)/pytest -n 2 --dist worksteal -m slow || [ $$? = 5 ]
 
-lint: .venv/with-test .venv/with-lint
+lint: .venv/with-test .venv/with-docs .venv/with-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/with-docs ## Build the manual and the Python reference in site/
+	$(BIN)/mkdocs build --strict
 
 bench: .venv/with-bench ## Measure the server and the bots
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -34,6 +37,12 @@ proto: $(GENERATOR)/ready ## Regenerate the committed code
 		proto/kosyak/v1/kosyak.proto
 	$(PROTOC) -I. \
 		--python_out=. --mypy_out=quiet:. kosyak_service/_store/stored.proto
+
+blocking: .venv/with-lint ## Rewrite the blocking client after a change to the asyncio one
+	$(BIN)/python scripts/write_blocking_client.py >.venv/blocking.py
+	$(BIN)/ruff check --quiet --config pyproject.toml --select F401,F811,I --fix .venv/blocking.py
+	$(BIN)/ruff format --quiet --config pyproject.toml .venv/blocking.py
+	mv .venv/blocking.py kosyak_client/_blocking.py
 
 # Not bin/python, which a venv that failed halfway has too.
 $(BIN)/pip:

@@ -98,11 +98,11 @@ def _result_as_json(result: Result) -> dict[str, object]:
 
 def _state(game: GameView, names: list[str]) -> str:
     if game.result is None:
-        assert game.seat_to_move is not None
-        return f"live, turn {game.turn}, {names[game.seat_to_move]} to move"
+        mover = "nobody" if game.seat_to_move is None else names[game.seat_to_move]
+        return f"live, turn {game.turn}, {mover} to move"
     if game.abort_cause:
         return f"ABORTED ({game.abort_cause}) on turn {game.turn}"
-    winners = ", ".join(names[seat] for seat in game.result.winners)
+    winners = ", ".join(names[seat] for seat in game.result.winners) or "nobody"
     return f"{game.result.reason} after {game.turn - 1} moves, won by {winners}"
 
 

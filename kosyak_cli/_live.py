@@ -22,11 +22,11 @@ def follow(updates: Iterable[Update[GameView]]) -> None:
 
 
 def narrator_for(view: GameView, you: int | None = None) -> Narrator:
-    about_deal = (
-        f"Commitment: {view.commitment}"
-        if view.commitment
-        else f"The deal was {view.deal_kind} by the game's creator, who may know every hand."
-    )
+    about_deal = f"The deal was {view.deal_kind} by the game's creator, who may know every hand."
+    if view.commitment:
+        about_deal = f"Commitment: {view.commitment}"
+    elif view.deal_kind == "unknown":
+        about_deal = "This version of kosyak does not know how the cards were dealt."
     return Narrator(view.players, view.rules, you, about_deal)
 
 

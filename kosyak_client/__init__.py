@@ -8,9 +8,11 @@ from kosyak.engine import (
     EndReason,
     GameEnded,
     GameStarted,
+    Happening,
     Move,
     PileDiscarded,
     PileTaken,
+    PublicView,
     Rank,
     Result,
     Rules,
@@ -37,14 +39,27 @@ from kosyak.internal.errors import (
     StaleTurn,
     TryAgain,
 )
-from kosyak_client._blocking import Client, Host, Invitation, Seat, Spectator, Table
+from kosyak.internal.exports import claim_exports
+from kosyak.records import DealKind, Mover
+from kosyak_client._blocking import Client, Host, Invitation, Role, Seat, Spectator, Table
 from kosyak_client._client import AsyncClient
-from kosyak_client._link import Link
-from kosyak_client._roles import AsyncHost, AsyncInvitation, AsyncSeat, AsyncSpectator, AsyncTable
+from kosyak_client._connection import Tls
+from kosyak_client._link import Link, RoleName
+from kosyak_client._roles import (
+    AsyncHost,
+    AsyncInvitation,
+    AsyncRole,
+    AsyncSeat,
+    AsyncSpectator,
+    AsyncTable,
+)
+from kosyak_client._runner import AnyStrategy
 from kosyak_client._values import (
+    AbortCause,
     Bot,
     ClockStarted,
     Event,
+    GameState,
     GameSummary,
     GameView,
     HostData,
@@ -53,6 +68,7 @@ from kosyak_client._values import (
     ResultEntry,
     SeatShownUp,
     SeatView,
+    TableHappening,
     TokenReplaced,
     Update,
 )
@@ -60,9 +76,12 @@ from kosyak_client._values import (
 __all__ = [
     "JOKER",
     "PASS",
+    "AbortCause",
+    "AnyStrategy",
     "AsyncClient",
     "AsyncHost",
     "AsyncInvitation",
+    "AsyncRole",
     "AsyncSeat",
     "AsyncSpectator",
     "AsyncTable",
@@ -75,6 +94,7 @@ __all__ = [
     "CardPlayed",
     "Client",
     "ClockStarted",
+    "DealKind",
     "EndReason",
     "Event",
     "GameEnded",
@@ -82,8 +102,10 @@ __all__ = [
     "GameNotOver",
     "GameOver",
     "GameStarted",
+    "GameState",
     "GameSummary",
     "GameView",
+    "Happening",
     "Host",
     "HostData",
     "InternalError",
@@ -94,15 +116,19 @@ __all__ = [
     "LimitReached",
     "Link",
     "Move",
+    "Mover",
     "MustPlay",
     "NotAllowed",
     "NotYourTurn",
     "PileDiscarded",
     "PileTaken",
     "Player",
+    "PublicView",
     "Rank",
     "Result",
     "ResultEntry",
+    "Role",
+    "RoleName",
     "Rules",
     "Seat",
     "SeatResigned",
@@ -113,8 +139,16 @@ __all__ = [
     "Strategy",
     "Suit",
     "Table",
+    "TableHappening",
+    "Tls",
     "TokenReplaced",
     "TryAgain",
     "Update",
     "View",
 ]
+
+claim_exports(__name__)
+# The server shares the errors, but this package is their only public home.
+for _error in [KosyakError, *KosyakError.__subclasses__()]:
+    if _error.__module__ == "kosyak.internal.errors":
+        _error.__module__ = __name__

@@ -1,13 +1,14 @@
-"""The blocking client. It has no logic of its own: it runs the asyncio client's coroutines."""
+"""The blocking client. `make blocking` writes this file from the asyncio client: do not edit it."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
-from functools import wraps
-from typing import Any, ClassVar, Concatenate, Generic, ParamSpec, Self, TypeVar, cast
+# mypy: disable-error-code="no-any-return"
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from datetime import timedelta
+from typing import Any, ClassVar, Generic, Self, cast
 
-from kosyak.engine import Result
+from kosyak.engine import Result, Rules
 from kosyak.v1.kosyak_pb2_grpc import KosyakServiceStub
 from kosyak_client._blocking_connection import BlockingConnection
-from kosyak_client._client import AsyncClient
+from kosyak_client._bridge import BlockingAsyncClient, Forwarded, Twin, finish, iterate, twin_of
 from kosyak_client._connection import Tls
 from kosyak_client._roles import (
     AsyncHost,
@@ -17,158 +18,176 @@ from kosyak_client._roles import (
     AsyncSpectator,
     AsyncTable,
 )
-from kosyak_client._values import GameView, SeatView, Update, ViewT
-
-P = ParamSpec("P")
-T = TypeVar("T")
-U = TypeVar("U")
-
-
-def _finish(work: Awaitable[T]) -> T:
-    steps = work.__await__()
-    try:
-        next(steps)
-    except StopIteration as finished:
-        return cast(T, finished.value)
-    steps.close()
-    raise TypeError("an async bot needs AsyncClient")
+from kosyak_client._values import (
+    Bot,
+    GameState,
+    GameSummary,
+    GameView,
+    HostData,
+    Player,
+    ResultEntry,
+    SeatView,
+    Update,
+    ViewT,
+)
 
 
-def _iterate(items: AsyncGenerator[T, None]) -> Generator[T, None, None]:
-    try:
-        while True:
-            yield _finish(anext(items))
-    except StopAsyncIteration:
-        return
-    finally:
-        _finish(items.aclose())
-
-
-def _adapted(
-    method: Callable[Concatenate[Any, P], T], adapt: Callable[[T], U]
-) -> Callable[Concatenate[Any, P], U]:
-    """The same method, arguments and documentation, with its result adapted."""
-
-    @wraps(method)
-    def adapted(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> U:
-        return adapt(method(self._inner, *args, **kwargs))
-
-    return adapted
-
-
-def _blocking(
-    method: Callable[Concatenate[Any, P], Awaitable[T]],
-) -> Callable[Concatenate[Any, P], T]:
-    return _adapted(method, _finish)
-
-
-def _iterating(
-    method: Callable[Concatenate[Any, P], AsyncGenerator[T, None]],
-) -> Callable[Concatenate[Any, P], Generator[T, None, None]]:
-    return _adapted(method, _iterate)
-
-
-class Role(Generic[ViewT]):
+class Role(Twin, Generic[ViewT]):
     """What every token can do. Get one from a client, a table or `connect`."""
 
-    _inner_kind: ClassVar[type[AsyncRole[GameView]]]
-
-    def __init__(self, inner: AsyncRole[ViewT]) -> None:
-        self._inner: Any = inner
-        self.game_id, self.token = inner.game_id, inner.token
+    _inner_kind: ClassVar[Any] = AsyncRole
+    game_id: str = cast(Any, Forwarded())
+    """The game that this object acts in."""
+    token: str = cast(Any, Forwarded())
+    """The secret that proves the role. It is good in every game at the table."""
 
     @classmethod
     def connect(
         cls, link: str, *, tls: Tls = False, timeout: float = 10, retry_for: float = 300
     ) -> Self:
-        """Takes up the role that another process's `link` names. Use it in a `with` block."""
-        inner: Any = cls._inner_kind._connect(BlockingConnection, link, tls, timeout, retry_for)
-        return cls(inner)
+        """Takes up the role that another process's `link` names.
+
+        It opens a connection of its own, so use it in a `with` block. The options are those
+        of `Client`, but `tls` is needed only to name a private authority's certificate.
+        """
+        return cls(
+            cls._inner_kind._connect(
+                BlockingConnection, link, tls=tls, timeout=timeout, retry_for=retry_for
+            )
+        )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        _finish(self._inner.__aexit__())
+        return finish(self._inner.__aexit__())
 
     def __repr__(self) -> str:
-        return repr(self._inner)
+        return self._inner.__repr__()
 
     @property
     def link(self) -> str:
         """This role as one string, for `connect` and the `kosyak` command. It holds the token."""
-        return str(self._inner.link)
+        return self._inner.link
 
     def view(self) -> ViewT:
         """The game as it is now."""
-        return cast(ViewT, _finish(self._inner.view()))
+        return finish(self._inner.view())
 
     def updates(self, after: int = 0) -> Generator[Update[ViewT], None, None]:
-        """The events after sequence `after`, then each change, until the game's end."""
-        return _iterate(self._inner.updates(after))
+        """The events after sequence `after`, then each change, until the game's end.
 
-    wait = _blocking(AsyncSpectator.wait)
-    export = _blocking(AsyncSpectator.export)
+        The first update comes at once. A broken stream is resumed with nothing lost or repeated.
+        """
+        return iterate(self._inner.updates(after))
+
+    def wait(self) -> Result:
+        """Waits for the game's end."""
+        return finish(self._inner.wait())
+
+    def export(self) -> str:
+        """The finished game's record as JSON, for `kosyak replay` and `kosyak verify`."""
+        return finish(self._inner.export())
 
 
 class Spectator(Role[GameView]):
     """Watches a game, and sees no hand."""
 
-    _inner_kind = AsyncSpectator
+    _inner_kind: ClassVar[Any] = AsyncSpectator
 
 
 class Seat(Role[SeatView]):
     """Plays one seat."""
 
-    _inner_kind = AsyncSeat
-    play = _blocking(AsyncSeat.play)
-    resign = _blocking(AsyncSeat.resign)
+    _inner_kind: ClassVar[Any] = AsyncSeat
 
     def run(self, bot: Callable[[SeatView], str]) -> Result:
         """Plays to the game's end, asking `bot` once on each of this seat's turns."""
-        return cast(Result, _finish(self._inner.run(bot)))
+        return finish(self._inner.run(bot))
+
+    def play(self, move: str, *, turn: int) -> None:
+        """Makes a move, such as "7H", "JOKER=8" or "pass", in answer to a view's `turn`."""
+        return finish(self._inner.play(move, turn=turn))
+
+    def resign(self) -> None:
+        """Gives up the seat. A built-in bot plays its cards, so that the others can finish."""
+        return finish(self._inner.resign())
 
     def next_game(self) -> Self:
-        """This seat in the game that follows. The first to ask has it dealt."""
-        return type(self)(_finish(self._inner.next_game()))
+        """This seat in the game that follows. The first caller to ask has it dealt."""
+        return type(self)(finish(self._inner.next_game()))
 
 
 class Invitation(Role[GameView]):
     """Can be exchanged, once, for an open seat. Until then it watches."""
 
-    _inner_kind = AsyncInvitation
-    accept = _adapted(AsyncInvitation.accept, lambda work: Seat(_finish(work)))
+    _inner_kind: ClassVar[Any] = AsyncInvitation
+
+    def accept(self, name: str = "", *, idempotency_secret: str | None = None) -> Seat:
+        """Takes the seat. With no `name`, the one that the creator gave stays."""
+        return twin_of(finish(self._inner.accept(name, idempotency_secret=idempotency_secret)))
 
 
 class Host(Role[GameView]):
     """Manages a game, and sees no hand."""
 
-    _inner_kind = AsyncHost
-    abort = _blocking(AsyncHost.abort)
-    delete = _blocking(AsyncHost.delete)
-    start_clock = _blocking(AsyncHost.start_clock)
-    host_data = _blocking(AsyncHost.host_data)
-    replace_token = _adapted(AsyncHost.replace_token, lambda work: Seat(_finish(work)))
+    _inner_kind: ClassVar[Any] = AsyncHost
+
+    def abort(self) -> None:
+        """Ends the game with no winner."""
+        return finish(self._inner.abort())
+
+    def delete(self) -> None:
+        """Erases the game for good, aborting it first if it is live."""
+        return finish(self._inner.delete())
+
+    def start_clock(self) -> None:
+        """Starts the turn clock without waiting for every seat to show up."""
+        return finish(self._inner.start_clock())
+
+    def replace_token(self, seat: int) -> Seat:
+        """The seat with a new token. Its old one stops working at once."""
+        return twin_of(finish(self._inner.replace_token(seat)))
+
+    def host_data(self) -> HostData:
+        """The labels and player ids that the game was created with."""
+        return finish(self._inner.host_data())
 
     def next_game(self) -> Self:
-        """The same in the game that follows. The first to ask has it dealt."""
-        return type(self)(_finish(self._inner.next_game()))
+        """This host in the game that follows. The first caller to ask has it dealt."""
+        return type(self)(finish(self._inner.next_game()))
 
 
 class Table(Host):
     """A game as its creator has it: its host, with the first token of every other role."""
 
-    seat = _adapted(AsyncTable.seat, Seat)
-    invitation = _adapted(AsyncTable.invitation, Invitation)
-    spectator = _adapted(AsyncTable.spectator, Spectator)
+    _inner_kind: ClassVar[Any] = AsyncTable
 
+    def seat(self, number: int) -> Seat:
+        """The seat with this number, counted from 0. It must not be open, or a built-in bot's."""
+        return twin_of(self._inner.seat(number))
 
-class _BlockingInner(AsyncClient):
-    _connection_kind = BlockingConnection
+    def invitation(self, number: int) -> Invitation:
+        """The invitation to the open seat with this number."""
+        return twin_of(self._inner.invitation(number))
+
+    def spectator(self) -> Spectator:
+        """The table's spectator, whose link anyone may be given."""
+        return twin_of(self._inner.spectator())
 
 
 class Client:
-    """A connection to a Kosyak server. Use it in a `with` block; threads may share it."""
+    """A connection to a Kosyak server. Threads may share it. Use it in a `with` block.
+
+    `api_key` lets it create and list games, and act as the host of any game. `tls` is True to
+    trust the public authorities, or the path of a private authority's certificate.
+
+    `timeout` is the deadline of each attempt at a call, in seconds. While the server cannot be
+    reached, calls and streams try again for `retry_for` seconds and then raise `TryAgain`.
+    A server that has never answered this client gets only `timeout`.
+    """
+
+    _inner: Any
 
     def __init__(
         self,
@@ -179,8 +198,7 @@ class Client:
         timeout: float = 10,
         retry_for: float = 300,
     ) -> None:
-        """The arguments are those of `AsyncClient`."""
-        self._inner = _BlockingInner(
+        self._inner = BlockingAsyncClient(
             address, api_key=api_key, tls=tls, timeout=timeout, retry_for=retry_for
         )
 
@@ -188,18 +206,85 @@ class Client:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
+        return finish(self._inner.__aexit__())
+
+    def close(self) -> None:
+        """Closes the connection. The seats and other roles that came from it stop working."""
+        return finish(self._inner.close())
 
     @property
     def stub(self) -> KosyakServiceStub:
         """The generated gRPC stub, on this client's channel. It adds no token and no retries."""
-        return cast(KosyakServiceStub, self._inner.stub)
+        return self._inner.stub
 
-    close = _blocking(AsyncClient.close)
-    create_game = _adapted(AsyncClient.create_game, lambda work: Table(_finish(work)))
-    seat = _adapted(AsyncClient.seat, Seat)
-    spectator = _adapted(AsyncClient.spectator, Spectator)
-    invitation = _adapted(AsyncClient.invitation, Invitation)
-    host = _adapted(AsyncClient.host, Host)
-    list_games = _iterating(AsyncClient.list_games)
-    results = _iterating(AsyncClient.results)
+    def create_game(
+        self,
+        players: Sequence[str | Player | Bot],
+        *,
+        rules: Rules | None = None,
+        dealer: int | None = None,
+        seed: str | None = None,
+        hands: Iterable[Iterable[str]] | None = None,
+        turn_timeout: float | timedelta | None = None,
+        bot_pace: float | timedelta | None = None,
+        labels: Mapping[str, str] | None = None,
+        player_ids: Sequence[str] = (),
+        idempotency_secret: str | None = None,
+    ) -> Table:
+        """Sets a table for 2 to 5 players, and deals. A plain string is a player's name.
+
+        The server shuffles in secret, unless you give a `seed` or `hands` such as
+        `["7H JOKER", "8S 2C"]`. Times are in seconds. Give your own `idempotency_secret`, a random
+        UUID, only if a retry must survive a restart of your program.
+        """
+        return twin_of(
+            finish(
+                self._inner.create_game(
+                    players,
+                    rules=rules,
+                    dealer=dealer,
+                    seed=seed,
+                    hands=hands,
+                    turn_timeout=turn_timeout,
+                    bot_pace=bot_pace,
+                    labels=labels,
+                    player_ids=player_ids,
+                    idempotency_secret=idempotency_secret,
+                )
+            )
+        )
+
+    def seat(self, game: str, token: str | None = None) -> Seat:
+        """A seat, from its link, or from a game's id and the seat's token."""
+        return twin_of(self._inner.seat(game, token))
+
+    def spectator(self, game: str, token: str | None = None) -> Spectator:
+        """A spectator, from any link, or from a game's id and any token or else the API key."""
+        return twin_of(self._inner.spectator(game, token))
+
+    def invitation(self, game: str, token: str | None = None) -> Invitation:
+        """An invitation, from its link, or from a game's id and the invitation's token."""
+        return twin_of(self._inner.invitation(game, token))
+
+    def host(self, game: str, token: str | None = None) -> Host:
+        """A host, from its link, or from a game's id and the host token or else the API key."""
+        return twin_of(self._inner.host(game, token))
+
+    def list_games(
+        self,
+        *,
+        labels: Mapping[str, str] | None = None,
+        player_id: str = "",
+        state: GameState | None = None,
+        page_size: int = 100,
+    ) -> Generator[GameSummary, None, None]:
+        """The games that pass every filter, newest first. It fetches pages as you go."""
+        return iterate(
+            self._inner.list_games(
+                labels=labels, player_id=player_id, state=state, page_size=page_size
+            )
+        )
+
+    def results(self, after: str | None = None) -> Generator[ResultEntry, None, None]:
+        """Every game that has ended since the cursor `after`, and then each as it ends."""
+        return iterate(self._inner.results(after))

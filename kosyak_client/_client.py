@@ -35,7 +35,15 @@ _STATES = {
 
 
 class AsyncClient:
-    """A connection to a Kosyak server, for asyncio. Use it in an `async with` block."""
+    """A connection to a Kosyak server, for asyncio. Use it in an `async with` block.
+
+    `api_key` lets it create and list games, and act as the host of any game. `tls` is True to
+    trust the public authorities, or the path of a private authority's certificate.
+
+    `timeout` is the deadline of each attempt at a call, in seconds. While the server cannot be
+    reached, calls and streams try again for `retry_for` seconds and then raise `TryAgain`.
+    A server that has never answered this client gets only `timeout`.
+    """
 
     _connection_kind: ClassVar[type[Connection]] = AsyncConnection
 
@@ -48,12 +56,6 @@ class AsyncClient:
         timeout: float = 10,
         retry_for: float = 300,
     ) -> None:
-        """`tls` is True for the public authorities, or the path of a private one's certificate.
-
-        `timeout` is the deadline of each attempt at a call, in seconds. While the server cannot be
-        reached, calls and streams try again for `retry_for` seconds and then raise `TryAgain`.
-        A server that has never answered this client gets only `timeout`.
-        """
         self._connection = self._connection_kind(
             address, tls=tls, timeout=timeout, retry_for=retry_for
         )
@@ -66,6 +68,7 @@ class AsyncClient:
         await self.close()
 
     async def close(self) -> None:
+        """Closes the connection. The seats and other roles that came from it stop working."""
         await self._connection.close()
 
     @property
@@ -120,15 +123,15 @@ class AsyncClient:
         return self._role(AsyncSeat, game, token)
 
     def spectator(self, game: str, token: str | None = None) -> AsyncSpectator:
-        """As `seat`. Any token can watch, and with none the API key does."""
+        """A spectator, from any link, or from a game's id and any token or else the API key."""
         return self._role(AsyncSpectator, game, token)
 
     def invitation(self, game: str, token: str | None = None) -> AsyncInvitation:
-        """As `seat`."""
+        """An invitation, from its link, or from a game's id and the invitation's token."""
         return self._role(AsyncInvitation, game, token)
 
     def host(self, game: str, token: str | None = None) -> AsyncHost:
-        """As `seat`. With no token, the API key is the host."""
+        """A host, from its link, or from a game's id and the host token or else the API key."""
         return self._role(AsyncHost, game, token)
 
     async def list_games(

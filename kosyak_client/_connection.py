@@ -31,6 +31,7 @@ from kosyak.v1 import kosyak_pb2 as pb
 
 Reply = TypeVar("Reply", bound=Message)
 Tls = bool | str | os.PathLike[str]
+"""False for no TLS, True to trust the public authorities, or a private one's certificate file."""
 
 CHANNEL_OPTIONS = [
     ("grpc.initial_reconnect_backoff_ms", 100),

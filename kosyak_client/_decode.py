@@ -1,10 +1,14 @@
-"""Protobuf replies to plain values."""
+"""Protobuf replies to plain values.
+
+A newer server may send enum values that this version does not know. They become "unknown", and a
+card or an event that cannot be read is left out.
+"""
 
 from collections.abc import Iterable
 from datetime import UTC
 from typing import Any
 
-from kosyak.engine import Happening
+from kosyak.engine import Happening, Rules
 from kosyak.internal import codec
 from kosyak.internal.errors import NotAllowed
 from kosyak.v1 import kosyak_pb2 as pb
@@ -22,7 +26,8 @@ from kosyak_client._values import (
     TokenReplaced,
 )
 
-_ABORT_CAUSES: dict[int, AbortCause] = {
+_ABORT_CAUSES: dict[int, AbortCause | None] = {
+    pb.ABORT_CAUSE_UNSPECIFIED: None,
     pb.ABORT_CAUSE_HOST: "host",
     pb.ABORT_CAUSE_IDLE: "idle",
     pb.ABORT_CAUSE_FAULT: "fault",
@@ -34,14 +39,13 @@ def history_in(events: Iterable[pb.Event]) -> tuple[Happening, ...]:
 
 
 def events_in(events: Iterable[pb.Event]) -> tuple[Event, ...]:
-    """Skips any kind that a later server added."""
     return tuple(
         Event(
             sequence=event.sequence,
             time=event.time.ToDatetime(UTC),
             turn=event.turn,
             next_seat=event.next_seat if event.HasField("next_seat") else None,
-            mover=codec.MOVERS.get(event.mover),
+            mover=codec.MOVERS.get(event.mover, "unknown") if event.mover else None,
             kind=kind,
         )
         for event in events
@@ -79,7 +83,7 @@ def summary(game: pb.GameSummary) -> GameSummary:
         create_time=game.create_time.ToDatetime(UTC),
         end_time=game.end_time.ToDatetime(UTC) if is_over else None,
         result=codec.result_from_wire(game.result) if is_over else None,
-        abort_cause=_ABORT_CAUSES.get(game.result.abort_cause),
+        abort_cause=_ABORT_CAUSES.get(game.result.abort_cause, "unknown"),
         players=tuple(map(_player, game.players)),
         labels=dict(game.host_data.labels),
         player_ids=tuple(game.host_data.player_ids),
@@ -89,6 +93,14 @@ def summary(game: pb.GameSummary) -> GameSummary:
 
 def _player(player: pb.Player) -> Player:
     return Player(player.name, player.bot, player.open)
+
+
+def _rules(wire: pb.Rules) -> Rules:
+    rules = Rules()
+    # Past the constructor's checks, since a newer server may allow larger numbers.
+    for field, value in wire.ListFields():
+        object.__setattr__(rules, field.name, value)
+    return rules
 
 
 def _table_happening(event: pb.Event) -> TableHappening | None:
@@ -107,13 +119,13 @@ def _table_happening(event: pb.Event) -> TableHappening | None:
 def _public_fields(game: pb.Game) -> dict[str, Any]:
     has, seats = game.HasField, list(game.seats)
     return {
-        "rules": codec.rules_from_wire(game.rules),
+        "rules": _rules(game.rules),
         "dealer": game.dealer,
         "turn": game.turn,
         "seat_to_move": game.seat_to_move if has("seat_to_move") else None,
         "card_counts": tuple(seat.card_count for seat in seats),
         "resigned": frozenset(n for n, seat in enumerate(seats) if seat.resigned),
-        "pile": tuple(map(codec.play_from_wire, game.pile)),
+        "pile": codec.plays_from_wire(game.pile),
         "discarded_count": game.discarded_count,
         "quiet_turns": game.quiet_turns,
         "result": codec.result_from_wire(game.result) if has("result") else None,
@@ -128,8 +140,8 @@ def _public_fields(game: pb.Game) -> dict[str, Any]:
         "turn_timeout": game.turn_timeout.ToTimedelta() if has("turn_timeout") else None,
         "turn_deadline": game.turn_deadline.ToDatetime(UTC) if has("turn_deadline") else None,
         "bot_pace": game.bot_pace.ToTimedelta() if has("bot_pace") else None,
-        "deal_kind": codec.DEAL_KINDS[game.deal_kind],
+        "deal_kind": codec.DEAL_KINDS.get(game.deal_kind, "unknown"),
         "commitment": game.commitment or None,
         "seed": game.seed or None,
-        "abort_cause": _ABORT_CAUSES.get(game.result.abort_cause),
+        "abort_cause": _ABORT_CAUSES.get(game.result.abort_cause, "unknown"),
     }

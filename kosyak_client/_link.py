@@ -5,23 +5,28 @@ from dataclasses import dataclass, field
 from typing import Literal, cast
 from urllib.parse import quote, unquote
 
-Role = Literal["seat", "spectator", "host", "invitation"]
+RoleName = Literal["seat", "spectator", "host", "invitation"]
+"""The role that a link is for."""
 
 _LINK = re.compile(r"kosyak(\+tls)?://([^/\s]+)/(seat|spectator|host|invitation)/([^/#\s]+)#(\S+)")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Link:
-    """`kosyak://HOST:PORT/seat/GAME#TOKEN`. Whoever has the string has the role: keep it secret."""
+    """The parts of a link such as `kosyak://HOST:PORT/seat/GAME#TOKEN`. `str()` joins them again.
+
+    Whoever has a link has its role, so keep it secret.
+    """
 
     address: str
     tls: bool
-    role: Role
+    role: RoleName
     game_id: str
     token: str = field(repr=False)
 
     @classmethod
     def parse(cls, text: str) -> "Link":
+        """Splits a link into its parts. Raises `ValueError` if it is not a whole link."""
         if not (match := _LINK.fullmatch(text.strip())):
             # Not quoted, since even a damaged link may hold a token.
             raise ValueError(
@@ -31,7 +36,7 @@ class Link:
         return cls(
             address=unquote(address),
             tls=bool(tls),
-            role=cast(Role, role),
+            role=cast(RoleName, role),
             game_id=game_id,
             token=token,
         )

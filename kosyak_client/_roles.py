@@ -12,7 +12,7 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client import _decode
 from kosyak_client._async_connection import AsyncConnection
 from kosyak_client._connection import Connection, Tls
-from kosyak_client._link import Link, Role
+from kosyak_client._link import Link, RoleName
 from kosyak_client._runner import AnyStrategy, run_seat
 from kosyak_client._values import GameView, HostData, SeatView, Update, ViewT
 
@@ -20,7 +20,11 @@ from kosyak_client._values import GameView, HostData, SeatView, Update, ViewT
 class AsyncRole(Generic[ViewT]):
     """What every token can do. Get one from a client, a table or `connect`."""
 
-    _role: ClassVar[Role]
+    _role: ClassVar[RoleName]
+    game_id: str
+    """The game that this object acts in."""
+    token: str
+    """The secret that proves the role. It is good in every game at the table."""
 
     def __init__(self, connection: Connection, game_id: str, token: str) -> None:
         self._connection = connection
@@ -32,18 +36,17 @@ class AsyncRole(Generic[ViewT]):
     def connect(
         cls, link: str, *, tls: Tls = False, timeout: float = 10, retry_for: float = 300
     ) -> Self:
-        """Takes up the role that another process's `link` names. Use it in a `with` block.
+        """Takes up the role that another process's `link` names.
 
-        `tls` is needed only to name a private authority's certificate.
+        It opens a connection of its own, so use it in an `async with` block. The options are those
+        of `AsyncClient`, but `tls` is needed only to name a private authority's certificate.
         """
-        return cls._connect(AsyncConnection, link, tls, timeout, retry_for)
+        return cls._connect(AsyncConnection, link, tls=tls, timeout=timeout, retry_for=retry_for)
 
     @classmethod
-    def _connect(
-        cls, kind: type[Connection], text: str, tls: Tls, timeout: float, retry_for: float
-    ) -> Self:
+    def _connect(cls, kind: type[Connection], text: str, *, tls: Tls, **options: float) -> Self:
         link = cls._parse(text)
-        connection = kind(link.address, tls=tls or link.tls, timeout=timeout, retry_for=retry_for)
+        connection = kind(link.address, tls=tls or link.tls, **options)
         role = cls._from_link(connection, link)
         role._owns_connection = True
         return role
@@ -153,7 +156,7 @@ class AsyncSeat(AsyncRole[SeatView]):
     async def run(self, bot: AnyStrategy) -> Result:
         """Plays to the game's end, asking `bot` once on each of this seat's turns.
 
-        With the asyncio client the bot may be async, and all running seats share one stream.
+        With asyncio, the bot may be async, and all running seats share one stream.
         """
         return await run_seat(self._connection, self.game_id, self.token, bot)
 
@@ -168,7 +171,7 @@ class AsyncSeat(AsyncRole[SeatView]):
         await self._connection.call(pb.ResignResponse, request, self.token)
 
     async def next_game(self) -> Self:
-        """This seat in the game that follows. The first to ask has it dealt."""
+        """This seat in the game that follows. The first caller to ask has it dealt."""
         return await self._next_game()
 
 
@@ -220,7 +223,7 @@ class AsyncHost(AsyncRole[GameView]):
         return HostData(dict(data.labels), tuple(data.player_ids))
 
     async def next_game(self) -> Self:
-        """The same in the game that follows. The first to ask has it dealt."""
+        """This host in the game that follows. The first caller to ask has it dealt."""
         return await self._next_game()
 
 
@@ -230,17 +233,20 @@ class AsyncTable(AsyncHost):
     _created: pb.CreateGameResponse
 
     def seat(self, number: int) -> AsyncSeat:
+        """The seat with this number, counted from 0. It must not be open, or a built-in bot's."""
         token = self._token(number, "seat")
         return AsyncSeat(self._connection, self.game_id, token)
 
     def invitation(self, number: int) -> AsyncInvitation:
+        """The invitation to the open seat with this number."""
         token = self._token(number, "invitation")
         return AsyncInvitation(self._connection, self.game_id, token)
 
     def spectator(self) -> AsyncSpectator:
+        """The table's spectator, whose link anyone may be given."""
         return AsyncSpectator(self._connection, self.game_id, self._created.spectator_token)
 
-    def _token(self, number: int, wanted: Role) -> str:
+    def _token(self, number: int, wanted: RoleName) -> str:
         tokens, invitations = self._created.seat_tokens, self._created.invitations
         if not 0 <= number < len(tokens):
             raise ValueError(f"this table has seats 0 to {len(tokens) - 1}, not {number}")

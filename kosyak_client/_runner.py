@@ -6,12 +6,13 @@ from inspect import isawaitable
 
 from kosyak.engine import Happening, Move, Result
 from kosyak.internal import codec
-from kosyak.internal.errors import GameOver, NotAllowed, StaleTurn, TryAgain
+from kosyak.internal.errors import GameOver, KosyakError, NotAllowed, StaleTurn, TryAgain
 from kosyak_client import _decode
 from kosyak_client._connection import Connection, Patience
 from kosyak_client._values import SeatView
 
 AnyStrategy = Callable[[SeatView], str | Awaitable[str]]
+"""A bot for `AsyncSeat.run`: a plain or async function from a view to a move."""
 
 
 async def run_seat(connection: Connection, game_id: str, token: str, bot: AnyStrategy) -> Result:
@@ -34,7 +35,10 @@ async def run_seat(connection: Connection, game_id: str, token: str, bot: AnyStr
                         patience.renew()
                         if not game.legal_plays and not game.can_pass:
                             continue
-                        answer = bot(_decode.seat_view(game, history))
+                        view = _decode.seat_view(game, history)
+                        if not view.legal_moves:
+                            raise KosyakError("this turn needs a newer version of kosyak_client")
+                        answer = bot(view)
                         choice = game.turn, Move(await answer if isawaitable(answer) else answer)
                     # The clock, the host or a resignation came first, as the next update tells.
                     with suppress(StaleTurn, GameOver, NotAllowed):

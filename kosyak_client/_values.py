@@ -8,12 +8,16 @@ from typing import Generic, Literal, TypeVar
 from kosyak.engine import Happening, PublicView, Result, View
 from kosyak.records import DealKind, Mover
 
-AbortCause = Literal["host", "idle", "fault"]
+AbortCause = Literal["host", "idle", "fault", "unknown"]
+"""Why a game was aborted: its host said so, nothing happened for too long, or a bot failed."""
 GameState = Literal["live", "finished"]
+"""Whether a game is still being played. An aborted game counts as finished."""
 
 
 @dataclass(frozen=True)
 class Player:
+    """Who sits in a seat."""
+
     name: str = ""
     bot: str = ""
     """The built-in bot that plays the seat, if any."""
@@ -42,14 +46,15 @@ class GameView(PublicView):
     """The last event that this view includes."""
     players: tuple[Player, ...]
     wins: tuple[int, ...]
-    """For each seat, at this table, up to and including this game."""
+    """How many games each seat has won at this table, up to and including this one."""
     shown_up: frozenset[int]
-    """Kept only in a game with a turn clock."""
+    """The seats whose players have looked at this game. Empty unless it has a turn clock."""
     turn_timeout: timedelta | None
     turn_deadline: datetime | None
     bot_pace: timedelta | None
-    deal_kind: DealKind
+    deal_kind: DealKind | Literal["unknown"]
     commitment: str | None
+    """The hash of the seed of a secret shuffle, by which the deal can be checked afterwards."""
     seed: str | None
     """Revealed once the game is over."""
     abort_cause: AbortCause | None
@@ -62,34 +67,45 @@ class SeatView(GameView, View):
 
 @dataclass(frozen=True)
 class SeatShownUp:
+    """A seat's player looked at the game for the first time. Only a game with a clock says so."""
+
     seat: int
 
 
 @dataclass(frozen=True)
 class ClockStarted:
-    pass
+    """The turn clock runs from now on."""
 
 
 @dataclass(frozen=True)
 class TokenReplaced:
+    """The host gave a seat a new token, and so may have seen its hand."""
+
     seat: int
 
 
 @dataclass(frozen=True)
 class InvitationAccepted:
+    """Someone took an open seat."""
+
     seat: int
 
 
 TableHappening = SeatShownUp | ClockStarted | TokenReplaced | InvitationAccepted
+"""Something that happens at a server's table, and is no part of the rules."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
+    """One entry in a game's log. Every viewer gets the same events."""
+
     sequence: int
+    """Its place in the log, counted from 1."""
     time: datetime
     turn: int
     next_seat: int | None
-    mover: Mover | None
+    """Who moves next. None if the event ended the game."""
+    mover: Mover | Literal["unknown"] | None
     """Who acted for the seat, in a move or a resignation."""
     kind: Happening | TableHappening
 
@@ -99,19 +115,24 @@ ViewT = TypeVar("ViewT", bound=GameView, covariant=True)
 
 @dataclass(frozen=True)
 class Update(Generic[ViewT]):
+    """What has happened since the last update, and how the game stands now."""
+
     events: tuple[Event, ...]
     view: ViewT
-    """After those events."""
 
 
 @dataclass(frozen=True)
 class HostData:
+    """The notes that a table's creator keeps with it. Only the host and the API key see them."""
+
     labels: Mapping[str, str]
     player_ids: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
 class GameSummary:
+    """A game in a listing or in the feed of results. It shows no cards that are in play."""
+
     game_id: str
     table_id: str
     number: int
@@ -124,11 +145,13 @@ class GameSummary:
     labels: Mapping[str, str]
     player_ids: tuple[str, ...]
     deleted: bool
-    """Then it has no players, labels or ids."""
+    """Whether the game has been deleted, in which case it has no players, labels or ids."""
 
 
 @dataclass(frozen=True)
 class ResultEntry:
+    """One finished game in the feed of results."""
+
     cursor: str
     """Give it to `results` to go on after this entry."""
     game: GameSummary

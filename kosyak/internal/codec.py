@@ -35,6 +35,11 @@ MOVERS: dict[int, Mover] = {
     pb.MOVER_BOT: "bot",
     pb.MOVER_CLOCK: "clock",
 }
+_END_REASONS = {
+    number: EndReason(name.removeprefix("END_REASON_"))
+    for name, number in pb.EndReason.items()
+    if number
+}
 
 
 def _rank_to_wire(rank: Rank | None) -> pb.Rank.ValueType:
@@ -74,11 +79,18 @@ def cards_to_wire(cards: Iterable[Card]) -> list[pb.Card]:
 
 
 def cards_from_wire(cards: Iterable[pb.Card]) -> tuple[Card, ...]:
-    return tuple([_CARDS[card.rank, card.suit] for card in cards])
+    """Leaves out a card that only a newer server knows."""
+    return tuple([known for card in cards if (known := _CARDS.get((card.rank, card.suit)))])
+
+
+def plays_from_wire(plays: Iterable[pb.PlayedCard | pb.CardPlayed]) -> tuple[Move, ...]:
+    """Leaves out a play that only a newer server knows."""
+    keys = [(play.card.rank, play.card.suit, play.declared_rank) for play in plays]
+    return tuple(filter(None, map(_PLAYS.get, keys)))
 
 
 def legal_moves_from_wire(game: pb.Game) -> tuple[Move, ...]:
-    plays = tuple(map(play_from_wire, game.legal_plays))
+    plays = plays_from_wire(game.legal_plays)
     return (*plays, PASS) if game.can_pass else plays
 
 
@@ -101,7 +113,7 @@ def result_to_wire(result: Result) -> pb.Result:
 
 def result_from_wire(result: pb.Result) -> Result:
     return Result(
-        EndReason(pb.EndReason.Name(result.reason).removeprefix("END_REASON_")),
+        _END_REASONS.get(result.reason, EndReason.UNKNOWN),
         tuple(result.winners),
         tuple(cards_from_wire(hand.cards) for hand in result.hands),
     )
@@ -130,14 +142,14 @@ def happening_to_wire(happening: Happening) -> pb.Event:
 
 
 def happening_from_wire(event: pb.Event) -> Happening | None:
-    """None for an event that the rules know nothing of."""
+    """None for an event that the rules know nothing of, or that only a newer server knows."""
     match event.WhichOneof("kind"):
-        case "card_played":
-            return CardPlayed(event.card_played.seat, play_from_wire(event.card_played))
+        case "card_played" if moves := plays_from_wire([event.card_played]):
+            return CardPlayed(event.card_played.seat, moves[0])
         case "pile_discarded":
             discarded = event.pile_discarded
             return PileDiscarded(discarded.seat, cards_from_wire(discarded.cards))
-        case "pile_taken":
+        case "pile_taken" if pb.RANK_TWO <= event.pile_taken.unfollowed_rank <= pb.RANK_ACE:
             taken = event.pile_taken
             return PileTaken(taken.seat, cards_from_wire(taken.cards), Rank(taken.unfollowed_rank))
         case "game_started":

@@ -5,7 +5,8 @@ import pytest
 
 from kosyak.records import Record
 from kosyak_cli._server_play import _Sitting
-from kosyak_client import Bot, Player, Rules
+from kosyak_client import Bot, Client, Player, Rules
+from kosyak_service.testing import running_server
 from tests.cli.running import at_a_keyboard, error_of, kosyak
 
 
@@ -133,3 +134,17 @@ def test_watch_follows_a_live_game_and_shows_no_hand_before_its_end(client):
         shown += terminal.expect("Game over: it was aborted.")
         assert "K♦" not in shown and "K♦" in terminal.expect("Nobody won.")
         assert terminal.ending() == (0, "")
+
+
+def test_watch_reports_an_outage_and_carries_on_after_it(new_store):
+    with running_server("--store", new_store("sqlite")) as server, Client(server.address) as client:
+        table = table_for(client, "7S", "8C")
+        with at_a_keyboard("watch", table.spectator().link) as terminal:
+            terminal.expect("dealt.")
+            server.kill()
+            lost = terminal.process.stderr.readline().decode()
+            assert lost == f"lost the server at {server.address}; trying again\n"
+            server.restart()
+            table.seat(0).play("7S", turn=1)
+            assert "dealt." not in terminal.expect("Аня won.")
+            assert terminal.ending() == (0, f"the server at {server.address} answers again\n")

@@ -1,0 +1,1 @@
+"""Programs that the Makefile and CI run."""
