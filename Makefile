@@ -36,7 +36,7 @@ proto: $(GENERATOR)/ready ## Regenerate the committed code
 		--python_out=. --mypy_out=quiet:. --grpc_python_out=. --mypy_grpc_out=quiet:. \
 		proto/kosyak/v1/kosyak.proto
 	$(PROTOC) -I. \
-		--python_out=. --mypy_out=quiet:. kosyak_service/_store/stored.proto
+		--python_out=. --mypy_out=quiet:. kosyak_service/_encoding/stored.proto
 
 blocking: .venv/with-lint ## Rewrite the blocking client after a change to the asyncio one
 	$(BIN)/python scripts/write_blocking_client.py >.venv/blocking.py

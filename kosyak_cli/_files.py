@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from kosyak_cli._text import Failure
+from kosyak.internal.terminal import Failure
 
 
 def save_record(text: str, file: Path) -> None:

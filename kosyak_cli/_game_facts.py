@@ -4,8 +4,8 @@ from dataclasses import asdict
 from datetime import datetime
 
 from kosyak.engine import Result
+from kosyak.internal.terminal import printable
 from kosyak_cli._narrator import seat_names
-from kosyak_cli._text import printable
 from kosyak_client import GameSummary, GameView, HostData
 
 

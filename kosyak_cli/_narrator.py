@@ -22,8 +22,8 @@ from kosyak.engine import (
     SeatResigned,
 )
 from kosyak.internal.options import changed_options, options_of
+from kosyak.internal.terminal import printable
 from kosyak_cli._cards import face, faces
-from kosyak_cli._text import printable
 
 _NAME_WIDTH = 20
 _ACTION_WIDTH = 24

@@ -6,9 +6,9 @@ from enum import Enum, auto
 from rich.text import Text
 
 from kosyak.engine import Move, View
+from kosyak.internal.terminal import printable
 from kosyak_cli._cards import faces, hand_with_playable
 from kosyak_cli._narrator import Narrator
-from kosyak_cli._text import printable
 from kosyak_cli._typed_moves import Hint, choices, normalised, only_move, read_move
 
 _LONGEST_LINE = 4096

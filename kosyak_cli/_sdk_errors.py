@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from kosyak_cli._text import Failure
+from kosyak.internal.terminal import Failure
 from kosyak_client import KosyakError
 
 

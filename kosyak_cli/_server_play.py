@@ -7,12 +7,12 @@ from pathlib import Path
 
 import click
 
+from kosyak.internal.terminal import Failure, printable
 from kosyak_cli._files import save_record
 from kosyak_cli._inbox import Inbox, drop_half_typed_line
 from kosyak_cli._live import narrator_for, tell_update
 from kosyak_cli._prompt import Prompt, Wish, at_keyboard
 from kosyak_cli._sdk_errors import errors_as_one_line
-from kosyak_cli._text import Failure, printable
 from kosyak_client import Client, GameOver, Link, NotAllowed, Seat, SeatView, StaleTurn, Update
 
 

@@ -20,9 +20,9 @@ from kosyak.internal.arena.local import play_locally, started_workers
 from kosyak.internal.arena.schedule import Fixture, Outcome, schedule
 from kosyak.internal.arena.standings import Standing, standings
 from kosyak.internal.arena.worker import ArenaError, Worker
+from kosyak.internal.terminal import Failure, printable, tolerate_any_encoding
 from kosyak_cli._files import save_record
 from kosyak_cli._options import rule_options, tls_ca_option
-from kosyak_cli._text import Failure, printable, tolerate_any_encoding
 
 _FORFEITS_SHOWN = 5
 

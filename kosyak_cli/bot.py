@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from kosyak.internal.bot_loading import BotError, ask, load_bot
+from kosyak.internal.terminal import Failure, printable, tolerate_any_encoding
 from kosyak_cli._options import tls_ca_option
 from kosyak_cli._sdk_errors import errors_as_one_line
-from kosyak_cli._text import Failure, printable, tolerate_any_encoding
 from kosyak_client import Seat
 
 

@@ -9,11 +9,11 @@ import click
 
 from kosyak.bots import greedy
 from kosyak.engine import Move, Strategy, View
+from kosyak.internal.terminal import Failure
 from kosyak.records import Record
 from kosyak_cli._live import follow
 from kosyak_cli._options import pace_option, seed_option
 from kosyak_cli._sdk_errors import errors_as_one_line
-from kosyak_cli._text import Failure
 from kosyak_client import Client, Table
 from kosyak_service.testing import running_server
 

@@ -10,12 +10,12 @@ from typing import Any, Literal
 
 import click
 
+from kosyak.internal.terminal import Failure
 from kosyak_cli import _game_facts
 from kosyak_cli._files import save_record
 from kosyak_cli._options import tls_ca_option
 from kosyak_cli._prompt import at_keyboard
 from kosyak_cli._sdk_errors import errors_as_one_line
-from kosyak_cli._text import Failure
 from kosyak_client import Client, Host, Link
 
 # Long enough for a hiccup, and short enough for a person who mistyped the address.

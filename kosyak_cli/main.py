@@ -5,21 +5,21 @@ from importlib import import_module
 
 import click
 
-from kosyak_cli._text import tolerate_any_encoding
+from kosyak.internal.terminal import tolerate_any_encoding
 
 # Each module defines a click command of the same name.
 _MODULE_OF_COMMAND = {
     "demo": "kosyak_cli.demo",
     "play": "kosyak_cli.play",
     "watch": "kosyak_cli.watch",
-    "serve": "kosyak_service._command",
+    "serve": "kosyak_service.commands",
     "games": "kosyak_cli.games",
     "replay": "kosyak_cli.records",
     "verify": "kosyak_cli.records",
     "bot": "kosyak_cli.bot",
     "arena": "kosyak_cli.arena",
-    "health": "kosyak_cli.operations",
-    "backup": "kosyak_cli.operations",
+    "health": "kosyak_service.commands",
+    "backup": "kosyak_service.commands",
 }
 
 

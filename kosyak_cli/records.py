@@ -7,10 +7,10 @@ from contextlib import contextmanager
 
 import click
 
+from kosyak.internal.terminal import Failure
 from kosyak.records import MAX_RECORD_BYTES, Record, RecordError
 from kosyak_cli._narrator import Narrator, seat_names
 from kosyak_cli._options import checked_pace
-from kosyak_cli._text import Failure
 
 _DEAL_FINDINGS = {
     "shuffled": "follows from the seed, and the seed matches the commitment",

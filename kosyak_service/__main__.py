@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 
-from kosyak_service._command import serve
+from kosyak_service.commands import serve
 
 
 def _stop_with_the_parent() -> None:

@@ -70,7 +70,7 @@ async def serving(settings: Settings, clock: Clock) -> AsyncIterator[dict[str, s
             reports.add(task := asyncio.create_task(grpc_door.set_health(healthy)))
             task.add_done_callback(reports.discard)
 
-        service.store.on_health = report_health
+        service.store.health_changed.listen(report_health)
         report_health(service.store.healthy)
         if settings.metrics:
             addresses["metrics"] = str(_serve_metrics(settings.metrics, stack))

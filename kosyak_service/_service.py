@@ -1,4 +1,4 @@
-"""Puts the core together, and does for every call what all calls share."""
+"""The service without a transport: requests in and replies out, both as protobuf bytes."""
 
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
@@ -12,22 +12,25 @@ from prometheus_client import Counter
 from kosyak.internal.errors import InvalidRequest, KosyakError, LimitReached
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service import _metrics
+from kosyak_service._calls.access import Access
+from kosyak_service._calls.games import GameCalls
+from kosyak_service._calls.listing import ListingCalls
+from kosyak_service._calls.play import PlayCalls
+from kosyak_service._calls.seating import SeatingCalls
 from kosyak_service._clock import SECOND, Clock
-from kosyak_service._core.access import Access
-from kosyak_service._core.catalog import Catalog
-from kosyak_service._core.faults import as_refusal
-from kosyak_service._core.games import Games
-from kosyak_service._core.keys import Credential
-from kosyak_service._core.limits import GameLimits, StreamLimits
-from kosyak_service._core.pulse import Pulses, stopping
-from kosyak_service._core.seats import Seats
-from kosyak_service._core.streams import Streams
-from kosyak_service._core.table import GAME_ID
-from kosyak_service._core.tables import Tables
-from kosyak_service._core.timers import Timers
+from kosyak_service._faults import as_refusal
+from kosyak_service._limits import GameLimits, StreamLimits
 from kosyak_service._logs import logger, traceparent
+from kosyak_service._scheduler.timers import Timers
 from kosyak_service._settings import Settings
-from kosyak_service._store import Store
+from kosyak_service._store.store import Store
+from kosyak_service._store.tables import Tables
+from kosyak_service._streams.events import EventStreams
+from kosyak_service._streams.pulse import Pulses, stopping
+from kosyak_service._streams.results import ResultStreams
+from kosyak_service._streams.seats import SeatStreams
+from kosyak_service._table.ids import GAME_ID
+from kosyak_service._table.keys import Credential
 
 METHODS = pb.DESCRIPTOR.services_by_name["KosyakService"].methods_by_name
 """The contract's methods, from which each door builds its routes."""
@@ -41,10 +44,12 @@ _SECONDS = {
 
 
 class Caller(NamedTuple):
-    """Two of a call's headers, as they came."""
+    """Two of a call's headers, as they came, and where it came from."""
 
     authorization: str = ""
     traceparent: str = ""
+    address: Callable[[], str] = str
+    """A function, since few calls need it."""
 
 
 class Service:
@@ -56,37 +61,38 @@ class Service:
         self.store = store = Store(settings.store, clock)
         self._access = access = Access(settings)
         self._pulses = pulses = Pulses(settings.heartbeat / SECOND)
-        game_limits, stream_limits = GameLimits(settings, clock), StreamLimits(settings)
-        tables = Tables(store, game_limits, settings.cached_games)
-        games = Games(tables, store, access, clock)
-        streams = Streams(games, tables, stream_limits, pulses, store.shared)
-        catalog = Catalog(store, access, stream_limits, pulses)
-        seats = Seats(streams, access)
-        self._timers = Timers(tables, store, game_limits, settings, clock)
+        limits = StreamLimits(settings)
+        tables = Tables(store, GameLimits(settings, clock), clock, settings.cached_games)
+        play, games = PlayCalls(tables), GameCalls(tables, access, clock)
+        seating, listing = SeatingCalls(tables), ListingCalls(store, access)
+        streams = EventStreams(tables, limits, pulses, store.shared)
+        results = ResultStreams(store, access, limits, pulses)
+        seats = SeatStreams(streams, play, access)
+        self._timers = Timers(tables, store, settings, clock)
         self._unary: dict[str, Callable[[Any, Credential], Awaitable[bytes]]] = {
             "CreateGame": games.create_game,
-            "GetGame": games.get_game,
-            "Play": games.play,
-            "Pass": games.pass_,
-            "Resign": games.resign,
+            "GetGame": play.get_game,
+            "Play": play.play,
+            "Pass": play.pass_,
+            "Resign": play.resign,
             "AbortGame": games.abort_game,
             "NextGame": games.next_game,
             "ExportGame": games.export_game,
             "DeleteGame": games.delete_game,
             "StartClock": games.start_clock,
-            "ReplaceToken": games.replace_token,
-            "AcceptInvitation": games.accept_invitation,
-            "ListGames": catalog.list_games,
+            "ReplaceToken": seating.replace_token,
+            "AcceptInvitation": seating.accept_invitation,
+            "ListGames": listing.list_games,
         }
         self._streaming: dict[str, Callable[[Any, Credential], AsyncGenerator[bytes, None]]] = {
             "StreamEvents": streams.stream_events,
-            "StreamResults": catalog.stream_results,
+            "StreamResults": results.stream_results,
             "StreamSeats": lambda requests, _: seats.stream_seats(requests),
         }
 
     async def start(self) -> None:
         await self.store.open()
-        await self._timers.start()
+        self._timers.start()
 
     async def drain(self) -> None:
         """Ends streams and refuses new calls. Calls under way finish."""

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from kosyak.internal.errors import TryAgain
@@ -10,8 +10,9 @@ from kosyak_service import _metrics
 from kosyak_service._clock import Clock
 from kosyak_service._logs import logger
 from kosyak_service._settings import StartupError
+from kosyak_service._signal import Signal
 from kosyak_service._store.batcher import Batcher
-from kosyak_service._store.change import Change, statements_for
+from kosyak_service._store.commit import Change, statements_for
 from kosyak_service._store.database import (
     RESULTS_TOPIC,
     Database,
@@ -76,10 +77,13 @@ class Store:
         self.commits = Batcher(self._commit, TryAgain)
         """Tells whether each change won. One table must not have two changes under way."""
         self.loads = Batcher(self._load, TryAgain)
-        self.on_health: Callable[[bool], None] = lambda healthy: None
-        self.on_result: Callable[[], None] = lambda: None
-        self.on_foreign_change: Callable[[str | None], None] = lambda table_id: None
-        """Gets the table that another server changed, or None if it could be any."""
+        self.live_games = 0
+        """Follows this server's commits, and is recounted each second for other replicas'."""
+        self.health_changed = Signal[[bool]]()
+        self.result_added = Signal[[]]()
+        self.changed_elsewhere = Signal[[str | None]]()
+        """Sends the table that another server changed, or None if it could be any."""
+        _metrics.LIVE_GAMES.set_function(lambda: self.live_games)
 
     async def open(self) -> None:
         await self._database.open(self._clock.now(), self._hear)
@@ -92,11 +96,14 @@ class Store:
         await self._database.close()
 
     async def check(self) -> None:
-        """Refreshes `up_since`. After a failure, only a write that works restores health."""
+        """Refreshes the two figures. After a failure, only a write that works restores health."""
         if probing := not self.healthy:
             sql = "UPDATE kosyak_service SET up_since = $1, probe = $2"
             await self._run(sql, self._clock.now(), os.urandom(_PROBE_BYTES))
-        [(self.up_since,)] = await self._run("SELECT up_since FROM kosyak_service")
+        [(self.up_since, self.live_games)] = await self._run(
+            """SELECT up_since, (SELECT count(*) FROM kosyak_tables WHERE active_at IS NOT NULL)
+               FROM kosyak_service"""
+        )
         if probing and not self.healthy:
             logger.info("store works again")
             self._set_health(True)
@@ -109,10 +116,6 @@ class Store:
             game_id,
         )
         return (rows[0][0], bytes.fromhex(rows[0][1])) if rows else None
-
-    async def count_live_games(self) -> int:
-        rows = await self._run("SELECT count(*) FROM kosyak_tables WHERE active_at IS NOT NULL")
-        return int(rows[0][0])
 
     async def overdue_tables(self, due_by: int, idle_since: int) -> Sequence[Row]:
         """The id, version and latest game of each."""
@@ -193,8 +196,11 @@ class Store:
             raise self._failed(error) from None
         _metrics.COMMIT_SECONDS.observe(time.perf_counter() - started)
         _metrics.CHANGES.inc(len(winners))
+        self.live_games += sum(
+            c.starts_game - bool(c.result) for c in changes if c.head.table_id in winners
+        )
         if ends_games:
-            self.on_result()
+            self.result_added.send()
         return [change.head.table_id in winners for change in changes]
 
     async def _run(self, sql: str, *values: object) -> Sequence[Row]:
@@ -205,12 +211,12 @@ class Store:
 
     def _hear(self, topics: Sequence[str] | None) -> None:
         if topics is None:
-            self.on_foreign_change(None)
+            self.changed_elsewhere.send(None)
         for topic in topics or [RESULTS_TOPIC]:
             if topic == RESULTS_TOPIC:
-                self.on_result()
+                self.result_added.send()
             else:
-                self.on_foreign_change(topic)
+                self.changed_elsewhere.send(topic)
 
     def _failed(self, error: Unavailable) -> TryAgain:
         if self.healthy:
@@ -221,4 +227,4 @@ class Store:
     def _set_health(self, healthy: bool) -> None:
         self.healthy = healthy
         _metrics.STORE_UP.set(healthy)
-        self.on_health(healthy)
+        self.health_changed.send(healthy)

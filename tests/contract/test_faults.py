@@ -4,9 +4,10 @@ import asyncio
 
 from kosyak.engine import Move
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._core import bots, referee
+from kosyak_service._scheduler import bots
 from kosyak_service._store import store
 from kosyak_service._store.database import Unavailable
+from kosyak_service._table import referee
 from tests.harness.api import Refused, moves_in, refused
 
 HANDS = ("2C 7S", "8S 9S")

@@ -2,9 +2,9 @@
 
 from contextlib import asynccontextmanager
 
-from kosyak_service._command import serve
 from kosyak_service._server import serving
 from kosyak_service._settings import Settings
+from kosyak_service.commands import serve
 from tests.harness.api import API_KEY, GrpcApi
 from tests.harness.connect import ConnectApi
 

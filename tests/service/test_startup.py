@@ -10,8 +10,8 @@ import trustme
 from click.testing import CliRunner
 
 from kosyak_client import AsyncClient, BadToken, Client, Seat, TryAgain
-from kosyak_service._command import serve
 from kosyak_service._settings import Settings, StartupError
+from kosyak_service.commands import serve
 from kosyak_service.testing import running_server
 
 

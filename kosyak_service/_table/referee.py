@@ -3,9 +3,7 @@
 The checks run in the order of the contract's error table.
 """
 
-from itertools import islice
-
-from kosyak.engine import EndReason, IllegalMove, Move, Result
+from kosyak.engine import EndReason, IllegalMove, Move
 from kosyak.internal.errors import (
     BadCursor,
     GameNotOver,
@@ -17,9 +15,9 @@ from kosyak.internal.errors import (
     error_for,
 )
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._core.game_log import GameLog
-from kosyak_service._core.keys import HOST, Role
-from kosyak_service._core.table import Table
+from kosyak_service._table.game_log import GameLog
+from kosyak_service._table.keys import HOST, Role
+from kosyak_service._table.table import Table
 
 
 def look(after_sequence: int, table: Table, log: GameLog, role: Role, now: int) -> Table:
@@ -32,14 +30,14 @@ def look(after_sequence: int, table: Table, log: GameLog, role: Role, now: int) 
 
 def move(turn: int, move: Move, table: Table, log: GameLog, role: Role, now: int) -> Table:
     seat, game = _seat(role, "move"), log.game
-    earlier = next(islice(log.turns(), turn - 1, None)) if turn < game.turn else None
+    earlier = log.turns[turn - 1] if turn < game.turn else None
     if earlier == (seat, move, pb.MOVER_CLIENT):
         return table
     if seat in game.resigned:
         raise NotAllowed("this seat has resigned: a built-in bot plays its cards")
     _require_live(log)
     if turn != game.turn:
-        by_clock = earlier is not None and earlier[2] == pb.MOVER_CLOCK
+        by_clock = earlier is not None and earlier.mover == pb.MOVER_CLOCK
         cause = "the clock ran out on" if by_clock else "this move answers"
         raise StaleTurn(f"{cause} turn {turn}, but it is turn {game.turn}: look at the game again")
     if seat != game.seat_to_move:
@@ -82,10 +80,10 @@ def start_clock(table: Table, log: GameLog, role: Role, now: int) -> Table:
 def deal_next(table: Table, log: GameLog, role: Role, now: int) -> Table:
     if role.name not in ("seat", "host"):
         raise NotAllowed(f"only a seat or the host can ask for the next game, {_not(role)}")
-    result = _require_over(log, "ask for the next one")
+    _require_over(log, "ask for the next one")
     if log.setup.game_id != table.game_id:
         return table
-    return table.with_log(GameLog.begin(log.setup.following(result), now))
+    return table.with_log(GameLog.begin(log.setup.following(log.wins()), now))
 
 
 def export(table: Table, log: GameLog, role: Role, now: int) -> Table:
@@ -93,9 +91,11 @@ def export(table: Table, log: GameLog, role: Role, now: int) -> Table:
     return table
 
 
-def replace_token(seat: int, token: str, table: Table, log: GameLog, role: Role, now: int) -> Table:
+def replace_token(
+    seat: int, secret: bytes, table: Table, log: GameLog, role: Role, now: int
+) -> Table:
     require_host(role, "replace a token")
-    bots = log.setup.bots
+    bots, token = log.setup.bots, table.keys.derive(secret, b"replacement")
     if seat >= len(bots):
         raise InvalidRequest(f"seat must be 0 to {len(bots) - 1} at this table, not {seat}")
     if bots[seat]:
@@ -144,7 +144,6 @@ def _require_live(log: GameLog) -> None:
         raise GameOver(f"the game is over ({log.game.result.reason}): ask for the next one")
 
 
-def _require_over(log: GameLog, action: str) -> Result:
+def _require_over(log: GameLog, action: str) -> None:
     if log.game.result is None:
         raise GameNotOver(f"the game is still going: wait for its end to {action}")
-    return log.game.result

@@ -1,22 +1,29 @@
 """A game as its setup and its events, with all that follows from them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from operator import attrgetter
-from typing import TypeAlias
+from functools import cache
+from typing import NamedTuple, TypeAlias
 
-from kosyak.engine import PASS, CardPlayed, Game, Happening, Move, PileTaken
+from kosyak.engine import PASS, Game, Move
 from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._core.encoding import embed, number
-from kosyak_service._core.game_setup import Setup
+from kosyak_service._encoding import events
+from kosyak_service._table.setup import Setup
 
 Mover: TypeAlias = pb.Mover.ValueType
 
 _TIMEOUTS_TO_RESIGN = 3
-_SEQUENCE = pb.Event.SEQUENCE_FIELD_NUMBER
-_EVENTS = pb.StreamEventsResponse.EVENTS_FIELD_NUMBER
+
+
+class Turn(NamedTuple):
+    seat: int
+    move: Move
+    mover: Mover
+
+
+# A few hundred values in all, so every game's log shares them.
+_turn = cache(Turn)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,23 +34,19 @@ class Attendance:
     clock_started: bool = False
 
 
-@dataclass(slots=True, repr=False)
+@dataclass(frozen=True, slots=True, repr=False)
 class GameLog:
-    """Never changed, but for its memo: each method returns a longer log. Times are microseconds."""
+    """Each change returns a longer log. Times are microseconds."""
 
     setup: Setup
     game: Game
     events: tuple[bytes, ...] = ()
-    """Each is an encoded StreamEventsResponse with that one event."""
-    movers: tuple[Mover, ...] = ()
-    """One for each turn."""
+    turns: tuple[Turn, ...] = ()
     attendance: Attendance = Attendance()
     abort_cause: pb.AbortCause.ValueType = pb.ABORT_CAUSE_UNSPECIFIED
     created_at: int = 0
     turn_started_at: int = 0
     active_at: int = 0
-    public_view: bytes | None = None
-    """The memo of `views`."""
 
     @classmethod
     def begin(cls, setup: Setup, now: int) -> "GameLog":
@@ -57,8 +60,7 @@ class GameLog:
 
     def caught_up(self, stored_events: bytes) -> "GameLog":
         """With the stored events that follow, which are played through the rules again."""
-        events = pb.StreamEventsResponse.FromString(stored_events).events
-        ordered, game = sorted(events, key=attrgetter("sequence")), self.game
+        ordered, game = events.decoded(stored_events), self.game
         for sequence, event in enumerate(ordered, len(self.events) + 1):
             if event.sequence != sequence:
                 raise ValueError(f"event {sequence} of {self.setup.game_id} is not in the store")
@@ -71,20 +73,19 @@ class GameLog:
                     game = game.resign(event.seat_resigned.seat)
                 case "game_ended" if event.game_ended.result.abort_cause:
                     game = game.abort()
-        entries = [(e, e.time.ToMicroseconds(), e.SerializeToString()) for e in ordered]
-        return self._extend(game, entries)
+        timed = [(event, event.time.ToMicroseconds()) for event in ordered]
+        return self._extend(game, timed, map(events.encoded, ordered))
 
     def with_setup(self, setup: Setup) -> "GameLog":
-        return replace(self, setup=setup, public_view=None)
+        return replace(self, setup=setup)
 
     def moved(self, move: Move, mover: Mover, now: int) -> "GameLog":
         game = self.game.play(move)
         log = self._record(game, self._news(game, mover), now)
         if mover == pb.MOVER_CLOCK and game.result is None:
-            seat = self.game.seat_to_move
-            own_turns = [by for mover_seat, _, by in log.turns() if mover_seat == seat]
-            if own_turns[-_TIMEOUTS_TO_RESIGN:] == [pb.MOVER_CLOCK] * _TIMEOUTS_TO_RESIGN:
-                assert seat is not None
+            seat = log.turns[-1].seat
+            movers = [turn.mover for turn in log.turns if turn.seat == seat]
+            if movers[-_TIMEOUTS_TO_RESIGN:] == [pb.MOVER_CLOCK] * _TIMEOUTS_TO_RESIGN:
                 return log.resigned(seat, pb.MOVER_CLOCK, now)
         return log
 
@@ -118,14 +119,19 @@ class GameLog:
         is_there = seat in self.attendance.shown_up or bool(self.setup.bots[seat])
         return is_there and self.setup.turn_timeout > 0
 
-    def turns(self) -> Iterator[tuple[int, Move, Mover]]:
-        """The seat, the move and who made it, for each turn."""
-        moves = (
-            (happening.seat, happening.move if isinstance(happening, CardPlayed) else PASS)
-            for happening in self.game.history
-            if isinstance(happening, CardPlayed | PileTaken)
-        )
-        return ((*move, mover) for move, mover in zip(moves, self.movers, strict=True))
+    def wins(self) -> tuple[int, ...]:
+        """For each seat, at this table, up to and including this game."""
+        earlier, result = self.setup.earlier_wins, self.game.result
+        if result is None:
+            return earlier
+        return tuple(wins + (seat in result.winners) for seat, wins in enumerate(earlier))
+
+    def outcome(self) -> pb.Game:
+        """What the end of the game makes public."""
+        assert self.game.result
+        result = codec.result_to_wire(self.game.result)
+        result.abort_cause = self.abort_cause
+        return pb.Game(result=result, seed=self.setup.stored().seed)
 
     def bot_to_move(self) -> str | None:
         seat = self.game.seat_to_move
@@ -145,12 +151,7 @@ class GameLog:
         return self.deadline(up_since)
 
     def _news(self, game: Game, mover: Mover) -> list[pb.Event]:
-        cause, *effects = game.history[len(self.game.history) :]
-        # An end or a taken pile is rarely seen twice, and would only crowd the cache.
-        encode = (
-            _kind_of if game.result is None and type(cause) is CardPlayed else _kind_of.__wrapped__
-        )
-        return [encode(cause, mover), *map(encode, effects)]
+        return events.kinds_of(game.history[len(self.game.history) :], mover)
 
     def _record(
         self, game: Game, kinds: list[pb.Event], now: int, turn: int | None = None
@@ -158,54 +159,40 @@ class GameLog:
         """`kinds` are events that lack only their place in the log. They are not changed."""
         # Replicas' clocks differ a little, and a log's times should not run backwards.
         now = max(now, self.active_at)
-        shared = pb.Event(
-            turn=self.game.turn if turn is None else turn, next_seat=game.seat_to_move
-        )
-        time = shared.time
-        time.seconds, time.nanos = now // 1_000_000, now % 1_000_000 * 1000
-        place = shared.SerializeToString()
-        entries = [
-            (kind, now, number(_SEQUENCE, sequence) + place + kind.SerializeToString())
-            for sequence, kind in enumerate(kinds, len(self.events) + 1)
-        ]
-        return self._extend(game, entries)
+        turn = self.game.turn if turn is None else turn
+        encoded = events.placed(kinds, len(self.events), now, turn, game.seat_to_move)
+        return self._extend(game, [(kind, now) for kind in kinds], encoded)
 
-    def _extend(self, game: Game, entries: Sequence[tuple[pb.Event, int, bytes]]) -> "GameLog":
-        """Each entry is an event, its time, and its whole encoding."""
-        log = GameLog(
+    def _extend(
+        self, game: Game, timed: list[tuple[pb.Event, int]], encoded: Iterable[bytes]
+    ) -> "GameLog":
+        turns, attendance, abort_cause = [], self.attendance, self.abort_cause
+        created_at, turn_started_at = self.created_at, self.turn_started_at
+        for event, time in timed:
+            match event.WhichOneof("kind"):
+                case "card_played":
+                    played, turn_started_at = event.card_played, time
+                    turns.append(_turn(played.seat, codec.play_from_wire(played), event.mover))
+                case "pile_taken":
+                    turns.append(_turn(event.pile_taken.seat, PASS, event.mover))
+                    turn_started_at = time
+                case "game_started":
+                    created_at = turn_started_at = time
+                case "seat_shown_up":
+                    shown_up = attendance.shown_up | {event.seat_shown_up.seat}
+                    attendance = replace(attendance, shown_up=shown_up)
+                case "clock_started":
+                    attendance, turn_started_at = replace(attendance, clock_started=True), time
+                case "game_ended":
+                    abort_cause = event.game_ended.result.abort_cause
+        return GameLog(
             self.setup,
             game,
-            self.events,
-            self.movers,
-            self.attendance,
-            self.abort_cause,
-            self.created_at,
-            self.turn_started_at,
-            self.active_at,
+            self.events + tuple(encoded),
+            self.turns + tuple(turns),
+            attendance,
+            abort_cause,
+            created_at,
+            turn_started_at,
+            active_at=timed[-1][1] if timed else self.active_at,
         )
-        for event, now, encoded in entries:
-            log.events += (embed(_EVENTS, encoded),)
-            log.active_at = now
-            match event.WhichOneof("kind"):
-                case "card_played" | "pile_taken":
-                    log.movers += (event.mover,)
-                    log.turn_started_at = now
-                case "game_started":
-                    log.created_at = log.turn_started_at = now
-                case "seat_shown_up":
-                    shown_up = log.attendance.shown_up | {event.seat_shown_up.seat}
-                    log.attendance = replace(log.attendance, shown_up=shown_up)
-                case "clock_started":
-                    log.attendance = replace(log.attendance, clock_started=True)
-                    log.turn_started_at = now
-                case "game_ended":
-                    log.abort_cause = event.game_ended.result.abort_cause
-        return log
-
-
-# Large enough for every two-player discard. Its events are shared, and so never changed.
-@lru_cache(maxsize=8192)
-def _kind_of(happening: Happening, mover: Mover = pb.MOVER_UNSPECIFIED) -> pb.Event:
-    event = codec.happening_to_wire(happening)
-    event.mover = mover
-    return event

@@ -10,32 +10,57 @@ from functools import partial
 from typing import TypeVar
 
 from kosyak.internal.errors import BadCursor, KosyakError, LimitReached
-from kosyak_service._core.cache import TableCache
-from kosyak_service._core.faults import as_refusal
-from kosyak_service._core.game_log import GameLog
-from kosyak_service._core.game_setup import Setup, split_game_id
-from kosyak_service._core.limits import GameLimits
-from kosyak_service._core.table import Table, no_such_game, table_id_in
+from kosyak_service._clock import Clock
+from kosyak_service._faults import as_refusal
+from kosyak_service._limits import GameLimits
 from kosyak_service._logs import logger, traceparent
-from kosyak_service._store import Known, Store, StoredTable
+from kosyak_service._signal import Signal
+from kosyak_service._store.cache import TableCache
+from kosyak_service._store.commit import change_between
+from kosyak_service._store.store import Known, Store, StoredTable
+from kosyak_service._table.game_log import GameLog
+from kosyak_service._table.ids import no_such_game, split_game_id
+from kosyak_service._table.keys import HOST, Credential, Keys, Role
+from kosyak_service._table.setup import Setup
+from kosyak_service._table.table import Seen, Table
 
 T = TypeVar("T")
 
-Decide = Callable[[Table, GameLog], Table]
-"""Given a table and one of its games: the next version, or the same for no change. May raise a
-refusal, and may be called more than once."""
-
+Decide = Callable[[Table, GameLog, int], Table]
+"""Given a table, one of its games and the time: the next version, or the same for no change. It
+may raise a refusal, and may be called more than once."""
+Ruling = Callable[[Table, GameLog, Role, int], Table]
+"""The same, for a caller in a role."""
 Watcher = Callable[[Table | KosyakError], None]
 
 
 class Tables:
-    def __init__(self, store: Store, limits: GameLimits, cached_tables: int) -> None:
-        self._store, self._limits = store, limits
+    def __init__(self, store: Store, limits: GameLimits, clock: Clock, cached_tables: int) -> None:
+        self._store, self._limits, self._clock = store, limits, clock
         self._cache = TableCache(cached_tables)
         self._watchers: dict[str, list[Watcher]] = {}
         self._committing: dict[str, list[asyncio.Future[bool]]] = {}
-        self.on_commit: Callable[[Table], None] = lambda table: None
-        store.on_foreign_change = self.catch_up
+        self._games_starting = 0
+        self.committed = Signal[[Table]]()
+        store.changed_elsewhere.listen(self.catch_up)
+
+    async def rule(self, game_id: str, caller: Credential, ruling: Ruling) -> Seen:
+        """As `change`, after finding the caller's role."""
+        role = HOST
+
+        def decide(table: Table, log: GameLog, now: int) -> Table:
+            nonlocal role
+            role = table.keys.role_of(caller)
+            return ruling(table, log, role, now)
+
+        table, log = await self.change(game_id, decide)
+        return Seen(table, log, role)
+
+    def view(self, seen: Seen) -> bytes:
+        return seen.view(self._store.up_since)
+
+    async def erase(self, game_id: str) -> None:
+        await self.change(game_id, lambda table, *_: table.without(game_id), erase=True)
 
     async def change(
         self, game_id: str, decide: Decide, *, erase: bool = False
@@ -49,13 +74,13 @@ class Tables:
         is_current = not self._store.shared
         while True:
             if table is None:
-                table, is_current = await self.load(table_id_in(game_id)), True
+                table, is_current = await self.load(split_game_id(game_id)[0]), True
                 if table is None:
                     raise no_such_game(game_id)
             try:
                 log = table.log if table.game_id == game_id else None
                 log = log or await self.game(table, game_id)
-                changed = decide(table, log)
+                changed = decide(table, log, self._clock.now())
                 if changed is table:
                     is_done = is_current
                 else:
@@ -86,12 +111,8 @@ class Tables:
         if table.game_id == game_id:
             if table.log:
                 return table.log
-        elif (
-            table_id_in(game_id) == table.id
-            and split_game_id(game_id) < split_game_id(table.game_id)
-            and (stored := await self._store.load_game(game_id))
-        ):
-            return GameLog.load(Setup(game_id, stored[0]), stored[1])
+        elif table.has_had(game_id) and (stored := await self._store.load_game(game_id)):
+            return GameLog.load(Setup.of(game_id, stored[0]), stored[1])
         raise no_such_game(game_id)
 
     async def load(self, table_id: str) -> Table | None:
@@ -149,12 +170,14 @@ class Tables:
                 if older and stored and stored.version == older.version:
                     outcome = self._remember(older)
                 else:
-                    outcome = stored and self._remember(Table.from_stored(stored, older))
+                    outcome = stored and self._remember(_table_from(stored, older))
             except Exception as error:
                 outcome = as_refusal(error, table_id=table_id)
             done(outcome)
 
-        self._store.loads.submit(older.known() if older else Known(table_id), loaded)
+        log = older and older.log
+        known = Known(table_id, log.setup.game_id, len(log.events)) if log else Known(table_id)
+        self._store.loads.submit(known, loaded)
 
     def _commit(
         self, older: Table | None, table: Table, erased: GameLog | None
@@ -163,19 +186,17 @@ class Tables:
         if (rivals := self._committing.get(table.id)) is not None:
             rivals.append(won)
             return won
-        change = table.change_from(older, self._store.up_since)
-        if erased:
-            change.erase_game(erased.setup.game_id, erased.created_at, erased.setup.tags())
-        starts_game = older is None or older.game_id != table.game_id
-        if starts_game:
-            self._limits.admit()
+        change = change_between(older, table, erased, self._store.up_since)
+        if change.starts_game:
+            self._limits.admit(self._store.live_games + self._games_starting)
+            self._games_starting += 1
         self._committing[table.id] = []
         trace = traceparent.get()
 
         def committed(outcome: bool | Exception) -> None:
             for rival in self._committing.pop(table.id):
                 _resolve(rival, False)
-            self._limits.being_stored -= starts_game
+            self._games_starting -= change.starts_game
             if isinstance(outcome, Exception):
                 # It may have been stored all the same.
                 self._cache.drop(table.id)
@@ -185,13 +206,27 @@ class Tables:
             _resolve(won, outcome)
             if outcome:
                 self._remember(table)
-                self.on_commit(table)
-                if starts_game or change.result or erased:
-                    self._limits.live += starts_game - bool(change.result)
+                self.committed.send(table)
+                if change.starts_game or change.result or erased:
                     _log_milestone(table, erased, trace)
 
         self._store.commits.submit(change, committed)
         return won
+
+
+def _table_from(stored: StoredTable, older: Table | None) -> Table:
+    """`stored` leaves out the events that `older` knew."""
+    log = older.log if older and older.game_id == stored.game_id else None
+    if stored.setup is None:
+        log = None
+    elif log is None:
+        log = GameLog.load(Setup.of(stored.game_id, stored.setup), stored.events)
+    else:
+        log = log.caught_up(stored.events)
+        if log.setup.encoded != stored.setup:
+            log = log.with_setup(Setup.of(stored.game_id, stored.setup))
+    keys = older.keys if older and older.keys.encoded == stored.keys else Keys.of(stored.keys)
+    return Table(split_game_id(stored.game_id)[0], stored.version, keys, stored.game_id, log)
 
 
 def _resolve(future: asyncio.Future[T], outcome: T | KosyakError) -> None:

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 
-from kosyak_service._core.table import Table
+from kosyak_service._table.table import Table
 
 # Enough for last retries and NextGame, without ended games crowding out live ones.
 _FINISHED_TABLES = 256

@@ -12,16 +12,12 @@ from kosyak_service._settings import Settings
 class GameLimits:
     def __init__(self, settings: Settings, clock: Clock) -> None:
         self._settings, self._clock = settings, clock
-        self.live = 0
-        """Follows this server's commits, and is recounted each second for other replicas'."""
-        self.being_stored = 0
         self._allowance = float(settings.new_games_burst)
         self._allowance_at = clock.now()
-        _metrics.LIVE_GAMES.set_function(lambda: self.live)
 
-    def admit(self) -> None:
+    def admit(self, live_games: int) -> None:
         settings, now = self._settings, self._clock.now()
-        if self.live + self.being_stored >= settings.max_live_games:
+        if live_games >= settings.max_live_games:
             raise LimitReached(
                 f"the limit of {settings.max_live_games} live games is reached "
                 "(--max-live-games): wait for one to end"
@@ -35,7 +31,6 @@ class GameLimits:
                 "(--new-games-per-second, --new-games-burst): try again shortly"
             )
         self._allowance -= 1
-        self.being_stored += 1
 
 
 class StreamLimits:
@@ -43,6 +38,7 @@ class StreamLimits:
         self._settings = settings
         self._open = 0
         self._by_token: Counter[Hashable] = Counter()
+        _metrics.OPEN_STREAMS.set_function(lambda: self._open)
 
     def take(self, token: Hashable | None) -> None:
         most, most_a_token = self._settings.max_streams, self._settings.max_streams_per_token
@@ -63,7 +59,3 @@ class StreamLimits:
         self._by_token[token] -= 1
         if not self._by_token[token]:
             del self._by_token[token]
-
-    @property
-    def open(self) -> int:
-        return self._open

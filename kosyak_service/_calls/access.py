@@ -3,8 +3,8 @@
 import hmac
 
 from kosyak.internal.errors import BadToken
-from kosyak_service._core.keys import Credential, digest_of
 from kosyak_service._settings import Settings
+from kosyak_service._table.keys import Credential, digest_of
 
 
 class Access:

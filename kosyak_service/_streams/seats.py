@@ -9,13 +9,14 @@ from functools import partial
 from kosyak.engine import PASS
 from kosyak.internal.errors import InvalidRequest, KosyakError, TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._core import requests
-from kosyak_service._core.access import Access
-from kosyak_service._core.encoding import embed, number
-from kosyak_service._core.faults import as_refusal
-from kosyak_service._core.keys import Credential
-from kosyak_service._core.pulse import Pulse
-from kosyak_service._core.streams import Cursor, Streams
+from kosyak_service._calls import requests
+from kosyak_service._calls.access import Access
+from kosyak_service._calls.play import PlayCalls
+from kosyak_service._encoding import replies
+from kosyak_service._faults import as_refusal
+from kosyak_service._streams.events import Cursor, EventStreams
+from kosyak_service._streams.pulse import Pulse
+from kosyak_service._table.keys import Credential
 
 # Past this, commands are left unread, so a client that does not read cannot pile up answers.
 _MOST_UNANSWERED = 1024
@@ -27,15 +28,15 @@ _ENDED_REMEMBERED = 1024
 _FULL_MESSAGE_BYTES = 512 * 1024
 
 
-class Seats:
-    def __init__(self, streams: Streams, access: Access) -> None:
-        self._streams, self._access = streams, access
+class SeatStreams:
+    def __init__(self, streams: EventStreams, calls: PlayCalls, access: Access) -> None:
+        self._streams, self._calls, self._access = streams, calls, access
 
     async def stream_seats(
         self, incoming: AsyncIterator[pb.StreamSeatsRequest]
     ) -> AsyncGenerator[bytes, None]:
         with Pulse(self._streams.pulses) as pulse:
-            session = _Session(self._streams, self._access, pulse)
+            session = _Session(self._streams, self._calls, self._access, pulse)
             reader = asyncio.create_task(session.read(incoming))
             reader.add_done_callback(lambda _: pulse.wake())
             try:
@@ -53,8 +54,10 @@ class Seats:
 
 
 class _Session:
-    def __init__(self, streams: Streams, access: Access, pulse: Pulse) -> None:
-        self._streams, self._access, self._pulse = streams, access, pulse
+    def __init__(
+        self, streams: EventStreams, calls: PlayCalls, access: Access, pulse: Pulse
+    ) -> None:
+        self._streams, self._calls, self._access, self._pulse = streams, calls, access, pulse
         self._cursors: dict[int, Cursor] = {}
         self._ended: OrderedDict[int, tuple[str, Credential]] = OrderedDict()
         self._used_at = time.monotonic()
@@ -89,7 +92,7 @@ class _Session:
                 self._end(attachment, cursor, as_refusal(error, game_id=cursor.game_id))
                 continue
             if update and self._cursors.get(attachment) is cursor:
-                self._notices.append(_notice(attachment, pb.Notice.UPDATE_FIELD_NUMBER, update))
+                self._notices.append(replies.update_notice(attachment, update))
                 size += len(update)
             if cursor.is_at_end:
                 self._end(attachment, cursor, None)
@@ -161,7 +164,7 @@ class _Session:
         refusal = None
         try:
             move = PASS if command.HasField("take_pile") else requests.move_of(command.play)
-            await self._streams.games.move(game_id, caller, command.turn, move)
+            await self._calls.move(game_id, caller, command.turn, move)
         except Exception as error:
             refusal = as_refusal(error, game_id=game_id)
         self._moves.remove(asyncio.current_task())
@@ -172,10 +175,7 @@ class _Session:
         self._pulse.wake()
 
     def _answer(self, attachment: int, turn: int, refusal: KosyakError | None) -> None:
-        answer = number(pb.Answer.TURN_FIELD_NUMBER, turn)
-        if refusal:
-            answer += pb.Answer(refusal=_refusal(refusal)).SerializeToString()
-        self._notices.append(_notice(attachment, pb.Notice.ANSWER_FIELD_NUMBER, answer))
+        self._notices.append(replies.answer_notice(attachment, turn, refusal))
         self._pulse.wake()
 
     def _end(self, attachment: int, cursor: Cursor, refusal: KosyakError | None) -> None:
@@ -191,15 +191,5 @@ class _Session:
         if len(self._ended) > _ENDED_REMEMBERED:
             self._ended.popitem(last=False)
         self._with_news.pop(attachment, None)
-        ended = pb.Ended(refusal=_refusal(refusal) if refusal else None).SerializeToString()
-        self._notices.append(_notice(attachment, pb.Notice.ENDED_FIELD_NUMBER, ended))
+        self._notices.append(replies.ended_notice(attachment, refusal))
         self._pulse.wake()
-
-
-def _notice(attachment: int, field_number: int, message: bytes) -> bytes:
-    notice = number(pb.Notice.ATTACHMENT_FIELD_NUMBER, attachment) + embed(field_number, message)
-    return embed(pb.StreamSeatsResponse.NOTICES_FIELD_NUMBER, notice)
-
-
-def _refusal(error: KosyakError) -> pb.Refusal:
-    return pb.Refusal(reason=error.reason, message=str(error))

@@ -16,15 +16,14 @@ from kosyak.bots import greedy
 from kosyak.internal.errors import GameNotFound, TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._clock import SECOND, Clock
-from kosyak_service._core.bots import Bots
-from kosyak_service._core.faults import as_refusal
-from kosyak_service._core.game_log import GameLog
-from kosyak_service._core.limits import GameLimits
-from kosyak_service._core.table import Table
-from kosyak_service._core.tables import Tables
+from kosyak_service._faults import as_refusal
 from kosyak_service._logs import logger
+from kosyak_service._scheduler.bots import Bots
 from kosyak_service._settings import Settings
-from kosyak_service._store import Store
+from kosyak_service._store.store import Store
+from kosyak_service._store.tables import Tables
+from kosyak_service._table.game_log import GameLog
+from kosyak_service._table.table import Table
 
 _ERASED_A_SWEEP = 500
 # What is due later is left to the sweep: a timer stays even if another replica ends its game.
@@ -32,10 +31,8 @@ _TIMER_HORIZON = 300 * SECOND
 
 
 class Timers:
-    def __init__(
-        self, tables: Tables, store: Store, limits: GameLimits, settings: Settings, clock: Clock
-    ) -> None:
-        self._tables, self._store, self._limits = tables, store, limits
+    def __init__(self, tables: Tables, store: Store, settings: Settings, clock: Clock) -> None:
+        self._tables, self._store = tables, store
         self._settings, self._clock = settings, clock
         self._bots = Bots(settings.bot_workers)
         self._attended: dict[str, int] = {}
@@ -44,10 +41,9 @@ class Timers:
         self._tasks: set[asyncio.Task[None]] = set()
         self._unerasable: set[str] = set()
         self._stopped = False
-        tables.on_commit = self._schedule
+        tables.committed.listen(self._schedule)
 
-    async def start(self) -> None:
-        self._limits.live = await self._store.count_live_games()
+    def start(self) -> None:
         self._spawn(self._sweep_forever())
 
     async def stop(self) -> None:
@@ -87,7 +83,7 @@ class Timers:
 
     async def _attend(self, table_id: str, version: int, game_id: str) -> None:
         try:
-            table, log = await self._tables.change(game_id, lambda table, _: table)
+            table, log = await self._tables.change(game_id, lambda table, *_: table)
             # At a later version, it is the concern of whoever made that one.
             if table.version == version and not await self._act(log):
                 self._release(table_id, version)
@@ -119,9 +115,9 @@ class Timers:
         else:
             step = partial(log.aborted, pb.ABORT_CAUSE_IDLE)
 
-        def decide(table: Table, latest: GameLog) -> Table:
+        def decide(table: Table, latest: GameLog, now: int) -> Table:
             is_unchanged = len(latest.events) == len(log.events)
-            return table.with_log(step(self._clock.now())) if is_unchanged else table
+            return table.with_log(step(now)) if is_unchanged else table
 
         await self._tables.change(log.setup.game_id, decide)
         return True
@@ -159,7 +155,6 @@ class Timers:
     async def _sweep(self) -> None:
         store, settings, now = self._store, self._settings, self._clock.now()
         await store.check()
-        self._limits.live = await store.count_live_games()
         # The replica that has the timer gets a second to use it.
         due_by = now - SECOND if store.shared else now
         for table_id, version, game_id in await store.overdue_tables(
@@ -177,9 +172,7 @@ class Timers:
     async def _erase(self, game_id: str) -> None:
         try:
             with suppress(GameNotFound, TryAgain):
-                await self._tables.change(
-                    game_id, lambda table, _: table.without(game_id), erase=True
-                )
+                await self._tables.erase(game_id)
         except Exception as error:
             as_refusal(error, game_id=game_id)
             self._unerasable.add(game_id)

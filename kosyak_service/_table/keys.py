@@ -8,12 +8,13 @@ import hmac
 import secrets
 from base64 import urlsafe_b64encode
 from collections.abc import Sequence
+from dataclasses import dataclass
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
 from kosyak.internal.errors import BadToken
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._store import stored_pb2
+from kosyak_service._encoding import stored_pb2
 
 
 class Role(NamedTuple):
@@ -41,18 +42,20 @@ def digest_of(token: str) -> bytes:
     return sha256(token.encode(errors="replace")).digest()
 
 
+@dataclass(frozen=True, slots=True, repr=False)
 class Keys:
-    """One table's keys. Immutable."""
+    """One table's keys."""
 
-    __slots__ = ("_roles", "encoded")
+    encoded: bytes
+    _roles: tuple[tuple[bytes, Role], ...]
 
-    def __init__(self, encoded: bytes) -> None:
-        self.encoded = encoded
-        stored = self._stored()
+    @classmethod
+    def of(cls, encoded: bytes) -> "Keys":
+        stored = stored_pb2.Keys.FromString(encoded)
         roles = [(key.token, Role("seat", seat)) for seat, key in enumerate(stored.seats)]
         roles += [(stored.host, HOST), (stored.spectator, Role("spectator"))]
         roles += [(key.invitation, Role("invitation", n)) for n, key in enumerate(stored.seats)]
-        self._roles = [(digest, role) for digest, role in roles if digest]
+        return cls(encoded, tuple((digest, role) for digest, role in roles if digest))
 
     @classmethod
     def new(cls, secret: bytes, request: pb.CreateGameRequest) -> "Keys":
@@ -66,7 +69,7 @@ class Keys:
                 token=digest_of(token) if token else b"",
                 invitation=digest_of(invitation) if invitation else b"",
             )
-        return cls(stored.SerializeToString())
+        return cls.of(stored.SerializeToString())
 
     def were_made_for(self, secret: bytes, request: pb.CreateGameRequest) -> bool:
         return hmac.compare_digest(self._stored().request_hash, _request_hash(secret, request))
@@ -107,7 +110,7 @@ class Keys:
         keys = stored.seats[seat]
         keys.token, keys.invitation = digest_of(token), b""
         keys.issued.append(keys.token)
-        return Keys(stored.SerializeToString())
+        return Keys.of(stored.SerializeToString())
 
     def _stored(self) -> stored_pb2.Keys:
         return stored_pb2.Keys.FromString(self.encoded)

@@ -1,28 +1,25 @@
 """Following one game: a cursor into its log."""
 
 from collections.abc import AsyncGenerator, Callable
+from typing import NamedTuple
 
 from kosyak.internal.errors import KosyakError
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service import _metrics
-from kosyak_service._core.encoding import embed
-from kosyak_service._core.games import Games
-from kosyak_service._core.keys import HOST, Credential, Keys
-from kosyak_service._core.limits import StreamLimits
-from kosyak_service._core.pulse import Pulse, Pulses
-from kosyak_service._core.table import Table
-from kosyak_service._core.tables import Tables
-
-HEARTBEAT = b""
+from kosyak_service._encoding import replies
+from kosyak_service._limits import StreamLimits
+from kosyak_service._store.tables import Tables
+from kosyak_service._streams.pulse import Pulse, Pulses
+from kosyak_service._table import referee
+from kosyak_service._table.game_log import GameLog
+from kosyak_service._table.keys import HOST, Credential, Keys, Role
+from kosyak_service._table.table import Seen, Table
 
 
-class Streams:
-    def __init__(
-        self, games: Games, tables: Tables, limits: StreamLimits, pulses: Pulses, shared: bool
-    ) -> None:
-        self.games, self.tables, self.limits, self.pulses = games, tables, limits, pulses
-        self.shared = shared
-        _metrics.OPEN_STREAMS.set_function(lambda: limits.open)
+class EventStreams(NamedTuple):
+    tables: Tables
+    limits: StreamLimits
+    pulses: Pulses
+    shared: bool
 
     async def stream_events(
         self, request: pb.StreamEventsRequest, caller: Credential
@@ -37,7 +34,7 @@ class Streams:
                     if update := await cursor.advance():
                         yield update
                     elif beat:
-                        yield HEARTBEAT
+                        yield replies.HEARTBEAT
             finally:
                 cursor.close()
 
@@ -62,7 +59,7 @@ class Cursor:
 
     def __init__(
         self,
-        streams: Streams,
+        streams: EventStreams,
         game_id: str,
         caller: Credential,
         after_sequence: int,
@@ -79,14 +76,15 @@ class Cursor:
         streams.tables.watch(self._table_id, self._hear)
 
     async def open(self) -> None:
-        def take_slot() -> None:
+        def look(table: Table, log: GameLog, role: Role, now: int) -> Table:
+            table = referee.look(self._sequence, table, log, role, now)
+            # After the other checks, and before the seat is stored as shown up.
             if not self.was_admitted:
                 self._streams.limits.take((self._table_id, self.caller.digest))
                 self.was_admitted = True
+            return table
 
-        games = self._streams.games
-        table, _, _ = await games.look(self.game_id, self.caller, self._sequence, take_slot)
-        self._hear(table)
+        self._hear((await self._streams.tables.rule(self.game_id, self.caller, look)).table)
         self._wake()
 
     def close(self) -> None:
@@ -114,8 +112,7 @@ class Cursor:
             return None
         self._sequence, self._sent_view = len(log.events), True
         self.is_at_end = log.game.result is not None
-        view = self._streams.games.view(table, log, self._role)
-        return b"".join(events) + embed(pb.StreamEventsResponse.GAME_FIELD_NUMBER, view)
+        return replies.update(events, self._streams.tables.view(Seen(table, log, self._role)))
 
     def _hear(self, news: Table | KosyakError) -> None:
         known = self._news

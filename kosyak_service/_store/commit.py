@@ -4,7 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from kosyak_service._encoding.events import joined
 from kosyak_service._store.database import Row, Statement, with_rows
+from kosyak_service._table import reports
+from kosyak_service._table.game_log import GameLog
+from kosyak_service._table.table import Table
 
 _ADD_GAME = "INSERT INTO kosyak_games (id, created_at, setup, summary) VALUES {rows}"
 _ADD_TAG = "INSERT INTO kosyak_tags (tag, created_at, game_id) VALUES {rows}"
@@ -34,35 +38,39 @@ class Head(NamedTuple):
     active_at: int | None
 
 
-class Change:
+class Change(NamedTuple):
     """It is stored only if the table is still at the version before `head.version`."""
 
-    __slots__ = ("erases", "head", "result", "rows")
+    head: Head
+    rows: list[Statement]
+    result: Row | None
+    starts_game: bool
+    erases: bool
 
-    def __init__(self, head: Head) -> None:
-        self.head = head
-        self.rows: list[tuple[str, Row]] = []
-        self.result: Row | None = None
-        self.erases = False
 
-    def add_game(self, created_at: int, setup: bytes, summary: bytes, tags: set[bytes]) -> None:
-        self.rows.append((_ADD_GAME, (self.head.game_id, created_at, setup, summary)))
-        self.rows += [(_ADD_TAG, (tag, created_at, self.head.game_id)) for tag in tags]
-
-    def add_events(self, last_sequence: int, events: bytes) -> None:
-        self.rows.append((_ADD_EVENTS, (self.head.game_id, last_sequence, events)))
-
-    def set_setup(self, setup: bytes) -> None:
-        self.rows.append((_SET_SETUP, (self.head.game_id, setup)))
-
-    def end_game(self, ended_at: int, summary: bytes) -> None:
-        self.rows.append((_END_GAME, (self.head.game_id, ended_at, summary)))
-        self.result = (self.head.game_id, summary)
-
-    def erase_game(self, game_id: str, created_at: int, tags: set[bytes]) -> None:
-        self.rows += [(_ERASE_GAME, (game_id,)), (_ERASE_EVENTS, (game_id,))]
-        self.rows += [(_ERASE_TAG, (tag, created_at, game_id)) for tag in tags]
-        self.erases = True
+def change_between(
+    older: Table | None, table: Table, erased: GameLog | None, up_since: int
+) -> Change:
+    log, game_id, result = table.log, table.game_id, None
+    before = older.log if older and older.game_id == game_id else None
+    rows: list[Statement] = []
+    if log and not before:
+        rows.append((_ADD_GAME, (game_id, log.created_at, log.setup.encoded, reports.summary(log))))
+        rows += [(_ADD_TAG, (tag, log.created_at, game_id)) for tag in log.setup.tags()]
+    elif log and before and before.setup is not log.setup:
+        rows.append((_SET_SETUP, (game_id, log.setup.encoded)))
+    if log and (events := log.events[len(before.events) if before else 0 :]):
+        rows.append((_ADD_EVENTS, (game_id, len(log.events), joined(events))))
+        if log.game.result:
+            result = (game_id, summary := reports.summary(log))
+            rows.append((_END_GAME, (game_id, log.active_at, summary)))
+    if erased:
+        gone = erased.setup.game_id
+        rows += [(_ERASE_GAME, (gone,)), (_ERASE_EVENTS, (gone,))]
+        rows += [(_ERASE_TAG, (tag, erased.created_at, gone)) for tag in erased.setup.tags()]
+    times = (log.due_at(up_since), log.active_at) if log and table.is_live else (None, None)
+    head = Head(table.id, table.version, game_id, table.keys.encoded, *times)
+    return Change(head, rows, result, bool(log and not before), bool(erased))
 
 
 def statements_for(changes: Iterable[Change]) -> list[Statement]:

@@ -1,0 +1,44 @@
+"""The calls of someone at a game: looking, moving and resigning."""
+
+from functools import partial
+
+from kosyak.engine import PASS, Move
+from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._calls import requests
+from kosyak_service._encoding import events, replies
+from kosyak_service._store.tables import Tables
+from kosyak_service._table import referee
+from kosyak_service._table.keys import HOST, Credential
+from kosyak_service._table.table import Seen
+
+
+class PlayCalls:
+    def __init__(self, tables: Tables) -> None:
+        self._tables = tables
+
+    async def play(self, request: pb.PlayRequest, caller: Credential) -> bytes:
+        seen = await self.move(request.game_id, caller, request.turn, requests.move_of(request))
+        return replies.with_game(self._tables.view(seen))
+
+    async def pass_(self, request: pb.PassRequest, caller: Credential) -> bytes:
+        seen = await self.move(request.game_id, caller, request.turn, PASS)
+        return replies.with_game(self._tables.view(seen))
+
+    async def move(self, game_id: str, caller: Credential, turn: int, move: Move) -> Seen:
+        requests.check_turn(turn)
+        return await self._tables.rule(game_id, caller, partial(referee.move, turn, move))
+
+    async def resign(self, request: pb.ResignRequest, caller: Credential) -> bytes:
+        seen = await self._tables.rule(request.game_id, caller, referee.resign)
+        return replies.with_game(self._tables.view(seen))
+
+    async def get_game(self, request: pb.GetGameRequest, caller: Credential) -> bytes:
+        look = partial(referee.look, request.after_sequence)
+        seen = await self._tables.rule(request.game_id, caller, look)
+        rest = pb.GetGameResponse()
+        if request.HasField("after_sequence"):
+            missed = seen.log.events[request.after_sequence :]
+            rest.events.extend(events.decoded(events.joined(missed)))
+        if seen.role == HOST:
+            rest.host_data.CopyFrom(seen.log.setup.stored().host_data)
+        return replies.with_game(self._tables.view(seen), rest)

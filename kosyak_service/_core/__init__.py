@@ -1,1 +1,0 @@
-"""The service without a transport."""

@@ -1,0 +1,1 @@
+"""Protobuf bytes: what is stored, and the replies that are spliced from ready parts."""

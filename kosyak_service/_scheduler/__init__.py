@@ -1,0 +1,1 @@
+"""What the server does by itself: bots, turn clocks, expiry and retention."""
