@@ -72,6 +72,8 @@ class Service:
         self._unary: dict[str, Callable[[Any, Credential], Awaitable[bytes]]] = {
             "CreateGame": games.create_game,
             "GetGame": play.get_game,
+            "GetTable": play.get_table,
+            "ChangeSeat": seating.change_seat,
             "Play": play.play,
             "Pass": play.pass_,
             "Resign": play.resign,

@@ -36,9 +36,7 @@ def trespasses(source, package):
 
 
 @pytest.mark.parametrize("folder", FOLDERS.split())
-def test_no_package_imports_a_private_module_of_another(folder, request):
-    if folder == "kosyak_cli":
-        request.applymarker(pytest.mark.xfail(reason="it imports kosyak_service._*", strict=True))
+def test_no_package_imports_a_private_module_of_another(folder):
     files = [file for file in (ROOT / folder).rglob("*.py") if "node_modules" not in file.parts]
     assert files
     assert not [

@@ -17,6 +17,13 @@ Tokens. A call proves who it is with the metadata `authorization: Bearer <token>
 good for one role (a seat, spectator or host) in every game at one table. The server's API key
 acts as the host of every game. Ids, tokens and cursors are opaque strings.
 
+Acting for a player. The token `<API key>/<percent-encoded player id>` acts as that player's
+seat, so a backend need not store seat tokens. It works where the seat's current token was handed
+to an API key. It gets NOT_ALLOWED otherwise, and if the id holds no seat there, or several.
+
+Retries. Where a request has an idempotency_secret, it is a fresh random UUID or 32 to 128 hex
+digits, such as an HMAC. Tokens follow from it, so it must never be a public id.
+
 Errors. A refusal changes nothing. It carries a google.rpc.ErrorInfo with the domain "kosyak",
 and the same reason in a plain `kosyak-reason` trailer. Where several apply, the first wins:
 
@@ -119,6 +126,26 @@ SUIT_HEARTS: Suit.ValueType  # 3
 SUIT_SPADES: Suit.ValueType  # 4
 global___Suit = Suit
 
+class _NextGamePolicy:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _NextGamePolicyEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_NextGamePolicy.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    NEXT_GAME_POLICY_UNSPECIFIED: _NextGamePolicy.ValueType  # 0
+    """Any seat, and the host."""
+    NEXT_GAME_POLICY_HOST_ONLY: _NextGamePolicy.ValueType  # 1
+    """The host token and the API key. A seat gets NOT_ALLOWED, and finds the new game with GetTable."""
+
+class NextGamePolicy(_NextGamePolicy, metaclass=_NextGamePolicyEnumTypeWrapper):
+    """Who may call NextGame at a table."""
+
+NEXT_GAME_POLICY_UNSPECIFIED: NextGamePolicy.ValueType  # 0
+"""Any seat, and the host."""
+NEXT_GAME_POLICY_HOST_ONLY: NextGamePolicy.ValueType  # 1
+"""The host token and the API key. A seat gets NOT_ALLOWED, and finds the new game with GetTable."""
+global___NextGamePolicy = NextGamePolicy
+
 class _DealKind:
     ValueType = typing.NewType("ValueType", builtins.int)
     V: typing_extensions.TypeAlias = ValueType
@@ -184,7 +211,9 @@ class _AbortCauseEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     ABORT_CAUSE_IDLE: _AbortCause.ValueType  # 2
     """Nothing happened for too long: 7 days, unless the server is set otherwise."""
     ABORT_CAUSE_FAULT: _AbortCause.ValueType  # 3
-    """A built-in bot failed."""
+    """A built-in bot failed, or the game was deleted because its stored data was damaged."""
+    ABORT_CAUSE_NO_OPPONENT: _AbortCause.ValueType  # 4
+    """A resignation would have given the win to a seat that nobody had taken."""
 
 class AbortCause(_AbortCause, metaclass=_AbortCauseEnumTypeWrapper): ...
 
@@ -194,7 +223,9 @@ ABORT_CAUSE_HOST: AbortCause.ValueType  # 1
 ABORT_CAUSE_IDLE: AbortCause.ValueType  # 2
 """Nothing happened for too long: 7 days, unless the server is set otherwise."""
 ABORT_CAUSE_FAULT: AbortCause.ValueType  # 3
-"""A built-in bot failed."""
+"""A built-in bot failed, or the game was deleted because its stored data was damaged."""
+ABORT_CAUSE_NO_OPPONENT: AbortCause.ValueType  # 4
+"""A resignation would have given the win to a seat that nobody had taken."""
 global___AbortCause = AbortCause
 
 class _Mover:
@@ -211,6 +242,8 @@ class _MoverEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumType
     """A built-in bot, in its own seat or in a resigned one."""
     MOVER_CLOCK: _Mover.ValueType  # 3
     """The server, because the turn's deadline passed."""
+    MOVER_HOST: _Mover.ValueType  # 4
+    """The host or the API key, which resigned the seat through ChangeSeat or ForgetPlayer."""
 
 class Mover(_Mover, metaclass=_MoverEnumTypeWrapper):
     """Who acted for a seat."""
@@ -223,6 +256,8 @@ MOVER_BOT: Mover.ValueType  # 2
 """A built-in bot, in its own seat or in a resigned one."""
 MOVER_CLOCK: Mover.ValueType  # 3
 """The server, because the turn's deadline passed."""
+MOVER_HOST: Mover.ValueType  # 4
+"""The host or the API key, which resigned the seat through ChangeSeat or ForgetPlayer."""
 global___Mover = Mover
 
 class _GameState:
@@ -443,14 +478,17 @@ class CreateGameRequest(google.protobuf.message.Message):
     TURN_TIMEOUT_FIELD_NUMBER: builtins.int
     BOT_PACE_FIELD_NUMBER: builtins.int
     HOST_DATA_FIELD_NUMBER: builtins.int
+    SHOW_UP_TIMEOUT_FIELD_NUMBER: builtins.int
+    NEXT_GAME_POLICY_FIELD_NUMBER: builtins.int
     dealer: builtins.int
     """The seat after the dealer leads. Unset: drawn by lot."""
     seed: builtins.str
     """1 to 256 code points. The same seed gives the same deal."""
     idempotency_secret: builtins.str
-    """A fresh random UUID, never a public id: the same request sent again returns the same game and
-    its first tokens, or GAME_NOT_FOUND if it was deleted. Empty: every call makes a new game.
+    """With one, the same request sent again returns the same game and its first tokens, or
+    GAME_NOT_FOUND if it was deleted. Empty: every call makes a new game.
     """
+    next_game_policy: global___NextGamePolicy.ValueType
     @property
     def players(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Player]:
         """2 to 5, in seat order. Seats are numbered from 0."""
@@ -462,8 +500,8 @@ class CreateGameRequest(google.protobuf.message.Message):
     @property
     def turn_timeout(self) -> google.protobuf.duration_pb2.Duration:
         """The time for one move, 1 s to 365 days. When it passes, the server moves for the seat; three
-        such moves in a row resign it. The clock waits until every client's seat has shown up, or
-        StartClock is called. Unset: no clock.
+        such moves in a row resign it. The clock waits until every client's seat has shown up,
+        StartClock is called, or show_up_timeout passes. Unset: no clock.
         """
 
     @property
@@ -474,6 +512,12 @@ class CreateGameRequest(google.protobuf.message.Message):
 
     @property
     def host_data(self) -> global___HostData: ...
+    @property
+    def show_up_timeout(self) -> google.protobuf.duration_pb2.Duration:
+        """In each game, the clock starts this long after the deal, whoever is absent. 0 s to 365 days.
+        It needs turn_timeout. Unset: the clock waits for everyone, however long that takes.
+        """
+
     def __init__(
         self,
         *,
@@ -486,9 +530,11 @@ class CreateGameRequest(google.protobuf.message.Message):
         turn_timeout: google.protobuf.duration_pb2.Duration | None = ...,
         bot_pace: google.protobuf.duration_pb2.Duration | None = ...,
         host_data: global___HostData | None = ...,
+        show_up_timeout: google.protobuf.duration_pb2.Duration | None = ...,
+        next_game_policy: global___NextGamePolicy.ValueType = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_dealer", b"_dealer", "arranged", b"arranged", "bot_pace", b"bot_pace", "deal", b"deal", "dealer", b"dealer", "host_data", b"host_data", "rules", b"rules", "seed", b"seed", "turn_timeout", b"turn_timeout"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_dealer", b"_dealer", "arranged", b"arranged", "bot_pace", b"bot_pace", "deal", b"deal", "dealer", b"dealer", "host_data", b"host_data", "idempotency_secret", b"idempotency_secret", "players", b"players", "rules", b"rules", "seed", b"seed", "turn_timeout", b"turn_timeout"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_dealer", b"_dealer", "arranged", b"arranged", "bot_pace", b"bot_pace", "deal", b"deal", "dealer", b"dealer", "host_data", b"host_data", "rules", b"rules", "seed", b"seed", "show_up_timeout", b"show_up_timeout", "turn_timeout", b"turn_timeout"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_dealer", b"_dealer", "arranged", b"arranged", "bot_pace", b"bot_pace", "deal", b"deal", "dealer", b"dealer", "host_data", b"host_data", "idempotency_secret", b"idempotency_secret", "next_game_policy", b"next_game_policy", "players", b"players", "rules", b"rules", "seed", b"seed", "show_up_timeout", b"show_up_timeout", "turn_timeout", b"turn_timeout"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_dealer", b"_dealer"]) -> typing.Literal["dealer"] | None: ...
     @typing.overload
@@ -563,10 +609,14 @@ class Game(google.protobuf.message.Message):
     TURN_DEADLINE_FIELD_NUMBER: builtins.int
     TURN_TIMEOUT_FIELD_NUMBER: builtins.int
     BOT_PACE_FIELD_NUMBER: builtins.int
+    SHOW_UP_TIMEOUT_FIELD_NUMBER: builtins.int
+    NEXT_GAME_POLICY_FIELD_NUMBER: builtins.int
+    SHOW_UP_DEADLINE_FIELD_NUMBER: builtins.int
     VIEWER_SEAT_FIELD_NUMBER: builtins.int
     HAND_FIELD_NUMBER: builtins.int
     LEGAL_PLAYS_FIELD_NUMBER: builtins.int
     CAN_PASS_FIELD_NUMBER: builtins.int
+    NEXT_VIEWER_SEAT_FIELD_NUMBER: builtins.int
     game_id: builtins.str
     sequence: builtins.int
     """The last event that this view includes."""
@@ -590,10 +640,15 @@ class Game(google.protobuf.message.Message):
     """1 for a table's first game, then 2, 3 ..."""
     next_game_id: builtins.str
     """Empty until NextGame has dealt it. No event announces it: ask with GetGame."""
+    next_game_policy: global___NextGamePolicy.ValueType
     viewer_seat: builtins.int
     """The rest is private: set only for a seat token, and only for that seat."""
     can_pass: builtins.bool
     """A Pass would be accepted now."""
+    next_viewer_seat: builtins.int
+    """In place of all four, for a token that ChangeSeat seated after this game began: the seat that
+    it plays in later games. It sees this game as a spectator does.
+    """
     @property
     def rules(self) -> global___Rules: ...
     @property
@@ -609,7 +664,7 @@ class Game(google.protobuf.message.Message):
     @property
     def turn_deadline(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When the server will move for the seat to move. Unset while no clock runs for it. It moves
-        later, with no event, after a time in which no server was up.
+        later, with no event, by the length of any time in which the service could not take moves.
         """
 
     @property
@@ -618,6 +673,12 @@ class Game(google.protobuf.message.Message):
 
     @property
     def bot_pace(self) -> google.protobuf.duration_pb2.Duration: ...
+    @property
+    def show_up_timeout(self) -> google.protobuf.duration_pb2.Duration: ...
+    @property
+    def show_up_deadline(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """When the clock will start without the absent seats. Unset if it has started, or will not."""
+
     @property
     def hand(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Card]:
         """By rank, then suit, jokers last."""
@@ -649,15 +710,21 @@ class Game(google.protobuf.message.Message):
         turn_deadline: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         turn_timeout: google.protobuf.duration_pb2.Duration | None = ...,
         bot_pace: google.protobuf.duration_pb2.Duration | None = ...,
+        show_up_timeout: google.protobuf.duration_pb2.Duration | None = ...,
+        next_game_policy: global___NextGamePolicy.ValueType = ...,
+        show_up_deadline: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         viewer_seat: builtins.int | None = ...,
         hand: collections.abc.Iterable[global___Card] | None = ...,
         legal_plays: collections.abc.Iterable[global___PlayedCard] | None = ...,
         can_pass: builtins.bool = ...,
+        next_viewer_seat: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_dealer", b"_dealer", "_seat_to_move", b"_seat_to_move", "_viewer_seat", b"_viewer_seat", "bot_pace", b"bot_pace", "dealer", b"dealer", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "turn_deadline", b"turn_deadline", "turn_timeout", b"turn_timeout", "viewer_seat", b"viewer_seat"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_dealer", b"_dealer", "_seat_to_move", b"_seat_to_move", "_viewer_seat", b"_viewer_seat", "bot_pace", b"bot_pace", "can_pass", b"can_pass", "commitment", b"commitment", "deal_kind", b"deal_kind", "dealer", b"dealer", "discarded_count", b"discarded_count", "game_id", b"game_id", "hand", b"hand", "legal_plays", b"legal_plays", "next_game_id", b"next_game_id", "number", b"number", "pile", b"pile", "quiet_turns", b"quiet_turns", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "seats", b"seats", "seed", b"seed", "sequence", b"sequence", "table_id", b"table_id", "turn", b"turn", "turn_deadline", b"turn_deadline", "turn_timeout", b"turn_timeout", "viewer_seat", b"viewer_seat"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_dealer", b"_dealer", "_next_viewer_seat", b"_next_viewer_seat", "_seat_to_move", b"_seat_to_move", "_viewer_seat", b"_viewer_seat", "bot_pace", b"bot_pace", "dealer", b"dealer", "next_viewer_seat", b"next_viewer_seat", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "show_up_deadline", b"show_up_deadline", "show_up_timeout", b"show_up_timeout", "turn_deadline", b"turn_deadline", "turn_timeout", b"turn_timeout", "viewer_seat", b"viewer_seat"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_dealer", b"_dealer", "_next_viewer_seat", b"_next_viewer_seat", "_seat_to_move", b"_seat_to_move", "_viewer_seat", b"_viewer_seat", "bot_pace", b"bot_pace", "can_pass", b"can_pass", "commitment", b"commitment", "deal_kind", b"deal_kind", "dealer", b"dealer", "discarded_count", b"discarded_count", "game_id", b"game_id", "hand", b"hand", "legal_plays", b"legal_plays", "next_game_id", b"next_game_id", "next_game_policy", b"next_game_policy", "next_viewer_seat", b"next_viewer_seat", "number", b"number", "pile", b"pile", "quiet_turns", b"quiet_turns", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "seats", b"seats", "seed", b"seed", "sequence", b"sequence", "show_up_deadline", b"show_up_deadline", "show_up_timeout", b"show_up_timeout", "table_id", b"table_id", "turn", b"turn", "turn_deadline", b"turn_deadline", "turn_timeout", b"turn_timeout", "viewer_seat", b"viewer_seat"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_dealer", b"_dealer"]) -> typing.Literal["dealer"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_next_viewer_seat", b"_next_viewer_seat"]) -> typing.Literal["next_viewer_seat"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_seat_to_move", b"_seat_to_move"]) -> typing.Literal["seat_to_move"] | None: ...
     @typing.overload
@@ -674,6 +741,7 @@ class Seat(google.protobuf.message.Message):
     RESIGNED_FIELD_NUMBER: builtins.int
     WINS_FIELD_NUMBER: builtins.int
     SHOWN_UP_FIELD_NUMBER: builtins.int
+    NEXT_PLAYER_FIELD_NUMBER: builtins.int
     card_count: builtins.int
     resigned: builtins.bool
     wins: builtins.int
@@ -684,6 +752,12 @@ class Seat(google.protobuf.message.Message):
     """
     @property
     def player(self) -> global___Player: ...
+    @property
+    def next_player(self) -> global___Player:
+        """Who sits here from the next game on. Set only in a table's latest game, and only if the seat
+        changed hands, or got its name, too late for this one.
+        """
+
     def __init__(
         self,
         *,
@@ -692,9 +766,10 @@ class Seat(google.protobuf.message.Message):
         resigned: builtins.bool = ...,
         wins: builtins.int = ...,
         shown_up: builtins.bool = ...,
+        next_player: global___Player | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["player", b"player"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["card_count", b"card_count", "player", b"player", "resigned", b"resigned", "shown_up", b"shown_up", "wins", b"wins"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["next_player", b"next_player", "player", b"player"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["card_count", b"card_count", "next_player", b"next_player", "player", b"player", "resigned", b"resigned", "shown_up", b"shown_up", "wins", b"wins"]) -> None: ...
 
 global___Seat = Seat
 
@@ -750,6 +825,7 @@ class Event(google.protobuf.message.Message):
     CLOCK_STARTED_FIELD_NUMBER: builtins.int
     TOKEN_REPLACED_FIELD_NUMBER: builtins.int
     INVITATION_ACCEPTED_FIELD_NUMBER: builtins.int
+    SEAT_CHANGED_FIELD_NUMBER: builtins.int
     sequence: builtins.int
     """1, 2, 3 ... with no gaps."""
     turn: builtins.int
@@ -782,6 +858,8 @@ class Event(google.protobuf.message.Message):
     def token_replaced(self) -> global___TokenReplaced: ...
     @property
     def invitation_accepted(self) -> global___InvitationAccepted: ...
+    @property
+    def seat_changed(self) -> global___SeatChanged: ...
     def __init__(
         self,
         *,
@@ -800,13 +878,14 @@ class Event(google.protobuf.message.Message):
         clock_started: global___ClockStarted | None = ...,
         token_replaced: global___TokenReplaced | None = ...,
         invitation_accepted: global___InvitationAccepted | None = ...,
+        seat_changed: global___SeatChanged | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_next_seat", b"_next_seat", "card_played", b"card_played", "clock_started", b"clock_started", "game_ended", b"game_ended", "game_started", b"game_started", "invitation_accepted", b"invitation_accepted", "kind", b"kind", "next_seat", b"next_seat", "pile_discarded", b"pile_discarded", "pile_taken", b"pile_taken", "seat_resigned", b"seat_resigned", "seat_shown_up", b"seat_shown_up", "time", b"time", "token_replaced", b"token_replaced"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_next_seat", b"_next_seat", "card_played", b"card_played", "clock_started", b"clock_started", "game_ended", b"game_ended", "game_started", b"game_started", "invitation_accepted", b"invitation_accepted", "kind", b"kind", "mover", b"mover", "next_seat", b"next_seat", "pile_discarded", b"pile_discarded", "pile_taken", b"pile_taken", "seat_resigned", b"seat_resigned", "seat_shown_up", b"seat_shown_up", "sequence", b"sequence", "time", b"time", "token_replaced", b"token_replaced", "turn", b"turn"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_next_seat", b"_next_seat", "card_played", b"card_played", "clock_started", b"clock_started", "game_ended", b"game_ended", "game_started", b"game_started", "invitation_accepted", b"invitation_accepted", "kind", b"kind", "next_seat", b"next_seat", "pile_discarded", b"pile_discarded", "pile_taken", b"pile_taken", "seat_changed", b"seat_changed", "seat_resigned", b"seat_resigned", "seat_shown_up", b"seat_shown_up", "time", b"time", "token_replaced", b"token_replaced"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_next_seat", b"_next_seat", "card_played", b"card_played", "clock_started", b"clock_started", "game_ended", b"game_ended", "game_started", b"game_started", "invitation_accepted", b"invitation_accepted", "kind", b"kind", "mover", b"mover", "next_seat", b"next_seat", "pile_discarded", b"pile_discarded", "pile_taken", b"pile_taken", "seat_changed", b"seat_changed", "seat_resigned", b"seat_resigned", "seat_shown_up", b"seat_shown_up", "sequence", b"sequence", "time", b"time", "token_replaced", b"token_replaced", "turn", b"turn"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_next_seat", b"_next_seat"]) -> typing.Literal["next_seat"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["game_started", "card_played", "pile_taken", "pile_discarded", "game_ended", "seat_resigned", "seat_shown_up", "clock_started", "token_replaced", "invitation_accepted"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["game_started", "card_played", "pile_taken", "pile_discarded", "game_ended", "seat_resigned", "seat_shown_up", "clock_started", "token_replaced", "invitation_accepted", "seat_changed"] | None: ...
 
 global___Event = Event
 
@@ -1021,6 +1100,74 @@ class InvitationAccepted(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_seat", b"_seat"]) -> typing.Literal["seat"] | None: ...
 
 global___InvitationAccepted = InvitationAccepted
+
+@typing.final
+class SeatChanged(google.protobuf.message.Message):
+    """The host gave this seat to someone else."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SEAT_FIELD_NUMBER: builtins.int
+    FROM_NEXT_GAME_FIELD_NUMBER: builtins.int
+    seat: builtins.int
+    from_next_game: builtins.bool
+    """True: the seat is resigned for the rest of this game, and Seat.next_player shows the newcomer.
+    False: Seat.player shows the newcomer already.
+    """
+    def __init__(
+        self,
+        *,
+        seat: builtins.int | None = ...,
+        from_next_game: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_seat", b"_seat", "seat", b"seat"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_seat", b"_seat", "from_next_game", b"from_next_game", "seat", b"seat"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_seat", b"_seat"]) -> typing.Literal["seat"] | None: ...
+
+global___SeatChanged = SeatChanged
+
+@typing.final
+class GetTableRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TABLE_ID_FIELD_NUMBER: builtins.int
+    table_id: builtins.str
+    """The table's id, or the id of any game that was ever at it."""
+    def __init__(
+        self,
+        *,
+        table_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["table_id", b"table_id"]) -> None: ...
+
+global___GetTableRequest = GetTableRequest
+
+@typing.final
+class GetTableResponse(google.protobuf.message.Message):
+    """As GetGameResponse for the table's latest game. Unlike GetGame, the call does not count as a
+    seat showing up. Both fields are unset if that game was deleted.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    GAME_FIELD_NUMBER: builtins.int
+    HOST_DATA_FIELD_NUMBER: builtins.int
+    @property
+    def game(self) -> global___Game: ...
+    @property
+    def host_data(self) -> global___HostData:
+        """Only for the host token and the API key."""
+
+    def __init__(
+        self,
+        *,
+        game: global___Game | None = ...,
+        host_data: global___HostData | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["game", b"game", "host_data", b"host_data"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["game", b"game", "host_data", b"host_data"]) -> None: ...
+
+global___GetTableResponse = GetTableResponse
 
 @typing.final
 class GetGameRequest(google.protobuf.message.Message):
@@ -1582,8 +1729,8 @@ global___ExportGameResponse = ExportGameResponse
 
 @typing.final
 class DeleteGameRequest(google.protobuf.message.Message):
-    """The table's other games stay, and so does the game's entry in StreamResults, without names, ids
-    or labels. Deleting it again succeeds; every other call gets GAME_NOT_FOUND.
+    """The table's other games stay, and so does the game's entry in StreamResults, without names, ids,
+    labels or hands. Deleting it again succeeds. Every other call but GetTable gets GAME_NOT_FOUND.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -1649,11 +1796,11 @@ class ReplaceTokenRequest(google.protobuf.message.Message):
     SEAT_FIELD_NUMBER: builtins.int
     IDEMPOTENCY_SECRET_FIELD_NUMBER: builtins.int
     game_id: builtins.str
-    """Any game at the table. If the table has a live game, that one gets a TokenReplaced event."""
+    """Any game at the table. The live game, or else the next one, gets a TokenReplaced event."""
     seat: builtins.int
     """Required. Not a built-in bot's seat."""
     idempotency_secret: builtins.str
-    """A fresh random UUID: the same request sent again returns the same token, and replaces nothing.
+    """With one, the same request sent again returns the same token, and replaces nothing.
     Empty: every call replaces the token.
     """
     def __init__(
@@ -1694,9 +1841,11 @@ class AcceptInvitationRequest(google.protobuf.message.Message):
     game_id: builtins.str
     """Any game at the table."""
     name: builtins.str
-    """As Player.name. If it is empty, or the table has no live game, the creator's name for it stays."""
+    """As Player.name. If it is empty, the name that the host gave the seat stays. A finished game
+    keeps its names, so between games this one shows in Seat.next_player.
+    """
     idempotency_secret: builtins.str
-    """A fresh random UUID that only the guest knows: the same request sent again returns the same
+    """Only the guest may know it. With one, the same request sent again returns the same
     token. Empty: if the reply is lost, only the host can free the seat, with ReplaceToken.
     """
     def __init__(
@@ -1731,6 +1880,110 @@ class AcceptInvitationResponse(google.protobuf.message.Message):
 global___AcceptInvitationResponse = AcceptInvitationResponse
 
 @typing.final
+class ChangeSeatRequest(google.protobuf.message.Message):
+    """The seat's old token or invitation stops working at once. In a live game, an open seat that
+    nobody has taken changes at once, unless the clock has resigned it. Any other seat, a bot's too,
+    is resigned, and the newcomer plays from the next game. Games already begun keep their names and
+    ids, and the newcomer starts with no wins. The live game, or else the next one, gets a
+    SeatChanged event.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TABLE_ID_FIELD_NUMBER: builtins.int
+    SEAT_FIELD_NUMBER: builtins.int
+    PLAYER_FIELD_NUMBER: builtins.int
+    PLAYER_ID_FIELD_NUMBER: builtins.int
+    IDEMPOTENCY_SECRET_FIELD_NUMBER: builtins.int
+    table_id: builtins.str
+    """As in GetTableRequest. GAME_NOT_FOUND if the table's latest game was deleted."""
+    seat: builtins.int
+    """Required."""
+    player_id: builtins.str
+    """The newcomer's entry in HostData.player_ids. It may be empty."""
+    idempotency_secret: builtins.str
+    """With one, the same request sent again returns the same token or invitation and changes
+    nothing, even after later changes. Empty: every call changes the seat.
+    """
+    @property
+    def player(self) -> global___Player:
+        """Required. The newcomer, as in CreateGameRequest."""
+
+    def __init__(
+        self,
+        *,
+        table_id: builtins.str = ...,
+        seat: builtins.int | None = ...,
+        player: global___Player | None = ...,
+        player_id: builtins.str = ...,
+        idempotency_secret: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_seat", b"_seat", "player", b"player", "seat", b"seat"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_seat", b"_seat", "idempotency_secret", b"idempotency_secret", "player", b"player", "player_id", b"player_id", "seat", b"seat", "table_id", b"table_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_seat", b"_seat"]) -> typing.Literal["seat"] | None: ...
+
+global___ChangeSeatRequest = ChangeSeatRequest
+
+@typing.final
+class ChangeSeatResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    GAME_FIELD_NUMBER: builtins.int
+    SEAT_TOKEN_FIELD_NUMBER: builtins.int
+    INVITATION_FIELD_NUMBER: builtins.int
+    seat_token: builtins.str
+    """Empty for a built-in bot's seat and for an open one."""
+    invitation: builtins.str
+    """Empty unless the seat is open."""
+    @property
+    def game(self) -> global___Game:
+        """The table's latest game, as the host sees it."""
+
+    def __init__(
+        self,
+        *,
+        game: global___Game | None = ...,
+        seat_token: builtins.str = ...,
+        invitation: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["game", b"game"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["game", b"game", "invitation", b"invitation", "seat_token", b"seat_token"]) -> None: ...
+
+global___ChangeSeatResponse = ChangeSeatResponse
+
+@typing.final
+class ForgetPlayerRequest(google.protobuf.message.Message):
+    """Blanks the player's name and id in every game, listing, feed entry and later export, resigns
+    their live seats, and revokes their tokens. From the next game their seats are open, with no
+    invitation, until the host calls ChangeSeat. Other players' history stays, and so do labels.
+    An id that no game holds succeeds. A call that is cut short goes on where it was when sent again.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PLAYER_ID_FIELD_NUMBER: builtins.int
+    player_id: builtins.str
+    """Required."""
+    def __init__(
+        self,
+        *,
+        player_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["player_id", b"player_id"]) -> None: ...
+
+global___ForgetPlayerRequest = ForgetPlayerRequest
+
+@typing.final
+class ForgetPlayerResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___ForgetPlayerResponse = ForgetPlayerResponse
+
+@typing.final
 class GameSummary(google.protobuf.message.Message):
     """What a portal needs to know of a game, without its cards in play."""
 
@@ -1746,12 +1999,21 @@ class GameSummary(google.protobuf.message.Message):
     PLAYERS_FIELD_NUMBER: builtins.int
     HOST_DATA_FIELD_NUMBER: builtins.int
     DELETED_FIELD_NUMBER: builtins.int
+    TURN_FIELD_NUMBER: builtins.int
+    SEAT_TO_MOVE_FIELD_NUMBER: builtins.int
+    TURN_DEADLINE_FIELD_NUMBER: builtins.int
+    RULES_FIELD_NUMBER: builtins.int
+    DEAL_KIND_FIELD_NUMBER: builtins.int
     game_id: builtins.str
     table_id: builtins.str
     number: builtins.int
     state: global___GameState.ValueType
     deleted: builtins.bool
     """Only in StreamResults."""
+    turn: builtins.int
+    """As in Game. A game that was deleted before release 0.2.0 has none of these."""
+    seat_to_move: builtins.int
+    deal_kind: global___DealKind.ValueType
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     @property
@@ -1759,7 +2021,9 @@ class GameSummary(google.protobuf.message.Message):
         """Unset while the game is live."""
 
     @property
-    def result(self) -> global___Result: ...
+    def result(self) -> global___Result:
+        """Without its hands once the game is deleted."""
+
     @property
     def players(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Player]:
         """In seat order. Empty once the game is deleted."""
@@ -1768,6 +2032,10 @@ class GameSummary(google.protobuf.message.Message):
     def host_data(self) -> global___HostData:
         """Unset once the game is deleted."""
 
+    @property
+    def turn_deadline(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def rules(self) -> global___Rules: ...
     def __init__(
         self,
         *,
@@ -1781,9 +2049,15 @@ class GameSummary(google.protobuf.message.Message):
         players: collections.abc.Iterable[global___Player] | None = ...,
         host_data: global___HostData | None = ...,
         deleted: builtins.bool = ...,
+        turn: builtins.int = ...,
+        seat_to_move: builtins.int | None = ...,
+        turn_deadline: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        rules: global___Rules | None = ...,
+        deal_kind: global___DealKind.ValueType = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["create_time", b"create_time", "end_time", b"end_time", "host_data", b"host_data", "result", b"result"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "deleted", b"deleted", "end_time", b"end_time", "game_id", b"game_id", "host_data", b"host_data", "number", b"number", "players", b"players", "result", b"result", "state", b"state", "table_id", b"table_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_seat_to_move", b"_seat_to_move", "create_time", b"create_time", "end_time", b"end_time", "host_data", b"host_data", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "turn_deadline", b"turn_deadline"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_seat_to_move", b"_seat_to_move", "create_time", b"create_time", "deal_kind", b"deal_kind", "deleted", b"deleted", "end_time", b"end_time", "game_id", b"game_id", "host_data", b"host_data", "number", b"number", "players", b"players", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "state", b"state", "table_id", b"table_id", "turn", b"turn", "turn_deadline", b"turn_deadline"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_seat_to_move", b"_seat_to_move"]) -> typing.Literal["seat_to_move"] | None: ...
 
 global___GameSummary = GameSummary
 
@@ -1814,6 +2088,7 @@ class ListGamesRequest(google.protobuf.message.Message):
     LABELS_FIELD_NUMBER: builtins.int
     PLAYER_ID_FIELD_NUMBER: builtins.int
     STATE_FIELD_NUMBER: builtins.int
+    TABLE_ID_FIELD_NUMBER: builtins.int
     page_size: builtins.int
     """0 means 50. More than 500 means 500."""
     page_token: builtins.str
@@ -1821,6 +2096,8 @@ class ListGamesRequest(google.protobuf.message.Message):
     player_id: builtins.str
     """One of its HostData.player_ids."""
     state: global___GameState.ValueType
+    table_id: builtins.str
+    """It is at this table. As in GetTableRequest, but an unknown table just has no games."""
     @property
     def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """The game has each of these labels, with this value."""
@@ -1833,8 +2110,9 @@ class ListGamesRequest(google.protobuf.message.Message):
         labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         player_id: builtins.str = ...,
         state: global___GameState.ValueType = ...,
+        table_id: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["labels", b"labels", "page_size", b"page_size", "page_token", b"page_token", "player_id", b"player_id", "state", b"state"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["labels", b"labels", "page_size", b"page_size", "page_token", b"page_token", "player_id", b"player_id", "state", b"state", "table_id", b"table_id"]) -> None: ...
 
 global___ListGamesRequest = ListGamesRequest
 
@@ -1864,7 +2142,9 @@ class StreamResultsRequest(google.protobuf.message.Message):
 
     AFTER_CURSOR_FIELD_NUMBER: builtins.int
     after_cursor: builtins.str
-    """The cursor of the last entry that the caller has dealt with. Empty: from the very first."""
+    """The cursor of the last entry that the caller has dealt with. Empty: from the oldest that
+    is kept. BAD_CURSOR if the store has lost that entry, or has dropped one that came after it.
+    """
     def __init__(
         self,
         *,
@@ -1914,3 +2194,85 @@ class ResultEntry(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["cursor", b"cursor", "game", b"game"]) -> None: ...
 
 global___ResultEntry = ResultEntry
+
+@typing.final
+class PollWaitingGamesRequest(google.protobuf.message.Message):
+    """A turn may be reported twice, and one that is already over may be skipped."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class LabelsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    AFTER_CURSOR_FIELD_NUMBER: builtins.int
+    WAIT_FIELD_NUMBER: builtins.int
+    LABELS_FIELD_NUMBER: builtins.int
+    PLAYER_ID_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    after_cursor: builtins.str
+    """Empty: all games that are waiting. Otherwise the last reply's cursor, from a call with the same
+    filters: the games whose turn began, or whose waiting seat was taken or changed, since then.
+    BAD_CURSOR if the store has lost changes that the cursor saw: start again with none.
+    """
+    player_id: builtins.str
+    """The seat to move has this id in HostData.player_ids."""
+    page_size: builtins.int
+    """0 means 50. More than 500 means 500."""
+    @property
+    def wait(self) -> google.protobuf.duration_pb2.Duration:
+        """How long to wait for the first game, if there is none. More than 60 s means 60 s.
+        Unset: answer at once.
+        """
+
+    @property
+    def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """The game has each of these labels, with this value."""
+
+    def __init__(
+        self,
+        *,
+        after_cursor: builtins.str = ...,
+        wait: google.protobuf.duration_pb2.Duration | None = ...,
+        labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        player_id: builtins.str = ...,
+        page_size: builtins.int = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["wait", b"wait"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["after_cursor", b"after_cursor", "labels", b"labels", "page_size", b"page_size", "player_id", b"player_id", "wait", b"wait"]) -> None: ...
+
+global___PollWaitingGamesRequest = PollWaitingGamesRequest
+
+@typing.final
+class PollWaitingGamesResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    GAMES_FIELD_NUMBER: builtins.int
+    CURSOR_FIELD_NUMBER: builtins.int
+    cursor: builtins.str
+    """Always set. Store it once you have dealt with the games. It also fetches the next page."""
+    @property
+    def games(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___GameSummary]:
+        """Empty only when no more are waiting to be reported."""
+
+    def __init__(
+        self,
+        *,
+        games: collections.abc.Iterable[global___GameSummary] | None = ...,
+        cursor: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cursor", b"cursor", "games", b"games"]) -> None: ...
+
+global___PollWaitingGamesResponse = PollWaitingGamesResponse

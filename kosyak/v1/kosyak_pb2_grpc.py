@@ -46,6 +46,11 @@ class KosyakServiceStub(object):
                 request_serializer=kosyak_dot_v1_dot_kosyak__pb2.GetGameRequest.SerializeToString,
                 response_deserializer=kosyak_dot_v1_dot_kosyak__pb2.GetGameResponse.FromString,
                 _registered_method=True)
+        self.GetTable = channel.unary_unary(
+                '/kosyak.v1.KosyakService/GetTable',
+                request_serializer=kosyak_dot_v1_dot_kosyak__pb2.GetTableRequest.SerializeToString,
+                response_deserializer=kosyak_dot_v1_dot_kosyak__pb2.GetTableResponse.FromString,
+                _registered_method=True)
         self.Play = channel.unary_unary(
                 '/kosyak.v1.KosyakService/Play',
                 request_serializer=kosyak_dot_v1_dot_kosyak__pb2.PlayRequest.SerializeToString,
@@ -106,6 +111,11 @@ class KosyakServiceStub(object):
                 request_serializer=kosyak_dot_v1_dot_kosyak__pb2.AcceptInvitationRequest.SerializeToString,
                 response_deserializer=kosyak_dot_v1_dot_kosyak__pb2.AcceptInvitationResponse.FromString,
                 _registered_method=True)
+        self.ChangeSeat = channel.unary_unary(
+                '/kosyak.v1.KosyakService/ChangeSeat',
+                request_serializer=kosyak_dot_v1_dot_kosyak__pb2.ChangeSeatRequest.SerializeToString,
+                response_deserializer=kosyak_dot_v1_dot_kosyak__pb2.ChangeSeatResponse.FromString,
+                _registered_method=True)
         self.ListGames = channel.unary_unary(
                 '/kosyak.v1.KosyakService/ListGames',
                 request_serializer=kosyak_dot_v1_dot_kosyak__pb2.ListGamesRequest.SerializeToString,
@@ -115,6 +125,16 @@ class KosyakServiceStub(object):
                 '/kosyak.v1.KosyakService/StreamResults',
                 request_serializer=kosyak_dot_v1_dot_kosyak__pb2.StreamResultsRequest.SerializeToString,
                 response_deserializer=kosyak_dot_v1_dot_kosyak__pb2.StreamResultsResponse.FromString,
+                _registered_method=True)
+        self.PollWaitingGames = channel.unary_unary(
+                '/kosyak.v1.KosyakService/PollWaitingGames',
+                request_serializer=kosyak_dot_v1_dot_kosyak__pb2.PollWaitingGamesRequest.SerializeToString,
+                response_deserializer=kosyak_dot_v1_dot_kosyak__pb2.PollWaitingGamesResponse.FromString,
+                _registered_method=True)
+        self.ForgetPlayer = channel.unary_unary(
+                '/kosyak.v1.KosyakService/ForgetPlayer',
+                request_serializer=kosyak_dot_v1_dot_kosyak__pb2.ForgetPlayerRequest.SerializeToString,
+                response_deserializer=kosyak_dot_v1_dot_kosyak__pb2.ForgetPlayerResponse.FromString,
                 _registered_method=True)
 
 
@@ -132,6 +152,13 @@ class KosyakServiceServicer(object):
 
     def GetGame(self, request, context):
         """Returns the game as the caller may see it. Takes any of its tokens.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetTable(self, request, context):
+        """Returns a table's latest game. Takes any of its tokens.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -169,7 +196,8 @@ class KosyakServiceServicer(object):
 
     def Resign(self, request, context):
         """Gives up the caller's seat: it can no longer move or win, and the greedy bot plays its cards.
-        The last seat that has not resigned wins. Takes a seat token.
+        The last seat that has not resigned wins; if nobody has taken that seat, the game is aborted
+        instead. Takes a seat token.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -184,7 +212,8 @@ class KosyakServiceServicer(object):
 
     def NextGame(self, request, context):
         """Returns the game that follows a finished one, dealing it on the first call: the same players,
-        rules and tokens, the dealer one seat on, and a new secret shuffle. Takes a seat or host token.
+        rules and tokens, the dealer one seat on, and a new secret shuffle. Takes a seat or host token;
+        see NextGamePolicy. If that game was deleted, it returns the table's latest game.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -228,6 +257,14 @@ class KosyakServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ChangeSeat(self, request, context):
+        """Gives a seat to a bot, to another player, or to whoever accepts a new invitation.
+        Takes the host token.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListGames(self, request, context):
         """Lists games, newest first. Takes the API key where the server has one; a server that admits
         anonymous callers from the network lists nothing without it.
@@ -238,6 +275,21 @@ class KosyakServiceServicer(object):
 
     def StreamResults(self, request, context):
         """Sends every game that ends, in order, none missed, and stays open. Takes what ListGames takes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PollWaitingGames(self, request, context):
+        """Returns the live games in which a client's seat is to move, and misses none that is still
+        waiting. Takes what ListGames takes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ForgetPlayer(self, request, context):
+        """Erases a player's name and id from every game. Takes what ListGames takes.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -255,6 +307,11 @@ def add_KosyakServiceServicer_to_server(servicer, server):
                     servicer.GetGame,
                     request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.GetGameRequest.FromString,
                     response_serializer=kosyak_dot_v1_dot_kosyak__pb2.GetGameResponse.SerializeToString,
+            ),
+            'GetTable': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTable,
+                    request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.GetTableRequest.FromString,
+                    response_serializer=kosyak_dot_v1_dot_kosyak__pb2.GetTableResponse.SerializeToString,
             ),
             'Play': grpc.unary_unary_rpc_method_handler(
                     servicer.Play,
@@ -316,6 +373,11 @@ def add_KosyakServiceServicer_to_server(servicer, server):
                     request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.AcceptInvitationRequest.FromString,
                     response_serializer=kosyak_dot_v1_dot_kosyak__pb2.AcceptInvitationResponse.SerializeToString,
             ),
+            'ChangeSeat': grpc.unary_unary_rpc_method_handler(
+                    servicer.ChangeSeat,
+                    request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.ChangeSeatRequest.FromString,
+                    response_serializer=kosyak_dot_v1_dot_kosyak__pb2.ChangeSeatResponse.SerializeToString,
+            ),
             'ListGames': grpc.unary_unary_rpc_method_handler(
                     servicer.ListGames,
                     request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.ListGamesRequest.FromString,
@@ -325,6 +387,16 @@ def add_KosyakServiceServicer_to_server(servicer, server):
                     servicer.StreamResults,
                     request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.StreamResultsRequest.FromString,
                     response_serializer=kosyak_dot_v1_dot_kosyak__pb2.StreamResultsResponse.SerializeToString,
+            ),
+            'PollWaitingGames': grpc.unary_unary_rpc_method_handler(
+                    servicer.PollWaitingGames,
+                    request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.PollWaitingGamesRequest.FromString,
+                    response_serializer=kosyak_dot_v1_dot_kosyak__pb2.PollWaitingGamesResponse.SerializeToString,
+            ),
+            'ForgetPlayer': grpc.unary_unary_rpc_method_handler(
+                    servicer.ForgetPlayer,
+                    request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.ForgetPlayerRequest.FromString,
+                    response_serializer=kosyak_dot_v1_dot_kosyak__pb2.ForgetPlayerResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -383,6 +455,33 @@ class KosyakService(object):
             '/kosyak.v1.KosyakService/GetGame',
             kosyak_dot_v1_dot_kosyak__pb2.GetGameRequest.SerializeToString,
             kosyak_dot_v1_dot_kosyak__pb2.GetGameResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTable(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/kosyak.v1.KosyakService/GetTable',
+            kosyak_dot_v1_dot_kosyak__pb2.GetTableRequest.SerializeToString,
+            kosyak_dot_v1_dot_kosyak__pb2.GetTableResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -718,6 +817,33 @@ class KosyakService(object):
             _registered_method=True)
 
     @staticmethod
+    def ChangeSeat(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/kosyak.v1.KosyakService/ChangeSeat',
+            kosyak_dot_v1_dot_kosyak__pb2.ChangeSeatRequest.SerializeToString,
+            kosyak_dot_v1_dot_kosyak__pb2.ChangeSeatResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ListGames(request,
             target,
             options=(),
@@ -761,6 +887,60 @@ class KosyakService(object):
             '/kosyak.v1.KosyakService/StreamResults',
             kosyak_dot_v1_dot_kosyak__pb2.StreamResultsRequest.SerializeToString,
             kosyak_dot_v1_dot_kosyak__pb2.StreamResultsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PollWaitingGames(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/kosyak.v1.KosyakService/PollWaitingGames',
+            kosyak_dot_v1_dot_kosyak__pb2.PollWaitingGamesRequest.SerializeToString,
+            kosyak_dot_v1_dot_kosyak__pb2.PollWaitingGamesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ForgetPlayer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/kosyak.v1.KosyakService/ForgetPlayer',
+            kosyak_dot_v1_dot_kosyak__pb2.ForgetPlayerRequest.SerializeToString,
+            kosyak_dot_v1_dot_kosyak__pb2.ForgetPlayerResponse.FromString,
             options,
             channel_credentials,
             insecure,

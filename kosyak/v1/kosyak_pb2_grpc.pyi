@@ -17,6 +17,13 @@ Tokens. A call proves who it is with the metadata `authorization: Bearer <token>
 good for one role (a seat, spectator or host) in every game at one table. The server's API key
 acts as the host of every game. Ids, tokens and cursors are opaque strings.
 
+Acting for a player. The token `<API key>/<percent-encoded player id>` acts as that player's
+seat, so a backend need not store seat tokens. It works where the seat's current token was handed
+to an API key. It gets NOT_ALLOWED otherwise, and if the id holds no seat there, or several.
+
+Retries. Where a request has an idempotency_secret, it is a fresh random UUID or 32 to 128 hex
+digits, such as an HMAC. Tokens follow from it, so it must never be a public id.
+
 Errors. A refusal changes nothing. It carries a google.rpc.ErrorInfo with the domain "kosyak",
 and the same reason in a plain `kosyak-reason` trailer. Where several apply, the first wins:
 
@@ -69,6 +76,12 @@ class KosyakServiceStub:
     ]
     """Returns the game as the caller may see it. Takes any of its tokens."""
 
+    GetTable: grpc.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.GetTableRequest,
+        kosyak.v1.kosyak_pb2.GetTableResponse,
+    ]
+    """Returns a table's latest game. Takes any of its tokens."""
+
     Play: grpc.UnaryUnaryMultiCallable[
         kosyak.v1.kosyak_pb2.PlayRequest,
         kosyak.v1.kosyak_pb2.PlayResponse,
@@ -102,7 +115,8 @@ class KosyakServiceStub:
         kosyak.v1.kosyak_pb2.ResignResponse,
     ]
     """Gives up the caller's seat: it can no longer move or win, and the greedy bot plays its cards.
-    The last seat that has not resigned wins. Takes a seat token.
+    The last seat that has not resigned wins; if nobody has taken that seat, the game is aborted
+    instead. Takes a seat token.
     """
 
     AbortGame: grpc.UnaryUnaryMultiCallable[
@@ -116,7 +130,8 @@ class KosyakServiceStub:
         kosyak.v1.kosyak_pb2.NextGameResponse,
     ]
     """Returns the game that follows a finished one, dealing it on the first call: the same players,
-    rules and tokens, the dealer one seat on, and a new secret shuffle. Takes a seat or host token.
+    rules and tokens, the dealer one seat on, and a new secret shuffle. Takes a seat or host token;
+    see NextGamePolicy. If that game was deleted, it returns the table's latest game.
     """
 
     ExportGame: grpc.UnaryUnaryMultiCallable[
@@ -155,6 +170,14 @@ class KosyakServiceStub:
     once: after that, the invitation gets BAD_TOKEN.
     """
 
+    ChangeSeat: grpc.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.ChangeSeatRequest,
+        kosyak.v1.kosyak_pb2.ChangeSeatResponse,
+    ]
+    """Gives a seat to a bot, to another player, or to whoever accepts a new invitation.
+    Takes the host token.
+    """
+
     ListGames: grpc.UnaryUnaryMultiCallable[
         kosyak.v1.kosyak_pb2.ListGamesRequest,
         kosyak.v1.kosyak_pb2.ListGamesResponse,
@@ -168,6 +191,20 @@ class KosyakServiceStub:
         kosyak.v1.kosyak_pb2.StreamResultsResponse,
     ]
     """Sends every game that ends, in order, none missed, and stays open. Takes what ListGames takes."""
+
+    PollWaitingGames: grpc.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.PollWaitingGamesRequest,
+        kosyak.v1.kosyak_pb2.PollWaitingGamesResponse,
+    ]
+    """Returns the live games in which a client's seat is to move, and misses none that is still
+    waiting. Takes what ListGames takes.
+    """
+
+    ForgetPlayer: grpc.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.ForgetPlayerRequest,
+        kosyak.v1.kosyak_pb2.ForgetPlayerResponse,
+    ]
+    """Erases a player's name and id from every game. Takes what ListGames takes."""
 
 class KosyakServiceAsyncStub:
     """Referees games of Kosyak. Nothing is answered or streamed before it is stored, and every call
@@ -185,6 +222,12 @@ class KosyakServiceAsyncStub:
         kosyak.v1.kosyak_pb2.GetGameResponse,
     ]
     """Returns the game as the caller may see it. Takes any of its tokens."""
+
+    GetTable: grpc.aio.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.GetTableRequest,
+        kosyak.v1.kosyak_pb2.GetTableResponse,
+    ]
+    """Returns a table's latest game. Takes any of its tokens."""
 
     Play: grpc.aio.UnaryUnaryMultiCallable[
         kosyak.v1.kosyak_pb2.PlayRequest,
@@ -219,7 +262,8 @@ class KosyakServiceAsyncStub:
         kosyak.v1.kosyak_pb2.ResignResponse,
     ]
     """Gives up the caller's seat: it can no longer move or win, and the greedy bot plays its cards.
-    The last seat that has not resigned wins. Takes a seat token.
+    The last seat that has not resigned wins; if nobody has taken that seat, the game is aborted
+    instead. Takes a seat token.
     """
 
     AbortGame: grpc.aio.UnaryUnaryMultiCallable[
@@ -233,7 +277,8 @@ class KosyakServiceAsyncStub:
         kosyak.v1.kosyak_pb2.NextGameResponse,
     ]
     """Returns the game that follows a finished one, dealing it on the first call: the same players,
-    rules and tokens, the dealer one seat on, and a new secret shuffle. Takes a seat or host token.
+    rules and tokens, the dealer one seat on, and a new secret shuffle. Takes a seat or host token;
+    see NextGamePolicy. If that game was deleted, it returns the table's latest game.
     """
 
     ExportGame: grpc.aio.UnaryUnaryMultiCallable[
@@ -272,6 +317,14 @@ class KosyakServiceAsyncStub:
     once: after that, the invitation gets BAD_TOKEN.
     """
 
+    ChangeSeat: grpc.aio.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.ChangeSeatRequest,
+        kosyak.v1.kosyak_pb2.ChangeSeatResponse,
+    ]
+    """Gives a seat to a bot, to another player, or to whoever accepts a new invitation.
+    Takes the host token.
+    """
+
     ListGames: grpc.aio.UnaryUnaryMultiCallable[
         kosyak.v1.kosyak_pb2.ListGamesRequest,
         kosyak.v1.kosyak_pb2.ListGamesResponse,
@@ -285,6 +338,20 @@ class KosyakServiceAsyncStub:
         kosyak.v1.kosyak_pb2.StreamResultsResponse,
     ]
     """Sends every game that ends, in order, none missed, and stays open. Takes what ListGames takes."""
+
+    PollWaitingGames: grpc.aio.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.PollWaitingGamesRequest,
+        kosyak.v1.kosyak_pb2.PollWaitingGamesResponse,
+    ]
+    """Returns the live games in which a client's seat is to move, and misses none that is still
+    waiting. Takes what ListGames takes.
+    """
+
+    ForgetPlayer: grpc.aio.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.ForgetPlayerRequest,
+        kosyak.v1.kosyak_pb2.ForgetPlayerResponse,
+    ]
+    """Erases a player's name and id from every game. Takes what ListGames takes."""
 
 class KosyakServiceServicer(metaclass=abc.ABCMeta):
     """Referees games of Kosyak. Nothing is answered or streamed before it is stored, and every call
@@ -306,6 +373,14 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[kosyak.v1.kosyak_pb2.GetGameResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.GetGameResponse]]:
         """Returns the game as the caller may see it. Takes any of its tokens."""
+
+    @abc.abstractmethod
+    def GetTable(
+        self,
+        request: kosyak.v1.kosyak_pb2.GetTableRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[kosyak.v1.kosyak_pb2.GetTableResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.GetTableResponse]]:
+        """Returns a table's latest game. Takes any of its tokens."""
 
     @abc.abstractmethod
     def Play(
@@ -350,7 +425,8 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[kosyak.v1.kosyak_pb2.ResignResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.ResignResponse]]:
         """Gives up the caller's seat: it can no longer move or win, and the greedy bot plays its cards.
-        The last seat that has not resigned wins. Takes a seat token.
+        The last seat that has not resigned wins; if nobody has taken that seat, the game is aborted
+        instead. Takes a seat token.
         """
 
     @abc.abstractmethod
@@ -368,7 +444,8 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[kosyak.v1.kosyak_pb2.NextGameResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.NextGameResponse]]:
         """Returns the game that follows a finished one, dealing it on the first call: the same players,
-        rules and tokens, the dealer one seat on, and a new secret shuffle. Takes a seat or host token.
+        rules and tokens, the dealer one seat on, and a new secret shuffle. Takes a seat or host token;
+        see NextGamePolicy. If that game was deleted, it returns the table's latest game.
         """
 
     @abc.abstractmethod
@@ -418,6 +495,16 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         """
 
     @abc.abstractmethod
+    def ChangeSeat(
+        self,
+        request: kosyak.v1.kosyak_pb2.ChangeSeatRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[kosyak.v1.kosyak_pb2.ChangeSeatResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.ChangeSeatResponse]]:
+        """Gives a seat to a bot, to another player, or to whoever accepts a new invitation.
+        Takes the host token.
+        """
+
+    @abc.abstractmethod
     def ListGames(
         self,
         request: kosyak.v1.kosyak_pb2.ListGamesRequest,
@@ -434,5 +521,23 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[kosyak.v1.kosyak_pb2.StreamResultsResponse], collections.abc.AsyncIterator[kosyak.v1.kosyak_pb2.StreamResultsResponse]]:
         """Sends every game that ends, in order, none missed, and stays open. Takes what ListGames takes."""
+
+    @abc.abstractmethod
+    def PollWaitingGames(
+        self,
+        request: kosyak.v1.kosyak_pb2.PollWaitingGamesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[kosyak.v1.kosyak_pb2.PollWaitingGamesResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.PollWaitingGamesResponse]]:
+        """Returns the live games in which a client's seat is to move, and misses none that is still
+        waiting. Takes what ListGames takes.
+        """
+
+    @abc.abstractmethod
+    def ForgetPlayer(
+        self,
+        request: kosyak.v1.kosyak_pb2.ForgetPlayerRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[kosyak.v1.kosyak_pb2.ForgetPlayerResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.ForgetPlayerResponse]]:
+        """Erases a player's name and id from every game. Takes what ListGames takes."""
 
 def add_KosyakServiceServicer_to_server(servicer: KosyakServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

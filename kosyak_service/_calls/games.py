@@ -31,7 +31,7 @@ class GameCalls:
         # The id follows from the secret, so a retry meets its own table, on any replica.
         game_id = game_id_of(sha256(b"kosyak table " + secret).hexdigest()[:24], 1)
         log = GameLog.begin(Setup.of(game_id, stored.SerializeToString()), self._clock.now())
-        new = Table.new(Keys.new(secret, request), log)
+        new = Table.new(Keys.new(secret, request, caller), log)
         table = await self._tables.create(new)
         if table is not new and not table.keys.were_made_for(secret, request):
             raise InvalidRequest(
@@ -42,10 +42,12 @@ class GameCalls:
         return replies.with_game(self._tables.view(seen), tokens)
 
     async def next_game(self, request: pb.NextGameRequest, caller: Credential) -> bytes:
-        await self._tables.rule(request.game_id, caller, referee.deal_next)
-        table_id, number = split_game_id(request.game_id)
-        look = partial(referee.look, 0)
-        seen = await self._tables.rule(game_id_of(table_id, number + 1), caller, look)
+        table, log, _ = await self._tables.rule(request.game_id, caller, referee.deal_next)
+        following, look = game_id_of(table.id, log.setup.number + 1), partial(referee.look, 0)
+        try:
+            seen = await self._tables.rule(following, caller, look)
+        except GameNotFound:
+            seen = await self._tables.rule(table.game_id, caller, look)
         return replies.with_game(self._tables.view(seen))
 
     async def start_clock(self, request: pb.StartClockRequest, caller: Credential) -> bytes:

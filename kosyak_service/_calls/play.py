@@ -42,3 +42,13 @@ class PlayCalls:
         if seen.role == HOST:
             rest.host_data.CopyFrom(seen.log.setup.stored().host_data)
         return replies.with_game(self._tables.view(seen), rest)
+
+    async def get_table(self, request: pb.GetTableRequest, caller: Credential) -> bytes:
+        table = await self._tables.find(request.table_id)
+        if table.log is None:
+            if caller.player_id is None:
+                table.keys.role_of(caller)
+            return b""
+        seen = Seen(table, table.log, table.role_of(caller, table.log))
+        host_data = seen.log.setup.stored().host_data if seen.role == HOST else None
+        return replies.with_game(self._tables.view(seen), pb.GetTableResponse(host_data=host_data))

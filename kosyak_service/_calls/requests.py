@@ -18,6 +18,8 @@ from kosyak_service._encoding import stored_pb2
 from kosyak_service._table.setup import set_deal, shuffle_in_secret
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?)(?:[0-9a-f]{4}\1){3}[0-9a-f]{12}", re.IGNORECASE)
+_HEX = re.compile(r"[0-9a-f]{33,128}", re.IGNORECASE)
+_YEAR = 365 * 86400
 _MOST_LABELS = 16
 
 
@@ -55,9 +57,28 @@ def secret_of(idempotency_secret: str) -> bytes:
     """With none given, a fresh one, which no retry can repeat."""
     if not idempotency_secret:
         return secrets.token_bytes(32)
-    if not _UUID.fullmatch(idempotency_secret) or UUID(idempotency_secret).int in (0, 2**128 - 1):
-        raise InvalidRequest("idempotency_secret must be a fresh random UUID, or empty")
-    return UUID(idempotency_secret).bytes
+    if _UUID.fullmatch(idempotency_secret) and UUID(idempotency_secret).int not in (0, 2**128 - 1):
+        return UUID(idempotency_secret).bytes
+    if _HEX.fullmatch(idempotency_secret) and len(set(idempotency_secret.lower())) > 1:
+        return idempotency_secret.lower().encode()
+    raise InvalidRequest(
+        "idempotency_secret must be a fresh random UUID, 32 to 128 unguessable hex digits, or empty"
+    )
+
+
+def check_seat(request: pb.ReplaceTokenRequest | pb.ChangeSeatRequest) -> None:
+    if not request.HasField("seat") or request.seat > 4:
+        raise InvalidRequest("seat is required, and must be 0 to 4")
+
+
+def check_player(field: str, player: pb.Player) -> None:
+    check_name(f"{field}.name", player.name)
+    if player.bot and player.bot not in BUILT_IN:
+        raise InvalidRequest(
+            f"{field}.bot: there is no bot {player.bot!r:.40}; choose from {', '.join(BUILT_IN)}"
+        )
+    if player.bot and player.open:
+        raise InvalidRequest(f"{field}.open is not for a built-in bot's seat")
 
 
 def move_of(play: pb.PlayRequest | pb.PlayedCard) -> Move:
@@ -90,7 +111,14 @@ def setup_of(request: pb.CreateGameRequest) -> stored_pb2.Setup:
         bot_pace=_microseconds("bot_pace", request.bot_pace, 0, 60),
     )
     if request.HasField("turn_timeout"):
-        stored.turn_timeout = _microseconds("turn_timeout", request.turn_timeout, 1, 365 * 86400)
+        stored.turn_timeout = _microseconds("turn_timeout", request.turn_timeout, 1, _YEAR)
+    if request.HasField("show_up_timeout"):
+        if not stored.turn_timeout:
+            raise InvalidRequest("show_up_timeout starts the turn clock, so it needs turn_timeout")
+        stored.show_up_timeout = _microseconds("show_up_timeout", request.show_up_timeout, 0, _YEAR)
+    if (policy := request.next_game_policy) not in pb.NextGamePolicy.values():
+        raise InvalidRequest(f"next_game_policy must be a NextGamePolicy, not {policy}")
+    stored.next_game_policy = policy
     if request.HasField("seed"):
         check_text("seed", request.seed, 256, shortest=1)
         stored.deal_kind, stored.seed = pb.DEAL_KIND_SEEDED, request.seed
@@ -107,14 +135,7 @@ def _check_players(request: pb.CreateGameRequest) -> None:
     if not 2 <= len(request.players) <= 5:
         raise InvalidRequest(f"players must be 2 to 5, not {len(request.players)}")
     for seat, player in enumerate(request.players):
-        check_name(f"players[{seat}].name", player.name)
-        if player.bot and player.bot not in BUILT_IN:
-            raise InvalidRequest(
-                f"players[{seat}].bot: there is no bot {player.bot!r:.40}; "
-                f"choose from {', '.join(BUILT_IN)}"
-            )
-        if player.bot and player.open:
-            raise InvalidRequest(f"players[{seat}].open is not for a built-in bot's seat")
+        check_player(f"players[{seat}]", player)
 
 
 def _check_host_data(host_data: pb.HostData, seats: int) -> None:

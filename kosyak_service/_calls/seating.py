@@ -1,14 +1,13 @@
 """The calls that settle who holds a seat."""
 
-from functools import partial
-
 from kosyak.internal.errors import InvalidRequest
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls import requests
+from kosyak_service._encoding import replies
 from kosyak_service._store.tables import Tables
-from kosyak_service._table import referee
+from kosyak_service._table import seating
 from kosyak_service._table.game_log import GameLog
-from kosyak_service._table.keys import Credential
+from kosyak_service._table.keys import Credential, Role
 from kosyak_service._table.table import Table
 
 
@@ -18,11 +17,15 @@ class SeatingCalls:
 
     async def replace_token(self, request: pb.ReplaceTokenRequest, caller: Credential) -> bytes:
         secret = requests.secret_of(request.idempotency_secret)
-        if not request.HasField("seat") or request.seat > 4:
-            raise InvalidRequest("seat is required, and must be 0 to 4")
-        ruling = partial(referee.replace_token, request.seat, secret)
+        requests.check_seat(request)
+        purpose, for_key = b"replacement", caller.is_api_key
+
+        def ruling(table: Table, log: GameLog, role: Role, now: int) -> Table:
+            token = table.keys.derive(secret, purpose)
+            return seating.replace_token(request.seat, token, for_key, table, log, role, now)
+
         seen = await self._tables.rule(request.game_id, caller, ruling)
-        token = seen.table.keys.derive(secret, b"replacement")
+        token = seen.table.keys.derive(secret, purpose)
         return pb.ReplaceTokenResponse(seat_token=token).SerializeToString()
 
     async def accept_invitation(
@@ -37,10 +40,43 @@ class SeatingCalls:
             # A retry comes with a used invitation, so it is looked for before the token's check.
             if table.keys.seat_issued(token) is not None:
                 return table
-            role = table.keys.role_of(caller)
-            return referee.accept_invitation(token, request.name, table, role, now)
+            role = table.role_of(caller, log)
+            return seating.accept_invitation(token, request.name, table, role, now)
 
         table, _ = await self._tables.change(request.game_id, decide)
         token = table.keys.derive(secret, purpose)
         reply = pb.AcceptInvitationResponse(seat_token=token, seat=table.keys.seat_issued(token))
         return reply.SerializeToString()
+
+    async def change_seat(self, request: pb.ChangeSeatRequest, caller: Credential) -> bytes:
+        request.DiscardUnknownFields()
+        secret = requests.secret_of(request.idempotency_secret)
+        requests.check_seat(request)
+        if not request.HasField("player"):
+            raise InvalidRequest("player is required: a name, a bot, or an open seat")
+        requests.check_player("player", request.player)
+        requests.check_player_id("player_id", request.player_id)
+        essence = pb.ChangeSeatRequest(
+            seat=request.seat, player=request.player, player_id=request.player_id
+        )
+
+        def ruling(table: Table, log: GameLog, role: Role, now: int) -> Table:
+            if log is not table.log:
+                return table
+            token = table.keys.derive(secret, b"newcomer")
+            receipt = table.keys.derive(secret, b"receipt " + essence.SerializeToString())
+            for_key = caller.is_api_key
+            return seating.change_seat(request, token, receipt, for_key, table, log, role, now)
+
+        while True:
+            latest = (await self._tables.find(request.table_id)).game_id
+            seen = await self._tables.rule(latest, caller, ruling)
+            # Or the next game was dealt meanwhile.
+            if seen.table.game_id == latest:
+                break
+        rest, token = pb.ChangeSeatResponse(), seen.table.keys.derive(secret, b"newcomer")
+        if request.player.open:
+            rest.invitation = token
+        elif not request.player.bot:
+            rest.seat_token = token
+        return replies.with_game(self._tables.view(seen), rest)

@@ -25,17 +25,23 @@ _sym_db = _symbol_database.Default()
 from kosyak.v1 import kosyak_pb2 as kosyak_dot_v1_dot_kosyak__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%kosyak_service/_encoding/stored.proto\x12\rkosyak.stored\x1a\x16kosyak/v1/kosyak.proto\"s\n\x04Keys\x12\x0c\n\x04salt\x18\x01 \x01(\x0c\x12\x14\n\x0crequest_hash\x18\x02 \x01(\x0c\x12\x0c\n\x04host\x18\x03 \x01(\x0c\x12\x11\n\tspectator\x18\x04 \x01(\x0c\x12&\n\x05seats\x18\x05 \x03(\x0b\x32\x17.kosyak.stored.SeatKeys\"=\n\x08SeatKeys\x12\r\n\x05token\x18\x01 \x01(\x0c\x12\x12\n\ninvitation\x18\x02 \x01(\x0c\x12\x0e\n\x06issued\x18\x03 \x03(\x0c\"\x87\x02\n\x05Setup\x12\"\n\x07players\x18\x01 \x03(\x0b\x32\x11.kosyak.v1.Player\x12\x1f\n\x05rules\x18\x02 \x01(\x0b\x32\x10.kosyak.v1.Rules\x12\x0e\n\x06\x64\x65\x61ler\x18\x03 \x01(\r\x12\r\n\x05hands\x18\x04 \x03(\t\x12&\n\tdeal_kind\x18\x05 \x01(\x0e\x32\x13.kosyak.v1.DealKind\x12\x0c\n\x04seed\x18\x06 \x01(\t\x12\x14\n\x0cturn_timeout\x18\x07 \x01(\x03\x12\x10\n\x08\x62ot_pace\x18\x08 \x01(\x03\x12&\n\thost_data\x18\t \x01(\x0b\x32\x13.kosyak.v1.HostData\x12\x14\n\x0c\x65\x61rlier_wins\x18\n \x03(\rb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%kosyak_service/_encoding/stored.proto\x12\rkosyak.stored\x1a\x16kosyak/v1/kosyak.proto\"s\n\x04Keys\x12\x0c\n\x04salt\x18\x01 \x01(\x0c\x12\x14\n\x0crequest_hash\x18\x02 \x01(\x0c\x12\x0c\n\x04host\x18\x03 \x01(\x0c\x12\x11\n\tspectator\x18\x04 \x01(\x0c\x12&\n\x05seats\x18\x05 \x03(\x0b\x32\x17.kosyak.stored.SeatKeys\"g\n\x08SeatKeys\x12\r\n\x05token\x18\x01 \x01(\x0c\x12\x12\n\ninvitation\x18\x02 \x01(\x0c\x12\x0e\n\x06issued\x18\x03 \x03(\x0c\x12\x12\n\nfirst_game\x18\x04 \x01(\r\x12\x14\n\x0cknown_to_key\x18\x05 \x01(\x08\"\x9e\x04\n\x05Setup\x12\"\n\x07players\x18\x01 \x03(\x0b\x32\x11.kosyak.v1.Player\x12\x1f\n\x05rules\x18\x02 \x01(\x0b\x32\x10.kosyak.v1.Rules\x12\x0e\n\x06\x64\x65\x61ler\x18\x03 \x01(\r\x12\r\n\x05hands\x18\x04 \x03(\t\x12&\n\tdeal_kind\x18\x05 \x01(\x0e\x32\x13.kosyak.v1.DealKind\x12\x0c\n\x04seed\x18\x06 \x01(\t\x12\x14\n\x0cturn_timeout\x18\x07 \x01(\x03\x12\x10\n\x08\x62ot_pace\x18\x08 \x01(\x03\x12&\n\thost_data\x18\t \x01(\x0b\x32\x13.kosyak.v1.HostData\x12\x14\n\x0c\x65\x61rlier_wins\x18\n \x03(\r\x12\x1c\n\x0fshow_up_timeout\x18\x0b \x01(\x03H\x00\x88\x01\x01\x12\x33\n\x10next_game_policy\x18\x0c \x01(\x0e\x32\x19.kosyak.v1.NextGamePolicy\x12\x38\n\nsuccessors\x18\r \x03(\x0b\x32$.kosyak.stored.Setup.SuccessorsEntry\x12\'\n\rannouncements\x18\x0e \x03(\x0b\x32\x10.kosyak.v1.Event\x1aK\n\x0fSuccessorsEntry\x12\x0b\n\x03key\x18\x01 \x01(\r\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.kosyak.stored.Successor:\x02\x38\x01\x42\x12\n\x10_show_up_timeout\"U\n\tSuccessor\x12!\n\x06player\x18\x01 \x01(\x0b\x32\x11.kosyak.v1.Player\x12\x11\n\tplayer_id\x18\x02 \x01(\t\x12\x12\n\nkeeps_wins\x18\x03 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'kosyak_service._encoding.stored_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_SETUP_SUCCESSORSENTRY']._loaded_options = None
+  _globals['_SETUP_SUCCESSORSENTRY']._serialized_options = b'8\001'
   _globals['_KEYS']._serialized_start=80
   _globals['_KEYS']._serialized_end=195
   _globals['_SEATKEYS']._serialized_start=197
-  _globals['_SEATKEYS']._serialized_end=258
-  _globals['_SETUP']._serialized_start=261
-  _globals['_SETUP']._serialized_end=524
+  _globals['_SEATKEYS']._serialized_end=300
+  _globals['_SETUP']._serialized_start=303
+  _globals['_SETUP']._serialized_end=845
+  _globals['_SETUP_SUCCESSORSENTRY']._serialized_start=750
+  _globals['_SETUP_SUCCESSORSENTRY']._serialized_end=825
+  _globals['_SUCCESSOR']._serialized_start=847
+  _globals['_SUCCESSOR']._serialized_end=932
 # @@protoc_insertion_point(module_scope)

@@ -52,12 +52,18 @@ class SeatKeys(google.protobuf.message.Message):
     TOKEN_FIELD_NUMBER: builtins.int
     INVITATION_FIELD_NUMBER: builtins.int
     ISSUED_FIELD_NUMBER: builtins.int
+    FIRST_GAME_FIELD_NUMBER: builtins.int
+    KNOWN_TO_KEY_FIELD_NUMBER: builtins.int
     token: builtins.bytes
     """Empty for a built-in bot's seat, and for an open one."""
     invitation: builtins.bytes
+    first_game: builtins.int
+    """The number of the first game that the seat's holder plays. 0: every game."""
+    known_to_key: builtins.bool
+    """The token was handed to an API key, which may therefore act for the seat."""
     @property
     def issued(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.bytes]:
-        """Every token that ReplaceToken or AcceptInvitation has issued, to know their retries."""
+        """Every token that was issued after the table's creation, to know the retries of those calls."""
 
     def __init__(
         self,
@@ -65,16 +71,36 @@ class SeatKeys(google.protobuf.message.Message):
         token: builtins.bytes = ...,
         invitation: builtins.bytes = ...,
         issued: collections.abc.Iterable[builtins.bytes] | None = ...,
+        first_game: builtins.int = ...,
+        known_to_key: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["invitation", b"invitation", "issued", b"issued", "token", b"token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["first_game", b"first_game", "invitation", b"invitation", "issued", b"issued", "known_to_key", b"known_to_key", "token", b"token"]) -> None: ...
 
 global___SeatKeys = SeatKeys
 
 @typing.final
 class Setup(google.protobuf.message.Message):
-    """A game before its first event."""
+    """All that is known of a game, apart from its events."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class SuccessorsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.int
+        @property
+        def value(self) -> global___Successor: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.int = ...,
+            value: global___Successor | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
     PLAYERS_FIELD_NUMBER: builtins.int
     RULES_FIELD_NUMBER: builtins.int
@@ -86,12 +112,19 @@ class Setup(google.protobuf.message.Message):
     BOT_PACE_FIELD_NUMBER: builtins.int
     HOST_DATA_FIELD_NUMBER: builtins.int
     EARLIER_WINS_FIELD_NUMBER: builtins.int
+    SHOW_UP_TIMEOUT_FIELD_NUMBER: builtins.int
+    NEXT_GAME_POLICY_FIELD_NUMBER: builtins.int
+    SUCCESSORS_FIELD_NUMBER: builtins.int
+    ANNOUNCEMENTS_FIELD_NUMBER: builtins.int
     dealer: builtins.int
     deal_kind: kosyak.v1.kosyak_pb2.DealKind.ValueType
     seed: builtins.str
     turn_timeout: builtins.int
     """Microseconds; 0 for none."""
     bot_pace: builtins.int
+    show_up_timeout: builtins.int
+    """Microseconds."""
+    next_game_policy: kosyak.v1.kosyak_pb2.NextGamePolicy.ValueType
     @property
     def players(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[kosyak.v1.kosyak_pb2.Player]: ...
     @property
@@ -106,6 +139,14 @@ class Setup(google.protobuf.message.Message):
     def earlier_wins(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """For each seat, in the table's earlier games."""
 
+    @property
+    def successors(self) -> google.protobuf.internal.containers.MessageMap[builtins.int, global___Successor]:
+        """The last two are only in a table's latest game, and are for the game after it."""
+
+    @property
+    def announcements(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[kosyak.v1.kosyak_pb2.Event]:
+        """What the host did after this game had ended."""
+
     def __init__(
         self,
         *,
@@ -119,8 +160,38 @@ class Setup(google.protobuf.message.Message):
         bot_pace: builtins.int = ...,
         host_data: kosyak.v1.kosyak_pb2.HostData | None = ...,
         earlier_wins: collections.abc.Iterable[builtins.int] | None = ...,
+        show_up_timeout: builtins.int | None = ...,
+        next_game_policy: kosyak.v1.kosyak_pb2.NextGamePolicy.ValueType = ...,
+        successors: collections.abc.Mapping[builtins.int, global___Successor] | None = ...,
+        announcements: collections.abc.Iterable[kosyak.v1.kosyak_pb2.Event] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["host_data", b"host_data", "rules", b"rules"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["bot_pace", b"bot_pace", "deal_kind", b"deal_kind", "dealer", b"dealer", "earlier_wins", b"earlier_wins", "hands", b"hands", "host_data", b"host_data", "players", b"players", "rules", b"rules", "seed", b"seed", "turn_timeout", b"turn_timeout"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_show_up_timeout", b"_show_up_timeout", "host_data", b"host_data", "rules", b"rules", "show_up_timeout", b"show_up_timeout"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_show_up_timeout", b"_show_up_timeout", "announcements", b"announcements", "bot_pace", b"bot_pace", "deal_kind", b"deal_kind", "dealer", b"dealer", "earlier_wins", b"earlier_wins", "hands", b"hands", "host_data", b"host_data", "next_game_policy", b"next_game_policy", "players", b"players", "rules", b"rules", "seed", b"seed", "show_up_timeout", b"show_up_timeout", "successors", b"successors", "turn_timeout", b"turn_timeout"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_show_up_timeout", b"_show_up_timeout"]) -> typing.Literal["show_up_timeout"] | None: ...
 
 global___Setup = Setup
+
+@typing.final
+class Successor(google.protobuf.message.Message):
+    """Who has a seat from the next game on."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PLAYER_FIELD_NUMBER: builtins.int
+    PLAYER_ID_FIELD_NUMBER: builtins.int
+    KEEPS_WINS_FIELD_NUMBER: builtins.int
+    player_id: builtins.str
+    keeps_wins: builtins.bool
+    @property
+    def player(self) -> kosyak.v1.kosyak_pb2.Player: ...
+    def __init__(
+        self,
+        *,
+        player: kosyak.v1.kosyak_pb2.Player | None = ...,
+        player_id: builtins.str = ...,
+        keeps_wins: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["player", b"player"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["keeps_wins", b"keeps_wins", "player", b"player", "player_id", b"player_id"]) -> None: ...
+
+global___Successor = Successor

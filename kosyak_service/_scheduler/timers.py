@@ -108,7 +108,10 @@ class Timers:
         due_at = log.due_at(self._store.up_since)
         if now < (due_at or log.active_at + self._settings.idle_timeout):
             return False
-        if bot := log.bot_to_move():
+        step: Callable[[int], GameLog]
+        if now >= (log.show_up_deadline(self._store.up_since) or math.inf):
+            step = log.with_clock_started
+        elif bot := log.bot_to_move():
             step = await self._ask_bot(bot, log, seat)
         elif due_at:
             step = partial(log.moved, greedy(log.game.view(seat)), pb.MOVER_CLOCK)

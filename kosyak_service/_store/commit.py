@@ -8,6 +8,7 @@ from kosyak_service._encoding.events import joined
 from kosyak_service._store.database import Row, Statement, with_rows
 from kosyak_service._table import reports
 from kosyak_service._table.game_log import GameLog
+from kosyak_service._table.setup import Setup
 from kosyak_service._table.table import Table
 
 _ADD_GAME = "INSERT INTO kosyak_games (id, created_at, setup, summary) VALUES {rows}"
@@ -58,7 +59,9 @@ def change_between(
         rows.append((_ADD_GAME, (game_id, log.created_at, log.setup.encoded, reports.summary(log))))
         rows += [(_ADD_TAG, (tag, log.created_at, game_id)) for tag in log.setup.tags()]
     elif log and before and before.setup is not log.setup:
-        rows.append((_SET_SETUP, (game_id, log.setup.encoded)))
+        rows += _rewriting(before.setup, log.setup, log.created_at)
+    if older and older.log and not before:
+        rows += _rewriting(older.log.setup, older.log.setup.settled(), older.log.created_at)
     if log and (events := log.events[len(before.events) if before else 0 :]):
         rows.append((_ADD_EVENTS, (game_id, len(log.events), joined(events))))
         if log.game.result:
@@ -71,6 +74,16 @@ def change_between(
     times = (log.due_at(up_since), log.active_at) if log and table.is_live else (None, None)
     head = Head(table.id, table.version, game_id, table.keys.encoded, *times)
     return Change(head, rows, result, bool(log and not before), bool(erased))
+
+
+def _rewriting(old: Setup, new: Setup, created_at: int) -> list[Statement]:
+    if new is old:
+        return []
+    return [
+        (_SET_SETUP, (new.game_id, new.encoded)),
+        *((_ADD_TAG, (tag, created_at, new.game_id)) for tag in new.tags() - old.tags()),
+        *((_ERASE_TAG, (tag, created_at, new.game_id)) for tag in old.tags() - new.tags()),
+    ]
 
 
 def statements_for(changes: Iterable[Change]) -> list[Statement]:

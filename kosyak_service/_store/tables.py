@@ -19,7 +19,13 @@ from kosyak_service._store.cache import TableCache
 from kosyak_service._store.commit import change_between
 from kosyak_service._store.store import Known, Store, StoredTable
 from kosyak_service._table.game_log import GameLog
-from kosyak_service._table.ids import no_such_game, split_game_id
+from kosyak_service._table.ids import (
+    game_id_of,
+    no_such_game,
+    no_such_table,
+    split_game_id,
+    split_table_id,
+)
 from kosyak_service._table.keys import HOST, Credential, Keys, Role
 from kosyak_service._table.setup import Setup
 from kosyak_service._table.table import Seen, Table
@@ -50,11 +56,19 @@ class Tables:
 
         def decide(table: Table, log: GameLog, now: int) -> Table:
             nonlocal role
-            role = table.keys.role_of(caller)
+            role = table.role_of(caller, log)
             return ruling(table, log, role, now)
 
         table, log = await self.change(game_id, decide)
         return Seen(table, log, role)
+
+    async def find(self, table_or_game_id: str) -> Table:
+        table_id, number = split_table_id(table_or_game_id)
+        table = None if self._store.shared else self._cache.get(table_id)
+        table = table or await self.load(table_id)
+        if table is None or not table.has_had(game_id_of(table_id, number)):
+            raise no_such_table(table_or_game_id)
+        return table
 
     def view(self, seen: Seen) -> bytes:
         return seen.view(self._store.up_since)

@@ -106,7 +106,7 @@ class Cursor:
         log = table.log if table.game_id == self.game_id else None
         log = log or await self._streams.tables.game(table, self.game_id)
         if table.keys is not self._checked_keys:
-            self._role, self._checked_keys = table.keys.role_of(self.caller), table.keys
+            self._role, self._checked_keys = table.role_of(self.caller, log), table.keys
         events = log.events[self._sequence :]
         if self._sent_view and not events:
             return None

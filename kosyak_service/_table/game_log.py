@@ -91,6 +91,8 @@ class GameLog:
 
     def resigned(self, seat: int, mover: Mover, now: int) -> "GameLog":
         game = self.game.resign(seat)
+        if game.result and any(map(self.setup.is_open, game.result.winners)):
+            return self.aborted(pb.ABORT_CAUSE_NO_OPPONENT, now)
         return self._record(game, self._news(game, mover), now)
 
     def aborted(self, cause: pb.AbortCause.ValueType, now: int) -> "GameLog":
@@ -107,8 +109,12 @@ class GameLog:
         if seat is None or not self.setup.turn_timeout or self.has_shown_up(seat):
             return self
         log = self.announced(pb.Event(seat_shown_up=pb.SeatShownUp(seat=seat)), now)
-        everyone = all(map(log.has_shown_up, range(len(self.setup.bots))))
-        return log.with_clock_started(now) if everyone else log
+        return log.with_roll_called(now)
+
+    def with_roll_called(self, now: int) -> "GameLog":
+        """Starts the clock if no seat is left to wait for."""
+        playing = set(range(len(self.setup.bots))) - self.game.resigned
+        return self.with_clock_started(now) if all(map(self.has_shown_up, playing)) else self
 
     def with_clock_started(self, now: int) -> "GameLog":
         if self.attendance.clock_started or not self.setup.turn_timeout:
@@ -144,11 +150,18 @@ class GameLog:
             return None
         return max(self.turn_started_at, up_since) + self.setup.turn_timeout
 
+    def show_up_deadline(self, up_since: int) -> int | None:
+        timeout = self.setup.show_up_timeout
+        if timeout is None or self.attendance.clock_started or self.game.result:
+            return None
+        return max(self.created_at, up_since) + timeout
+
     def due_at(self, up_since: int) -> int | None:
-        """When the server is to make the next move, if it is."""
+        """When the server is next to move for a seat or to start the clock, if it is."""
         if self.bot_to_move():
-            return self.turn_started_at + self.setup.bot_pace
-        return self.deadline(up_since)
+            move_at = self.turn_started_at + self.setup.bot_pace
+            return min(move_at, self.show_up_deadline(up_since) or move_at)
+        return self.deadline(up_since) or self.show_up_deadline(up_since)
 
     def _news(self, game: Game, mover: Mover) -> list[pb.Event]:
         return events.kinds_of(game.history[len(self.game.history) :], mover)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
-from kosyak.internal.errors import BadToken
+from kosyak.internal.errors import BadToken, NotAllowed
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._encoding import stored_pb2
 
@@ -20,11 +20,12 @@ from kosyak_service._encoding import stored_pb2
 class Role(NamedTuple):
     name: Literal["seat", "spectator", "host", "invitation"]
     seat: int | None = None
+    first_game: int = 0
+    """A seat's holder only watches the games before this one."""
 
-    @property
-    def viewer_seat(self) -> int | None:
-        """Whose hand it sees."""
-        return self.seat if self.name == "seat" else None
+    def seat_in(self, game_number: int) -> int | None:
+        """The seat that it plays in that game, and whose hand it sees."""
+        return self.seat if self.name == "seat" and game_number >= self.first_game else None
 
 
 HOST = Role("host")
@@ -36,6 +37,8 @@ class Credential(NamedTuple):
     digest: bytes
     is_api_key: bool
     is_missing: bool
+    player_id: str | None = None
+    """Whom an API key acts for. Such a caller has none of the key's own rights."""
 
 
 def digest_of(token: str) -> bytes:
@@ -52,13 +55,13 @@ class Keys:
     @classmethod
     def of(cls, encoded: bytes) -> "Keys":
         stored = stored_pb2.Keys.FromString(encoded)
-        roles = [(key.token, Role("seat", seat)) for seat, key in enumerate(stored.seats)]
+        roles = [(key.token, Role("seat", n, key.first_game)) for n, key in enumerate(stored.seats)]
         roles += [(stored.host, HOST), (stored.spectator, Role("spectator"))]
         roles += [(key.invitation, Role("invitation", n)) for n, key in enumerate(stored.seats)]
         return cls(encoded, tuple((digest, role) for digest, role in roles if digest))
 
     @classmethod
-    def new(cls, secret: bytes, request: pb.CreateGameRequest) -> "Keys":
+    def new(cls, secret: bytes, request: pb.CreateGameRequest, creator: Credential) -> "Keys":
         stored = stored_pb2.Keys(salt=secrets.token_bytes(16))
         stored.request_hash = _request_hash(secret, request)
         tokens = _first_tokens(secret, stored.salt, request.players)
@@ -68,6 +71,7 @@ class Keys:
             stored.seats.add(
                 token=digest_of(token) if token else b"",
                 invitation=digest_of(invitation) if invitation else b"",
+                known_to_key=bool(token) and creator.is_api_key,
             )
         return cls.of(stored.SerializeToString())
 
@@ -78,6 +82,7 @@ class Keys:
         return _first_tokens(secret, self._stored().salt, players)
 
     def role_of(self, credential: Credential) -> Role:
+        """The caller does not act for a player."""
         if credential.is_api_key:
             return HOST
         if credential.is_missing:
@@ -90,6 +95,18 @@ class Keys:
             "one that the host replaced, or an invitation that was already used"
         )
 
+    def role_for_key(self, seat: int) -> Role:
+        keys = self.of_seat(seat)
+        if not keys.known_to_key:
+            raise NotAllowed(
+                "the API key acts only for a seat whose token was handed to it, "
+                "and this player's was not: use the seat's own token"
+            )
+        return Role("seat", seat, keys.first_game)
+
+    def of_seat(self, seat: int) -> stored_pb2.SeatKeys:
+        return self._stored().seats[seat]
+
     def is_host(self, credential: Credential) -> bool:
         return credential.is_api_key or hmac.compare_digest(self._stored().host, credential.digest)
 
@@ -98,18 +115,30 @@ class Keys:
         return _token(secret, self._stored().salt, purpose)
 
     def seat_issued(self, token: str) -> int | None:
-        """The seat that `with_token` has ever given this token to."""
+        """The seat that `with_seat` has ever noted this token for."""
         wanted = digest_of(token)
         for seat, keys in enumerate(self._stored().seats):
             if any(hmac.compare_digest(wanted, digest) for digest in keys.issued):
                 return seat
         return None
 
-    def with_token(self, seat: int, token: str) -> "Keys":
+    def with_seat(
+        self,
+        seat: int,
+        *,
+        token: str = "",
+        invitation: str = "",
+        known_to_key: bool = False,
+        first_game: int | None = None,
+        issued: Sequence[str] = (),
+    ) -> "Keys":
+        """The seat's earlier token and invitation stop working."""
         stored = self._stored()
         keys = stored.seats[seat]
-        keys.token, keys.invitation = digest_of(token), b""
-        keys.issued.append(keys.token)
+        keys.token, keys.invitation = (digest_of(t) if t else b"" for t in (token, invitation))
+        keys.known_to_key = known_to_key and bool(token)
+        keys.first_game = keys.first_game if first_game is None else first_game
+        keys.issued.extend(map(digest_of, issued))
         return Keys.of(stored.SerializeToString())
 
     def _stored(self) -> stored_pb2.Keys:

@@ -8,7 +8,6 @@ from kosyak.internal.errors import (
     BadCursor,
     GameNotOver,
     GameOver,
-    InvalidRequest,
     NotAllowed,
     NotYourTurn,
     StaleTurn,
@@ -25,11 +24,11 @@ def look(after_sequence: int, table: Table, log: GameLog, role: Role, now: int) 
         raise BadCursor(
             f"after_sequence is {after_sequence}, but the last event is {len(log.events)}"
         )
-    return table.with_log(log.shown_to(role.viewer_seat, now))
+    return table.with_log(log.shown_to(role.seat_in(log.setup.number), now))
 
 
 def move(turn: int, move: Move, table: Table, log: GameLog, role: Role, now: int) -> Table:
-    seat, game = _seat(role, "move"), log.game
+    seat, game = _seat(role, log, "move"), log.game
     earlier = log.turns[turn - 1] if turn < game.turn else None
     if earlier == (seat, move, pb.MOVER_CLIENT):
         return table
@@ -49,8 +48,9 @@ def move(turn: int, move: Move, table: Table, log: GameLog, role: Role, now: int
 
 
 def resign(table: Table, log: GameLog, role: Role, now: int) -> Table:
-    seat = _seat(role, "resign")
-    if seat in log.game.resigned:
+    seat = _seat(role, log, "resign")
+    was_last_to_leave = log.abort_cause == pb.ABORT_CAUSE_NO_OPPONENT
+    if seat in log.game.resigned or was_last_to_leave:
         return table
     _require_live(log)
     return table.with_log(log.shown_to(seat, now).resigned(seat, pb.MOVER_CLIENT, now))
@@ -79,11 +79,17 @@ def start_clock(table: Table, log: GameLog, role: Role, now: int) -> Table:
 
 def deal_next(table: Table, log: GameLog, role: Role, now: int) -> Table:
     if role.name not in ("seat", "host"):
-        raise NotAllowed(f"only a seat or the host can ask for the next game, {_not(role)}")
+        raise NotAllowed(f"only a seat or the host can ask for the next game, {not_this(role)}")
+    stored = log.setup.stored()
+    if stored.next_game_policy == pb.NEXT_GAME_POLICY_HOST_ONLY:
+        require_host(role, "ask for the next game at this table")
     _require_over(log, "ask for the next one")
     if log.setup.game_id != table.game_id:
         return table
-    return table.with_log(GameLog.begin(log.setup.following(log.wins()), now))
+    following = GameLog.begin(log.setup.following(log.wins()), now)
+    for event in stored.announcements:
+        following = following.announced(event, now)
+    return table.with_log(following)
 
 
 def export(table: Table, log: GameLog, role: Role, now: int) -> Table:
@@ -91,51 +97,20 @@ def export(table: Table, log: GameLog, role: Role, now: int) -> Table:
     return table
 
 
-def replace_token(
-    seat: int, secret: bytes, table: Table, log: GameLog, role: Role, now: int
-) -> Table:
-    require_host(role, "replace a token")
-    bots, token = log.setup.bots, table.keys.derive(secret, b"replacement")
-    if seat >= len(bots):
-        raise InvalidRequest(f"seat must be 0 to {len(bots) - 1} at this table, not {seat}")
-    if bots[seat]:
-        raise InvalidRequest(f"seat {seat} is a built-in bot's, and has no token")
-    if (issued_to := table.keys.seat_issued(token)) == seat:
-        return table
-    if issued_to is not None:
-        raise InvalidRequest("idempotency_secret was used for another seat: send a fresh UUID")
-    event = pb.Event(token_replaced=pb.TokenReplaced(seat=seat))
-    return _give_seat(table, seat, token, "", event, now)
-
-
-def accept_invitation(token: str, name: str, table: Table, role: Role, now: int) -> Table:
-    if role.name != "invitation" or role.seat is None:
-        raise NotAllowed(f"send an invitation as the bearer token, {_not(role)}")
-    event = pb.Event(invitation_accepted=pb.InvitationAccepted(seat=role.seat))
-    return _give_seat(table, role.seat, token, name, event, now)
-
-
 def require_host(role: Role, action: str) -> None:
     if role != HOST:
-        raise NotAllowed(f"only the host token or the API key can {action}, {_not(role)}")
+        raise NotAllowed(f"only the host token or the API key can {action}, {not_this(role)}")
 
 
-def _give_seat(table: Table, seat: int, token: str, name: str, event: pb.Event, now: int) -> Table:
-    log = table.log
-    if log:
-        # A finished game's record must not name someone who came after it.
-        setup = log.setup.with_seat_taken(seat, name if table.is_live else "")
-        log = log.with_setup(setup).announced(event, now)
-    return table.with_keys(table.keys.with_token(seat, token), log)
+def _seat(role: Role, log: GameLog, action: str) -> int:
+    if (seat := role.seat_in(log.setup.number)) is not None:
+        return seat
+    if role.name == "seat":
+        raise NotAllowed(f"this player sat down after this game began, and cannot {action} in it")
+    raise NotAllowed(f"only a seat token can {action}, {not_this(role)}")
 
 
-def _seat(role: Role, action: str) -> int:
-    if role.viewer_seat is None:
-        raise NotAllowed(f"only a seat token can {action}, {_not(role)}")
-    return role.viewer_seat
-
-
-def _not(role: Role) -> str:
+def not_this(role: Role) -> str:
     return "not an invitation" if role.name == "invitation" else f"not a {role.name} token"
 
 

@@ -1,4 +1,4 @@
-"""What is settled before a game's first event: who plays, by which rules, with which cards."""
+"""All of a game but its events: who plays, by which rules, and with which cards."""
 
 import secrets
 from collections.abc import Iterable, Mapping
@@ -13,11 +13,14 @@ from kosyak_service._encoding.views import ViewEncoder
 from kosyak_service._table.ids import game_id_of, split_game_id
 
 
+def tag_of(*parts: str) -> bytes:
+    """What the store finds games by."""
+    return sha256("\0".join(parts).encode()).digest()[:16]
+
+
 def tags_of(labels: Mapping[str, str], player_ids: Iterable[str]) -> list[bytes]:
-    """What a listing finds games by. Players come first, as they narrow it most."""
-    texts = [f"player\0{player_id}" for player_id in player_ids if player_id]
-    texts += [f"label\0{key}\0{value}" for key, value in sorted(labels.items())]
-    return [sha256(text.encode()).digest()[:16] for text in texts]
+    tags = [tag_of("player", player_id) for player_id in player_ids if player_id]
+    return tags + [tag_of("label", key, value) for key, value in sorted(labels.items())]
 
 
 def set_deal(stored: stored_pb2.Setup, deal: Deal) -> None:
@@ -39,7 +42,10 @@ class Setup:
     table_id: str
     number: int
     bots: tuple[str, ...]
+    player_ids: tuple[str, ...]
+    """Empty if no seat has one."""
     turn_timeout: int
+    show_up_timeout: int | None
     bot_pace: int
     earlier_wins: tuple[int, ...]
     views: ViewEncoder
@@ -48,12 +54,16 @@ class Setup:
     def of(cls, game_id: str, encoded: bytes) -> "Setup":
         stored = stored_pb2.Setup.FromString(encoded)
         seats = [pb.Seat(player=player) for player in stored.players]
+        for seat, successor in stored.successors.items():
+            seats[seat].next_player.CopyFrom(successor.player)
         return cls(
             game_id,
             encoded,
             *split_game_id(game_id),
             bots=tuple(player.bot for player in stored.players),
+            player_ids=tuple(stored.host_data.player_ids),
             turn_timeout=stored.turn_timeout,
+            show_up_timeout=stored.show_up_timeout if stored.HasField("show_up_timeout") else None,
             bot_pace=stored.bot_pace,
             earlier_wins=tuple(stored.earlier_wins),
             views=ViewEncoder(_shown_to_all(game_id, stored), seats),
@@ -68,20 +78,80 @@ class Setup:
         return Game.start(Deal(stored.hands, stored.dealer), codec.rules_from_wire(stored.rules))
 
     def tags(self) -> set[bytes]:
-        host_data = self.stored().host_data
-        return set(tags_of(host_data.labels, host_data.player_ids))
+        stored = self.stored()
+        coming = [each.player_id for each in stored.successors.values() if each.player_id]
+        tags = tags_of(stored.host_data.labels, self.player_ids)
+        return {*tags, *(tag_of("successor", player_id) for player_id in coming)}
+
+    def is_open(self, seat: int) -> bool:
+        return self.stored().players[seat].open
+
+    def player_id(self, seat: int) -> str:
+        return self.player_ids[seat] if self.player_ids else ""
+
+    def holders(self) -> list[stored_pb2.Successor]:
+        """Who has each seat now, if this is the table's latest game."""
+        stored = self.stored()
+        return [
+            stored.successors.get(seat)
+            or stored_pb2.Successor(player=player, player_id=self.player_id(seat), keeps_wins=True)
+            for seat, player in enumerate(stored.players)
+        ]
 
     def following(self, wins: Iterable[int]) -> "Setup":
-        stored = self.stored()
+        stored = self.settled().stored()
         stored.earlier_wins[:] = wins
+        for seat, holder in enumerate(self.holders()):
+            _seat(stored, seat, holder)
         shuffle_in_secret(stored, (stored.dealer + 1) % len(self.bots))
         return Setup.of(game_id_of(self.table_id, self.number + 1), stored.SerializeToString())
 
-    def with_seat_taken(self, seat: int, name: str) -> "Setup":
+    def settled(self) -> "Setup":
+        """As it stays once the next game is dealt."""
         stored = self.stored()
-        player = stored.players[seat]
-        player.open, player.name = False, name or player.name
-        return Setup.of(self.game_id, stored.SerializeToString())
+        stored.ClearField("successors")
+        stored.ClearField("announcements")
+        return self._from(stored)
+
+    def with_holder(self, seat: int, holder: stored_pb2.Successor, *, at_once: bool) -> "Setup":
+        stored = self.stored()
+        if at_once:
+            stored.successors.pop(seat, None)
+            _seat(stored, seat, holder)
+        else:
+            stored.successors[seat].CopyFrom(holder)
+        return self._from(stored)
+
+    def with_announcement(self, event: pb.Event) -> "Setup":
+        stored = self.stored()
+        if event not in stored.announcements:
+            stored.announcements.append(event)
+        return self._from(stored)
+
+    def without_player(self, player_id: str) -> "Setup":
+        stored = self.stored()
+        for seat, own_id in enumerate(self.player_ids):
+            if own_id == player_id:
+                stored.players[seat].name = stored.host_data.player_ids[seat] = ""
+        for successor in stored.successors.values():
+            if successor.player_id == player_id:
+                successor.player.name = successor.player_id = ""
+        return self._from(stored)
+
+    def _from(self, stored: stored_pb2.Setup) -> "Setup":
+        encoded = stored.SerializeToString()
+        return self if encoded == self.encoded else Setup.of(self.game_id, encoded)
+
+
+def _seat(stored: stored_pb2.Setup, seat: int, holder: stored_pb2.Successor) -> None:
+    stored.players[seat].CopyFrom(holder.player)
+    player_ids = stored.host_data.player_ids
+    if holder.player_id and not player_ids:
+        player_ids.extend([""] * len(stored.players))
+    if player_ids:
+        player_ids[seat] = holder.player_id
+    if not holder.keeps_wins:
+        stored.earlier_wins[seat] = 0
 
 
 def _shown_to_all(game_id: str, stored: stored_pb2.Setup) -> pb.Game:
@@ -93,6 +163,9 @@ def _shown_to_all(game_id: str, stored: stored_pb2.Setup) -> pb.Game:
         game.commitment = commitment(stored.seed)
     if stored.turn_timeout:
         game.turn_timeout.FromMicroseconds(stored.turn_timeout)
+    if stored.HasField("show_up_timeout"):
+        game.show_up_timeout.FromMicroseconds(stored.show_up_timeout)
+    game.next_game_policy = stored.next_game_policy
     if stored.bot_pace:
         game.bot_pace.FromMicroseconds(stored.bot_pace)
     return game

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from kosyak.internal.errors import NotAllowed
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.ids import game_id_of, split_game_id
-from kosyak_service._table.keys import Keys, Role
+from kosyak_service._table.keys import Credential, Keys, Role
+from kosyak_service._table.setup import Setup
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -32,6 +34,18 @@ class Table:
         """True of its deleted games too. The id is one of this table's."""
         return split_game_id(game_id) <= split_game_id(self.game_id)
 
+    def role_of(self, caller: Credential, log: GameLog) -> Role:
+        """`log` is the game that the caller asks about."""
+        if caller.player_id is None:
+            return self.keys.role_of(caller)
+        setup = (self.log or log).setup
+        seats = seats_held_by(caller.player_id, self.keys, setup, is_latest=bool(self.log))
+        if len(seats) != 1 or not caller.player_id:
+            held = "several seats" if seats else "no seat"
+            problem = f"holds {held} at this table" if caller.player_id else "is empty"
+            raise NotAllowed(f"the player id after the API key {problem}")
+        return self.keys.role_for_key(seats[0])
+
     def with_log(self, log: GameLog) -> "Table":
         """The next version, or this one if `log` is the same or is an earlier game's."""
         if log is self.log or (log.setup.game_id != self.game_id and log.game.result):
@@ -45,6 +59,16 @@ class Table:
         return self.with_keys(self.keys, None if game_id == self.game_id else self.log)
 
 
+def seats_held_by(player_id: str, keys: Keys, setup: Setup, *, is_latest: bool) -> list[int]:
+    """An earlier game tells who holds a seat only if the seat has not changed hands since."""
+    return [
+        seat
+        for seat, holder in enumerate(setup.holders())
+        if holder.player_id == player_id
+        and (is_latest or keys.of_seat(seat).first_game <= setup.number)
+    ]
+
+
 class Seen(NamedTuple):
     """One of a table's games, and who is looking at it."""
 
@@ -55,9 +79,14 @@ class Seen(NamedTuple):
     def view(self, up_since: int) -> bytes:
         """An encoded `Game`."""
         log, setup, more = self.log, self.log.setup, None
-        if self.table.game_id != setup.game_id:
-            more = pb.Game(next_game_id=game_id_of(setup.table_id, setup.number + 1))
-        elif deadline := log.deadline(up_since):
-            more = pb.Game()
-            more.turn_deadline.FromMicroseconds(deadline)
-        return setup.views.encode(log, self.role.viewer_seat, more)
+        seat = self.role.seat_in(setup.number)
+        is_newcomer = seat is None and self.role.name == "seat"
+        if setup.turn_timeout or is_newcomer or self.table.game_id != setup.game_id:
+            more = pb.Game(next_viewer_seat=self.role.seat if is_newcomer else None)
+            if self.table.game_id != setup.game_id:
+                more.next_game_id = game_id_of(setup.table_id, setup.number + 1)
+            if deadline := log.deadline(up_since):
+                more.turn_deadline.FromMicroseconds(deadline)
+            if deadline := log.show_up_deadline(up_since):
+                more.show_up_deadline.FromMicroseconds(deadline)
+        return setup.views.encode(log, seat, more)
