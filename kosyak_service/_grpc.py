@@ -1,17 +1,26 @@
 """The gRPC door."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
+from functools import partial
 from typing import Any, NoReturn
+from urllib.parse import unquote
+from weakref import WeakValueDictionary
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
+from grpc_health.v1 import health, health_pb2
+from grpc_reflection.v1alpha import reflection, reflection_pb2
 
-from kosyak.internal.errors import REASON_TRAILER, KosyakError
+from kosyak.internal.errors import REASON_TRAILER, InvalidRequest, KosyakError, TryAgain
 from kosyak.internal.status import status_of
+from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._clock import SECOND
+from kosyak_service._network.addresses import caller_address
+from kosyak_service._network.listener import most_connections
+from kosyak_service._network.refusals import drop_traceback
+from kosyak_service._network.waiting import Stay, WaitingRoom
 from kosyak_service._service import METHODS, Caller, Service
 from kosyak_service._settings import Address, Settings, StartupError
 
@@ -19,39 +28,34 @@ _SERVICE = "kosyak.v1.KosyakService"
 _LIVENESS = "liveness"
 """A health service name that stays SERVING while the store is down, when a restart is no help."""
 
-Context = grpc.aio.ServicerContext[Any, bytes]
+# gRPC takes in this much more than --max-message-bytes, so that the core can refuse with a reason.
+_MARGIN_BYTES = 64 * 1024
+# What a caller may send before the server starts to read its request.
+_WINDOW_BYTES = 16 * 1024
+# From far away, a burst's headers arrive long before its messages, and would fill the room.
+_READ_AT_ONCE_ON_A_CONNECTION = 32
+_TOO_SLOW = (
+    "the server stopped waiting for this call's request (--request-timeout, "
+    "--connection-timeout, --max-pending-bytes, --max-waiting-calls): send it again"
+)
+
+Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class GrpcDoor:
     def __init__(self, service: Service, settings: Settings) -> None:
         self._settings = settings
-        self._server = grpc.aio.server(
-            options=[
-                # Or a second server could bind the same port, and take some of the calls.
-                ("grpc.so_reuseport", 0),
-                # Above the setting, so that the core can refuse with a reason.
-                ("grpc.max_receive_message_length", settings.max_message_bytes + 2**23),
-                ("grpc.http2.min_ping_interval_without_data_ms", 5000),
-                ("grpc.keepalive_permit_without_calls", 1),
-                # Frees the streams of a client that vanished.
-                ("grpc.keepalive_time_ms", 30_000),
-                ("grpc.keepalive_timeout_ms", 20_000),
-                ("grpc.http2.max_pings_without_data", 0),
-                ("grpc.http2.ping_timeout_ms", 20_000),
-                # Calls wait here for the event loop. By default, a burst past 1,000 is cancelled.
-                ("grpc.server.max_pending_requests", settings.max_streams + 10_000),
-                ("grpc.server.max_pending_requests_hard_limit", settings.max_streams + 20_000),
-                ("grpc.enable_channelz", 0),
-            ]
-        )
-        handlers = {name: _handler(service, method) for name, method in METHODS.items()}
-        self._server.add_generic_rpc_handlers(
-            [grpc.method_handlers_generic_handler(_SERVICE, handlers)]
-        )
+        self._server = grpc.aio.server(options=_options(settings))
         self._health = health.aio.HealthServicer()
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        names = [_SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME]
-        reflection.enable_server_reflection(names, self._server)
+        handlers = _Handlers(service, settings)
+        services = {
+            _SERVICE: {name: handlers.contract(method) for name, method in METHODS.items()},
+            health.SERVICE_NAME: handlers.health(self._health),
+            reflection.SERVICE_NAME: handlers.reflection(),
+        }
+        self._server.add_generic_rpc_handlers(
+            [grpc.method_handlers_generic_handler(*each) for each in services.items()]
+        )
 
     async def start(self) -> Address:
         listen, certificate, key = (
@@ -84,39 +88,175 @@ class GrpcDoor:
         await self._server.stop(grace)
 
 
-def _handler(service: Service, method: MethodDescriptor) -> "grpc.RpcMethodHandler[Any, Any]":
-    name = method.name
+def _most_waiting(settings: Settings) -> int:
+    """By default, enough for every stream to come back at once after a restart."""
+    return settings.max_waiting_calls or settings.max_streams + 10_000
 
-    async def unary(request: bytes, context: Context) -> bytes:
-        try:
-            return await service.call(name, request, _caller(context))
-        except KosyakError as refusal:
-            await _refuse(context, refusal)
 
-    async def streaming(request: bytes | AsyncIterator[bytes], context: Context) -> None:
-        try:
-            async with aclosing(service.stream(name, request, _caller(context))) as messages:
+def _options(settings: Settings) -> list[tuple[str, int]]:
+    def milliseconds(time: int) -> int:
+        return min(time * 1000 // SECOND, 2**31 - 1)
+
+    return [
+        # Or a second server could bind the same port, and take some of the calls.
+        ("grpc.so_reuseport", 0),
+        ("grpc.max_receive_message_length", settings.max_message_bytes + _MARGIN_BYTES),
+        ("grpc.max_metadata_size", settings.max_header_bytes),
+        ("grpc.absolute_max_metadata_size", settings.max_header_bytes),
+        ("grpc.max_allowed_incoming_connections", most_connections(settings)),
+        ("grpc.server_handshake_timeout_ms", milliseconds(settings.request_timeout)),
+        ("grpc.max_connection_idle_ms", milliseconds(settings.connection_timeout)),
+        # Left to itself, gRPC widens the window until it buffers megabytes for each waiting call.
+        ("grpc.http2.bdp_probe", 0),
+        ("grpc.http2.lookahead_bytes", _WINDOW_BYTES),
+        ("grpc.http2.min_ping_interval_without_data_ms", 5000),
+        ("grpc.keepalive_permit_without_calls", 1),
+        # Frees the streams of a client that vanished.
+        ("grpc.keepalive_time_ms", 30_000),
+        ("grpc.keepalive_timeout_ms", 20_000),
+        ("grpc.http2.max_pings_without_data", 0),
+        ("grpc.http2.ping_timeout_ms", 20_000),
+        # Calls wait here for the event loop. By default, a burst past 1,000 is cancelled.
+        ("grpc.server.max_pending_requests", _most_waiting(settings)),
+        ("grpc.server.max_pending_requests_hard_limit", _most_waiting(settings)),
+        ("grpc.enable_channelz", 0),
+    ]
+
+
+class _Handlers:
+    """Each takes a stream of requests, since gRPC would wait for a single one for ever."""
+
+    def __init__(self, service: Service, settings: Settings) -> None:
+        self._service, self._proxies = service, settings.trusted_proxy
+        self._request_seconds = settings.request_timeout / SECOND
+        self._stream_seconds = settings.connection_timeout / SECOND
+        self._waiting = WaitingRoom(_most_waiting(settings), "--max-waiting-calls")
+        self._turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self._watchers = WaitingRoom(settings.max_connections, "--max-connections")
+        # gRPC does not tell how much of a message has come, so each counts as the largest.
+        largest = settings.max_message_bytes + _MARGIN_BYTES
+        self._pending = partial(Stay, WaitingRoom.for_requests(settings), largest)
+
+    def contract(self, method: MethodDescriptor) -> "grpc.RpcMethodHandler[Any, Any]":
+        name, service = method.name, self._service
+
+        async def unary(_: object, context: Context) -> bytes:
+            return await service.call(name, await self._request(context), self._caller(context))
+
+        async def streaming(_: object, context: Context) -> None:
+            request = await self._request(context)
+            async with aclosing(service.stream(name, request, self._caller(context))) as messages:
                 async for message in messages:
                     await context.write(message)
+
+        async def seats(requests: AsyncIterator[bytes], context: Context) -> None:
+            async with aclosing(service.stream(name, requests, self._caller(context))) as messages:
+                # Until a seat is attached, the caller has shown no token and fills no other limit.
+                async with self._pending(self._stream_seconds):
+                    async for message in messages:
+                        if _has_update(message):
+                            break
+                        await context.write(message)
+                    else:
+                        return
+                await context.write(message)
+                async for message in messages:
+                    await context.write(message)
+
+        if not method.server_streaming:
+            return grpc.stream_unary_rpc_method_handler(_refusing(unary))
+        handler = seats if method.client_streaming else streaming
+        return grpc.stream_stream_rpc_method_handler(_refusing(handler))
+
+    def health(self, servicer: Any) -> dict[str, "grpc.RpcMethodHandler[Any, Any]"]:
+        async def check(_: object, context: Context) -> Any:
+            return await servicer.Check(await self._request(context), context)
+
+        async def watch(_: object, context: Context) -> None:
+            # Cut short: the name is kept as long as the stream, and no known one is as long.
+            name = (await self._request(context)).service[:100]
+            async with Stay(self._watchers, 1, None):
+                await servicer.Watch(health_pb2.HealthCheckRequest(service=name), context)
+
+        codec = (
+            health_pb2.HealthCheckRequest.FromString,
+            health_pb2.HealthCheckResponse.SerializeToString,
+        )
+        return {
+            "Check": grpc.stream_unary_rpc_method_handler(_refusing(check), *codec),
+            "Watch": grpc.stream_stream_rpc_method_handler(_refusing(watch), *codec),
+        }
+
+    def reflection(self) -> dict[str, "grpc.RpcMethodHandler[Any, Any]"]:
+        names = [_SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME]
+        servicer: Any = reflection.aio.ReflectionServicer(names)
+
+        async def describe(requests: object, context: Context) -> None:
+            async with self._pending(self._stream_seconds):
+                async for response in servicer.ServerReflectionInfo(requests, context):
+                    await context.write(response)
+
+        return {
+            "ServerReflectionInfo": grpc.stream_stream_rpc_method_handler(
+                _refusing(describe),
+                reflection_pb2.ServerReflectionRequest.FromString,
+                reflection_pb2.ServerReflectionResponse.SerializeToString,
+            )
+        }
+
+    async def _request(self, context: Context) -> Any:
+        peer = context.peer()
+        if not (turns := self._turns.get(peer)):
+            turns = self._turns[peer] = asyncio.Semaphore(_READ_AT_ONCE_ON_A_CONNECTION)
+        if turns.locked():
+            async with Stay(self._waiting, 1, self._request_seconds):
+                await turns.acquire()
+        else:
+            await turns.acquire()
+        try:
+            async with self._pending(self._request_seconds):
+                request = await context.read()
+        finally:
+            turns.release()
+        if request is grpc.aio.EOF:
+            raise InvalidRequest("the call has no request message")
+        return request
+
+    def _caller(self, context: Context) -> Caller:
+        metadata: Any = context.invocation_metadata() or ()
+
+        def address() -> str:
+            # Such as ipv4:127.0.0.1:5000 or ipv6:%5B::1%5D:5000.
+            peer = unquote(context.peer().partition(":")[2])
+            forwarded = [value for name, value in metadata if name == "x-forwarded-for"]
+            return caller_address(peer, forwarded, self._proxies)
+
+        headers = dict(metadata)
+        return Caller(headers.get("authorization", ""), headers.get("traceparent", ""), address)
+
+
+def _has_update(message: bytes) -> bool:
+    notices = pb.StreamSeatsResponse.FromString(message).notices
+    return any(notice.HasField("update") for notice in notices)
+
+
+def _refusing(handler: Callable[[Any, Context], Awaitable[Any]]) -> Any:
+    async def handle(requests: object, context: Context) -> Any:
+        try:
+            return await handler(requests, context)
         except KosyakError as refusal:
             await _refuse(context, refusal)
+        except TimeoutError:
+            await _refuse(context, TryAgain(_TOO_SLOW))
         except grpc.aio.BaseError:
             # The caller went away during a write. To return would make gRPC log an error.
             raise asyncio.CancelledError from None
 
-    if method.client_streaming:
-        return grpc.stream_stream_rpc_method_handler(streaming)
-    if method.server_streaming:
-        return grpc.unary_stream_rpc_method_handler(streaming)
-    return grpc.unary_unary_rpc_method_handler(unary)
-
-
-def _caller(context: Context) -> Caller:
-    headers: dict[str, Any] = dict(context.invocation_metadata() or ())
-    return Caller(headers.get("authorization", ""), headers.get("traceparent", ""))
+    return handle
 
 
 async def _refuse(context: Context, refusal: KosyakError) -> NoReturn:
+    drop_traceback(refusal)
     trailers = (
         (REASON_TRAILER, refusal.reason),
         ("grpc-status-details-bin", status_of(refusal).SerializeToString()),

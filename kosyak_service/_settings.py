@@ -3,7 +3,7 @@
 import re
 import socket
 from dataclasses import dataclass, field
-from ipaddress import ip_address
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,6 +49,15 @@ def duration(text: str) -> int:
     return int(float(match[1]) * _UNITS[match[2]])
 
 
+def network(text: str) -> IPv4Network | IPv6Network:
+    try:
+        return ip_network(text)
+    except ValueError:
+        raise ValueError(
+            f"{text!r} is not an IP address or a network, such as 10.0.0.5 or 10.0.0.0/8"
+        ) from None
+
+
 def _setting(default: Any, kind: Any, text: str, **option: Any) -> Any:
     """A default that is text goes through the same parser as what an operator types."""
     parsed = kind(default) if kind in (address, duration) and default else default
@@ -83,6 +92,9 @@ class Settings:
     )
     tls_cert: Path | None = _setting(None, _FILE, "Serve TLS with this PEM certificate chain.")
     tls_key: Path | None = _setting(None, _FILE, "The certificate's private key, as PEM.")
+    trusted_proxy: tuple[IPv4Network | IPv6Network, ...] = _setting(
+        (), network, "Believe X-Forwarded-For from here. Repeat for more.", multiple=True
+    )
 
     idle_timeout: int = _setting("7d", duration, "Abort a game that is idle for this long.")
     retention: int | None = _setting(None, duration, "Delete a game this long after its end.")
@@ -91,6 +103,18 @@ class Settings:
     max_message_bytes: int = _setting(
         262_144, click.IntRange(16_384, 2**26), "The largest request."
     )
+    max_header_bytes: int = _setting(
+        32_768, click.IntRange(8192, 2**20), "The most that a request's headers may take."
+    )
+    max_connections: int = _setting(10_000, _COUNT, "Open connections on each of gRPC and --http.")
+    max_pending_bytes: int = _setting(
+        2**27, click.IntRange(2**20, 2**40), "Memory for slow callers on each of gRPC and --http."
+    )
+    max_waiting_calls: int | None = _setting(
+        None, _COUNT, "gRPC calls not yet read; by default 10,000 more than --max-streams."
+    )
+    request_timeout: int = _setting("30s", duration, "The time in which a request must arrive.")
+    connection_timeout: int = _setting("5m", duration, "Close a connection unused for this long.")
     max_live_games: int = _setting(100_000, _COUNT, "Games in progress, in the whole store.")
     max_streams: int = _setting(50_000, _COUNT, "Open streams on this server.")
     max_streams_per_token: int = _setting(64, _COUNT, "Open streams for one token at one table.")

@@ -6,6 +6,9 @@ from typing import NamedTuple
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
+# Many times what any request has. Each takes far longer to convert than to parse.
+_MOST_JSON_VALUES = 2000
+
 
 class Reply(NamedTuple):
     kind: type[Message]
@@ -36,8 +39,18 @@ class JsonCodec:
             raise ValueError(f"it is not JSON: {error}") from None
         if not isinstance(fields, dict):
             raise ValueError("it must be a JSON object")
+        _check_size(fields)
         return json_format.ParseDict(fields, message_class()).SerializeToString()
 
     def encode(self, message: Reply) -> bytes:
         fields = json_format.MessageToDict(message.kind.FromString(message.encoded))
         return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+def _check_size(fields: object) -> None:
+    values = [fields]
+    for value in values:
+        if isinstance(value, dict | list):
+            values += value.values() if isinstance(value, dict) else value
+        if len(values) > _MOST_JSON_VALUES:
+            raise ValueError(f"it has more than {_MOST_JSON_VALUES} values")

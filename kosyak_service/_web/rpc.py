@@ -1,7 +1,8 @@
 """The contract's methods over Connect and gRPC-Web."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing
+from contextvars import ContextVar
 from typing import Any
 
 from connectrpc.code import Code
@@ -12,9 +13,13 @@ from connectrpc.server import ConnectASGIApplication, Endpoint
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message_factory import GetMessageClass
 from protobuf import wkt
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kosyak.internal.errors import REASON_TRAILER, InvalidRequest, KosyakError
 from kosyak.internal.status import status_of
+from kosyak_service._network.addresses import Network, caller_address
+from kosyak_service._network.refusals import drop_traceback
 from kosyak_service._service import METHODS, Caller, Service
 from kosyak_service._web.codecs import BinaryCodec, JsonCodec, Reply
 
@@ -22,6 +27,25 @@ _SERVICE = "kosyak.v1.KosyakService"
 _MOST_QUOTED = 500
 
 Context = RequestContext[Any, Any]
+
+_address: ContextVar[Callable[[], str]] = ContextVar("address")
+
+
+def with_caller_address(app: ASGIApp, proxies: Sequence[Network]) -> ASGIApp:
+    """Lets the calls that `app` serves find out whose they are."""
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        def address() -> str:
+            peer = scope["client"][0] if scope["client"] else ""
+            return caller_address(peer, Headers(scope=scope).getlist("x-forwarded-for"), proxies)
+
+        token = _address.set(address)
+        try:
+            await app(scope, receive, send)
+        finally:
+            _address.reset(token)
+
+    return serve
 
 
 class RpcApp(ConnectASGIApplication[Service]):
@@ -77,7 +101,7 @@ def _endpoint(service: Service, method: MethodDescriptor) -> Any:
 
 def _caller(context: Context) -> Caller:
     headers = context.request_headers
-    return Caller(headers.get("authorization", ""), headers.get("traceparent", ""))
+    return Caller(headers.get("authorization", ""), headers.get("traceparent", ""), _address.get())
 
 
 class _Refusals:
@@ -90,7 +114,8 @@ class _Refusals:
         pass
 
     async def on_end(self, token: None, ctx: Context, error: Exception | None) -> None:
-        if refusal := self._refusal_for(error, ctx.method.name):
+        if error and (refusal := self._refusal_for(error, ctx.method.name)):
+            drop_traceback(error)
             ctx.response_trailers[REASON_TRAILER] = refusal.reason
             details = [
                 ErrorDetail(wkt.Any(type_url=detail.type_url, value=detail.value))
@@ -98,7 +123,7 @@ class _Refusals:
             ]
             raise ConnectError(Code[refusal.code], str(refusal), details)
 
-    def _refusal_for(self, error: Exception | None, method: str) -> KosyakError | None:
+    def _refusal_for(self, error: Exception, method: str) -> KosyakError | None:
         match error:
             case KosyakError():
                 return error
