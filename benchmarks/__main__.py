@@ -10,6 +10,7 @@ from statistics import median
 import click
 import uvloop
 
+from benchmarks import floods as flooding
 from benchmarks import memory, moves, playouts, servers, stored
 from tests.harness.postgres import Postgres
 
@@ -85,21 +86,48 @@ async def latency(runs: int = 5) -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (plain, seats, postgres, kit, streams, latency, size)}
+async def floods(runs: int = 3, only: str = "") -> None:
+    """A table of its own. Times are medians of the runs; turns lost and memory are the worst."""
+    print("\n| flood | quiet median | flooded p99 | ratio | turns lost | peak memory | targets |")
+    print("|---|---|---|---|---|---|---|", flush=True)
+    for name in flooding.FLOODS:
+        if only.lower() not in name.lower():
+            continue
+        outcomes = [await flooding.measure(name) for _ in range(runs)]
+        quiet, flooded, lost, peak = zip(*outcomes, strict=True)
+        ratio = median(one / other for one, other in zip(flooded, quiet, strict=True))
+        met = ratio <= flooding.MOST_SLOWDOWN and not any(lost) and max(peak) < flooding.MOST_MIB
+        print(
+            f"| {name} | {median(quiet):.1f} ms | {median(flooded):.1f} ms | {ratio:.1f}× "
+            f"| {max(lost)} | {max(peak):.0f} MiB | {'met' if met else 'MISSED'} |",
+            flush=True,
+        )
+
+
+PARTS: dict[str, Callable[..., Awaitable[None]]] = {
+    part.__name__: part for part in (plain, seats, postgres, kit, streams, latency, size, floods)
+}
 
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option("--runs", type=click.IntRange(min=1), help="Samples of each row; by default 5 to 15.")
-def main(parts: tuple[str, ...], runs: int | None) -> None:
+@click.option("--runs", type=click.IntRange(min=1), help="Samples of each row; by default 3 to 15.")
+@click.option("--flood", default="", help="Only the floods with this in their name.")
+def main(parts: tuple[str, ...], runs: int | None, flood: str) -> None:
     """Run the named benchmarks, or all of them."""
 
+    chosen = {name: part for name, part in PARTS.items() if not parts or name in parts}
+
     async def run() -> None:
-        for part in parts or PARTS:
-            await (PARTS[part](runs) if runs else PARTS[part]())
+        for name, part in chosen.items():
+            part = partial(part, only=flood) if name == "floods" else part
+            await (part(runs) if runs else part())
 
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {sys.version.split()[0]}\n")
-    print("| what | Kosyak | baseline | ratio | single runs |\n|---|---|---|---|---|", flush=True)
+    if parts != ("floods",):
+        print(
+            "| what | Kosyak | baseline | ratio | single runs |\n|---|---|---|---|---|", flush=True
+        )
     uvloop.run(run())
 
 

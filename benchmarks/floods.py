@@ -1,0 +1,259 @@
+"""What a flood costs a bystander: a clocked game at another table of the same server.
+
+To add a flood, write a coroutine that takes the server, and put `@flood(...)` on it. It runs in a
+process of its own, again and again until the time is up.
+"""
+
+import asyncio
+import multiprocessing
+import random
+import statistics
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import grpc
+import psutil
+
+from benchmarks import servers
+from benchmarks.players import API_KEY, Players, bearer
+from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._server import _raise_file_limit
+from kosyak_service.testing import running_server
+
+MOST_SLOWDOWN = 20
+MOST_MIB = 400
+
+QUIET_SECONDS = 2
+FLOOD_SECONDS = 6
+SECONDS_BETWEEN_MOVES = 0.01
+TURN_TIMEOUT = timedelta(seconds=5)
+
+
+class Target(NamedTuple):
+    address: str
+    http_address: str
+    prepared: Any = None
+    """What the flood's `prepare` returned."""
+
+
+class Flood(NamedTuple):
+    send: Callable[[Target], Awaitable[None]]
+    flags: tuple[str, ...]
+    fill: Callable[[Path], Awaitable[None]] | None
+    prepare: Callable[[Target], Awaitable[Any]] | None
+
+
+class Outcome(NamedTuple):
+    quiet_median_ms: float
+    flooded_p99_ms: float
+    turns_lost: int
+    peak_mib: float
+
+
+FLOODS: dict[str, Flood] = {}
+
+
+def flood(
+    name: str,
+    *flags: str,
+    fill: Callable[[Path], Awaitable[None]] | None = None,
+    prepare: Callable[[Target], Awaitable[Any]] | None = None,
+) -> Callable[[Any], Any]:
+    """`flags` go to the server. `fill` writes its store first, and `prepare` runs once it is up."""
+
+    def register(send: Any) -> Any:
+        FLOODS[name] = Flood(send, flags, fill, prepare)
+        return send
+
+    return register
+
+
+async def measure(name: str) -> Outcome:
+    chosen, loop = FLOODS[name], asyncio.get_running_loop()
+    spawn = multiprocessing.get_context("spawn")
+    with servers.scratch_folder() as folder, ProcessPoolExecutor(1, spawn) as flooder:
+        store = folder / "games.db"
+        if chosen.fill:
+            await chosen.fill(store)
+        flags = ("--store", str(store), "--http", "127.0.0.1:0", "--api-key", API_KEY)
+        with running_server(*flags, *chosen.flags) as server:
+            assert server.http_address
+            target = Target(server.address, server.http_address)
+            if chosen.prepare:
+                target = target._replace(prepared=await chosen.prepare(target))
+            await loop.run_in_executor(flooder, _raise_file_limit)
+            await loop.run_in_executor(flooder, _send_for, 0, name, target)
+            bystander = _Bystander(server.address, server.pid)
+            quiet = await bystander.play_until(asyncio.create_task(asyncio.sleep(QUIET_SECONDS)))
+            flooded = await bystander.play_until(
+                loop.run_in_executor(flooder, _send_for, FLOOD_SECONDS, name, target)
+            )
+            await bystander.close()
+    p99 = sorted(flooded)[len(flooded) * 99 // 100]
+    quiet_ms, peak_mib = statistics.median(quiet) * 1000, bystander.peak_bytes / 2**20
+    return Outcome(quiet_ms, p99 * 1000, bystander.turns_lost, peak_mib)
+
+
+def _send_for(seconds: float, name: str, target: Target) -> None:
+    async def send() -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while seconds:
+                    await FLOODS[name].send(target)
+
+    asyncio.run(send())
+
+
+class _Bystander:
+    """Plays both seats of one game after another."""
+
+    def __init__(self, address: str, pid: int) -> None:
+        self._players, self._server = Players([address]), psutil.Process(pid)
+        self._stub = self._players.stubs[0]
+        self._created: pb.CreateGameResponse | None = None
+        self._sequence = self._seat = 0
+        self.turns_lost = self.peak_bytes = 0
+
+    async def close(self) -> None:
+        await self._players.close()
+
+    async def play_until(self, done: "asyncio.Future[Any]") -> list[float]:
+        """The seconds that each move took, from asking for the position to the move's answer.
+
+        A stall counts once for each move that it held up, or a p99 would hide a single long one.
+        """
+        delays: list[float] = []
+        watching = asyncio.create_task(self._watch_memory())
+        while not done.done():
+            started = time.perf_counter()
+            await self._move()
+            taken = time.perf_counter() - started
+            held_up = int(taken / SECONDS_BETWEEN_MOVES)
+            delays += [taken - n * SECONDS_BETWEEN_MOVES for n in range(max(1, held_up))]
+            await asyncio.sleep(SECONDS_BETWEEN_MOVES)
+        watching.cancel()
+        done.result()
+        await self._view()
+        return delays
+
+    async def _watch_memory(self) -> None:
+        while True:
+            self.peak_bytes = max(self.peak_bytes, self._server.memory_info().rss)
+            await asyncio.sleep(0.02)
+
+    async def _move(self) -> None:
+        while True:
+            try:
+                if await self._try_move():
+                    return
+            except grpc.aio.AioRpcError as error:
+                # The clock may have moved first, which the next view shows.
+                if error.code().name not in _PASSING_REFUSALS:
+                    raise
+                await asyncio.sleep(SECONDS_BETWEEN_MOVES)
+
+    async def _try_move(self) -> bool:
+        game, seat = await self._view(), self._seat
+        assert self._created
+        metadata = bearer(self._created.seat_tokens[seat])
+        self._seat = 1 - seat
+        if game.HasField("result"):
+            self._created = None
+            return False
+        if game.can_pass:
+            request = pb.PassRequest(game_id=game.game_id, turn=game.turn)
+            await self._stub.Pass(request, metadata=metadata)
+        elif game.legal_plays:
+            play = random.choice(game.legal_plays)
+            move = pb.PlayRequest(
+                game_id=game.game_id,
+                turn=game.turn,
+                card=play.card,
+                declared_rank=play.declared_rank,
+            )
+            await self._stub.Play(move, metadata=metadata)
+        return bool(game.can_pass or game.legal_plays)
+
+    async def _view(self) -> pb.Game:
+        if not self._created:
+            new = pb.CreateGameRequest(players=[pb.Player()] * 2, turn_timeout=TURN_TIMEOUT)
+            self._created = await self._stub.CreateGame(new, metadata=bearer(API_KEY))
+            self._sequence = 0
+        assert self._created
+        request = pb.GetGameRequest(
+            game_id=self._created.game.game_id, after_sequence=self._sequence
+        )
+        token = self._created.seat_tokens[self._seat]
+        reply: pb.GetGameResponse = await self._stub.GetGame(request, metadata=bearer(token))
+        for event in reply.events:
+            self._sequence = event.sequence
+            self.turns_lost += event.mover == pb.MOVER_CLOCK
+        return reply.game
+
+
+_PASSING_REFUSALS = {"UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED", "FAILED_PRECONDITION"}
+
+_POST = (
+    b"POST /kosyak.v1.KosyakService/Play HTTP/1.1\r\n"
+    b"host: localhost\r\ncontent-type: application/json\r\n"
+)
+
+
+async def _write(address: str, data: bytes, times: int = 1, then_wait: float = 0) -> None:
+    """On a connection of its own, from which it never reads."""
+    host, _, port = address.rpartition(":")
+    with suppress(ConnectionError):
+        _, writer = await asyncio.open_connection(host, int(port))
+        try:
+            writer.transport.pause_reading()  # type: ignore[attr-defined]
+            for _ in range(times):
+                writer.write(data)
+                await writer.drain()
+            await asyncio.sleep(then_wait)
+        finally:
+            writer.transport.abort()
+
+
+async def _calls_with_no_token(target: Target, calls: int, size: int) -> None:
+    async with grpc.aio.insecure_channel(target.address) as channel:
+        play, request = channel.unary_unary("/kosyak.v1.KosyakService/Play"), bytes(size)
+        await asyncio.gather(*(play(request) for _ in range(calls)), return_exceptions=True)
+
+
+@flood("Web requests whose answers are never read")
+async def _unread_answers(target: Target) -> None:
+    await _write(target.http_address, (_POST + b"content-length: 2\r\n\r\n{}") * 1000, times=10**4)
+
+
+@flood("50 MB headers")
+async def _huge_header(target: Target) -> None:
+    await _write(target.http_address, _POST + b"padding: " + b"x" * 50_000_000 + b"\r\n\r\n")
+
+
+@flood("2,000 silent connections on each door")
+async def _silent(target: Target) -> None:
+    doors = [target.address, target.http_address] * 2000
+    await asyncio.gather(*(_write(door, b"", then_wait=FLOOD_SECONDS) for door in doors))
+
+
+@flood("2,000 half-sent web requests of 250 kB")
+async def _half_sent(target: Target) -> None:
+    half = _POST + b"content-length: 260000\r\n\r\n" + b" " * 250_000
+    await asyncio.gather(
+        *(_write(target.http_address, half, then_wait=FLOOD_SECONDS) for _ in range(2000))
+    )
+
+
+@flood("120 gRPC requests of 8 MB at once")
+async def _oversized(target: Target) -> None:
+    await _calls_with_no_token(target, 120, 8_000_000)
+
+
+@flood("2,000 gRPC requests of 250 kB at once")
+async def _large(target: Target) -> None:
+    await _calls_with_no_token(target, 2000, 250_000)
