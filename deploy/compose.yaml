@@ -6,6 +6,7 @@ x-replica: &replica
   environment:
     KOSYAK_API_KEY: ${KOSYAK_API_KEY:?set it to a long random string}
     KOSYAK_STORE: postgresql://kosyak@postgres/kosyak
+    KOSYAK_TRUSTED_PROXY: ${KOSYAK_TRUSTED_PROXY:-}
     # Outside the URL, a password needs no escaping.
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it to a long random string}
   depends_on:

@@ -31,7 +31,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: kosyak}
       containers:
         - name: kosyak
-          image: kosyak:0.1.0 # Replace it with the name that you pushed.
+          image: kosyak:0.2.0 # Replace it with the name that you pushed.
           env:
             - name: KOSYAK_API_KEY
               valueFrom:
@@ -41,6 +41,9 @@ spec:
                 secretKeyRef: {name: kosyak, key: store}
             - name: KOSYAK_METRICS
               value: 0.0.0.0:9464
+            # The addresses or networks of your Ingress or Gateway, with spaces between them.
+            - name: KOSYAK_TRUSTED_PROXY
+              value: ""
           ports:
             - {name: grpc, containerPort: 50051}
             - {name: http, containerPort: 8080}
