@@ -33,7 +33,10 @@ _MARGIN_BYTES = 64 * 1024
 # What a caller may send before the server starts to read its request.
 _WINDOW_BYTES = 16 * 1024
 # From far away, a burst's headers arrive long before its messages, and would fill the room.
-_READ_AT_ONCE_ON_A_CONNECTION = 32
+# So once this many requests are being read, each connection may add only as many again.
+_READ_AT_ONCE = 32
+# Of a StreamSeats request that is all empty commands.
+_GROWTH_WHEN_PARSED = 25
 _TOO_SLOW = (
     "the server stopped waiting for this call's request (--request-timeout, "
     "--connection-timeout, --max-pending-bytes, --max-waiting-calls): send it again"
@@ -135,7 +138,8 @@ class _Handlers:
         self._watchers = WaitingRoom(settings.max_connections, "--max-connections")
         # gRPC does not tell how much of a message has come, so each counts as the largest.
         largest = settings.max_message_bytes + _MARGIN_BYTES
-        self._pending = partial(Stay, WaitingRoom.for_requests(settings), largest)
+        self._room = WaitingRoom.for_requests(settings)
+        self._pending = partial(Stay, self._room, largest)
 
     def contract(self, method: MethodDescriptor) -> "grpc.RpcMethodHandler[Any, Any]":
         name, service = method.name, self._service
@@ -150,9 +154,16 @@ class _Handlers:
                     await context.write(message)
 
         async def seats(requests: AsyncIterator[bytes], context: Context) -> None:
-            async with aclosing(service.stream(name, requests, self._caller(context))) as messages:
-                # Until a seat is attached, the caller has shown no token and fills no other limit.
-                async with self._pending(self._stream_seconds):
+            # Until a seat is attached, the caller has shown no token and fills no other limit.
+            unattached = self._pending(self._stream_seconds)
+
+            async def counted() -> AsyncIterator[bytes]:
+                async for request in requests:
+                    unattached.add(len(request) * _GROWTH_WHEN_PARSED)
+                    yield request
+
+            async with aclosing(service.stream(name, counted(), self._caller(context))) as messages:
+                async with unattached:
                     async for message in messages:
                         if _has_update(message):
                             break
@@ -205,22 +216,22 @@ class _Handlers:
         }
 
     async def _request(self, context: Context) -> Any:
-        peer = context.peer()
-        if not (turns := self._turns.get(peer)):
-            turns = self._turns[peer] = asyncio.Semaphore(_READ_AT_ONCE_ON_A_CONNECTION)
-        if turns.locked():
-            async with Stay(self._waiting, 1, self._request_seconds):
-                await turns.acquire()
-        else:
-            await turns.acquire()
+        turns = await self._take_turn(context) if len(self._room) >= _READ_AT_ONCE else None
         try:
             async with self._pending(self._request_seconds):
                 request = await context.read()
         finally:
-            turns.release()
+            if turns:
+                turns.release()
         if request is grpc.aio.EOF:
             raise InvalidRequest("the call has no request message")
         return request
+
+    async def _take_turn(self, context: Context) -> asyncio.Semaphore:
+        turns = self._turns.setdefault(context.peer(), asyncio.Semaphore(_READ_AT_ONCE))
+        async with Stay(self._waiting, 1, self._request_seconds):
+            await turns.acquire()
+        return turns
 
     def _caller(self, context: Context) -> Caller:
         metadata: Any = context.invocation_metadata() or ()
@@ -243,13 +254,17 @@ def _has_update(message: bytes) -> bool:
 def _refusing(handler: Callable[[Any, Context], Awaitable[Any]]) -> Any:
     async def handle(requests: object, context: Context) -> Any:
         try:
-            return await handler(requests, context)
-        except KosyakError as refusal:
-            await _refuse(context, refusal)
-        except TimeoutError:
-            await _refuse(context, TryAgain(_TOO_SLOW))
+            try:
+                return await handler(requests, context)
+            except KosyakError as refusal:
+                await _refuse(context, refusal)
+            except TimeoutError:
+                await _refuse(context, TryAgain(_TOO_SLOW))
+        except grpc.aio.AbortError:
+            raise
         except grpc.aio.BaseError:
-            # The caller went away during a write. To return would make gRPC log an error.
+            # The caller went away, or was cut off, during a write.
+            # To return would make gRPC log an error.
             raise asyncio.CancelledError from None
 
     return handle

@@ -51,6 +51,12 @@ class WaitingRoom:
         capacity = max(settings.max_pending_bytes, _FEWEST_MESSAGES * settings.max_message_bytes)
         return cls(capacity, "--max-pending-bytes")
 
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __contains__(self, caller: object) -> bool:
+        return caller in self._places
+
     def enter(self, caller: object, size: int, cut_off: CutOff) -> None:
         """A caller who is here already keeps its place, with the new size."""
         earlier = self._places.get(caller)
@@ -88,6 +94,12 @@ class Stay:
     async def __aexit__(self, *error: Any) -> None:
         self._room.leave(self)
         await self._timeout.__aexit__(*error)
+
+    def add(self, size: int) -> None:
+        """Counts that much more for the rest of the stay. Does nothing once it is over."""
+        if self in self._room:
+            self._size += size
+            self._room.enter(self, self._size, self._cut_off)
 
     def _cut_off(self) -> None:
         if not self._timeout.expired():

@@ -13,7 +13,7 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._network.listener import most_connections
 from kosyak_service._settings import Address, Settings
 from kosyak_service.testing import running_server
-from tests.harness.api import GrpcApi, Refused, refusal_in, refused
+from tests.harness.api import GrpcApi, Refused, eventually, refusal_in, refused
 
 PLAY = "/kosyak.v1.KosyakService/Play"
 SEATS = "/kosyak.v1.KosyakService/StreamSeats"
@@ -128,6 +128,25 @@ async def test_stalled_callers_make_way_for_others():
     assert "--max-pending-bytes" in server.log and '"level": "error"' not in server.log
 
 
+async def test_commands_with_no_seat_count_as_pending_also_when_the_answers_are_unread():
+    flags = ("--max-pending-bytes", str(2**20), "--max-message-bytes", "16384")
+    commands = pb.StreamSeatsRequest(commands=[pb.Command()] * 8000)
+    never_reads = (("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1024))
+    with running_server(*flags) as server:
+        async with GrpcApi(server.address, *never_reads) as api:
+            calls = []
+            for _ in range(4):
+                calls.append(call := api.stub.StreamSeats())
+                await call.write(commands)
+                await call.initial_metadata()
+
+            async def one_is_cut_off():
+                return "--max-pending-bytes" in server.log
+
+            await eventually(one_is_cut_off)
+    assert '"level": "error"' not in server.log
+
+
 async def test_calls_that_wait_their_turn_are_limited():
     with running_server("--request-timeout", "1h", "--max-waiting-calls", "5") as server:
         async with GrpcApi(server.address) as api:
@@ -171,3 +190,12 @@ async def test_connections_and_health_watchers_are_limited():
 def test_the_doors_leave_file_descriptors_for_the_rest(monkeypatch, files, http, most):
     monkeypatch.setattr(resource, "getrlimit", lambda _: (files, files))
     assert most_connections(Settings(http=Address("::1", 0) if http else None)) == most
+
+
+async def test_connections_that_fail_give_their_places_back():
+    with running_server("--max-connections", "2", "--request-timeout", "1s") as server:
+        for start in (b"", b"GET / HTTP/1.1\r\nhost: localhost\r\n\r\n"):
+            await asyncio.gather(*(until_closed(server.address, start) for _ in range(6)))
+        async with GrpcApi(server.address) as api:
+            await asyncio.wait_for(api.channel.channel_ready(), 25)
+            await api.create()
