@@ -33,6 +33,7 @@ _READ_BYTES = 2048
 _BODY_READ_BYTES = 32 * 1024
 # Connections with more to say take turns, so that the event loop gets round to everybody else.
 _RESUMED_AT_ONCE = 8
+_SECONDS_BETWEEN_REQUESTS_SENT_AHEAD = 0.002
 # With more than this of an answer unsent, the server is waiting for the caller to read.
 _UNSENT_BYTES = 16 * 1024
 
@@ -178,7 +179,7 @@ class _Http(H11Protocol):
         super().__init__(**uvicorn)
         self._on_change, self._on_answered = on_change, on_answered
         self._most_header_bytes = self.config.h11_max_incomplete_event_size or 0
-        self._routes, self.app = self.app, self._check_headers
+        self._routes, self.app = self.app, self._serve
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -220,7 +221,10 @@ class _Http(H11Protocol):
         headers = dict(self.headers) if self.conn.their_state is h11.SEND_BODY else {}
         return 0 if b"transfer-encoding" in headers else int(headers.get(b"content-length", 0))
 
-    async def _check_headers(self, scope: Any, receive: Any, send: Any) -> None:
+    async def _serve(self, scope: Any, receive: Any, send: Any) -> None:
+        if self.conn.their_state is h11.DONE and self.conn.trailing_data[0]:
+            # Requests sent ahead would keep the event loop busy, and the GIL from the store.
+            await asyncio.sleep(_SECONDS_BETWEEN_REQUESTS_SENT_AHEAD)
         app = self._too_large() if len(scope["headers"]) > _MOST_HEADERS else self._routes
         await app(scope, receive, send)
 
