@@ -12,6 +12,10 @@ class Clock:
     def now(self) -> int:
         return time.time_ns() // 1000
 
+    def ticks(self) -> int:
+        """The same time, for measuring a stall. A test that jumps ahead does not move this one."""
+        return time.time_ns() // 1000
+
     def call_at(self, when: int, callback: Callable[[], None]) -> asyncio.Handle:
         loop, delay = asyncio.get_running_loop(), when - self.now()
         # An empty context, or the callback would log under the trace of whoever set it.

@@ -13,13 +13,13 @@ from importlib.metadata import version
 from typing import Protocol
 
 import click
-import prometheus_client
 
 from kosyak.internal.errors import TryAgain
 from kosyak_service import _logs, _metrics
 from kosyak_service._clock import Clock
 from kosyak_service._grpc import GrpcDoor
 from kosyak_service._logs import logger
+from kosyak_service._network.metrics_door import MetricsDoor
 from kosyak_service._service import Service
 from kosyak_service._settings import Address, Settings, StartupError
 
@@ -56,6 +56,10 @@ async def serving(settings: Settings, clock: Clock) -> AsyncIterator[dict[str, s
     doors: dict[str, Door] = {"grpc": (grpc_door := GrpcDoor(service, settings))}
     if settings.http:
         doors["http"] = _web_door(service, settings)
+    if settings.metrics:
+        doors["metrics"] = MetricsDoor(settings)
+    loop = asyncio.get_running_loop()
+    _metrics.TASKS.set_function(lambda: len(asyncio.all_tasks(loop)))
     async with AsyncExitStack() as stack:
         stack.push_async_callback(_close, service)
         stack.push_async_callback(_drain, service, doors)
@@ -72,8 +76,6 @@ async def serving(settings: Settings, clock: Clock) -> AsyncIterator[dict[str, s
 
         service.store.health_changed.listen(report_health)
         report_health(service.store.healthy)
-        if settings.metrics:
-            addresses["metrics"] = str(_serve_metrics(settings.metrics, stack))
         yield addresses
 
 
@@ -113,18 +115,6 @@ def _web_door(service: Service, settings: Settings) -> Door:
     except ModuleNotFoundError:
         raise StartupError("--http needs the web extra: install kosyak[web]") from None
     return WebDoor(service, settings)
-
-
-def _serve_metrics(where: Address, stack: AsyncExitStack) -> Address:
-    loop = asyncio.get_running_loop()
-    _metrics.TASKS.set_function(lambda: len(asyncio.all_tasks(loop)))
-    try:
-        server, _ = prometheus_client.start_http_server(where.port, where.host)
-    except OSError as error:
-        raise StartupError(f"cannot listen on {where} (--metrics): {error.strerror}") from None
-    stack.callback(server.server_close)
-    stack.callback(server.shutdown)
-    return where._replace(port=server.server_port)
 
 
 def _check_ports_and_certificate(settings: Settings) -> None:

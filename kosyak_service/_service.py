@@ -16,25 +16,34 @@ from kosyak_service._calls.access import Access
 from kosyak_service._calls.games import GameCalls
 from kosyak_service._calls.listing import ListingCalls
 from kosyak_service._calls.play import PlayCalls
+from kosyak_service._calls.players import PlayerCalls
 from kosyak_service._calls.seating import SeatingCalls
 from kosyak_service._clock import SECOND, Clock
 from kosyak_service._faults import as_refusal
 from kosyak_service._limits import GameLimits, StreamLimits
 from kosyak_service._logs import logger, traceparent
+from kosyak_service._scheduler.housekeeping import Housekeeping
+from kosyak_service._scheduler.tasks import Tasks
 from kosyak_service._scheduler.timers import Timers
 from kosyak_service._settings import Settings
+from kosyak_service._store.archive import Archive
+from kosyak_service._store.cache import TableCache
+from kosyak_service._store.catalog import Catalog
 from kosyak_service._store.store import Store
 from kosyak_service._store.tables import Tables
 from kosyak_service._streams.events import EventStreams
-from kosyak_service._streams.pulse import Pulses, stopping
+from kosyak_service._streams.pulse import Audience, Pulses, stopping
 from kosyak_service._streams.results import ResultStreams
 from kosyak_service._streams.seats import SeatStreams
+from kosyak_service._streams.waiting import WaitingGames
 from kosyak_service._table.ids import GAME_ID
 from kosyak_service._table.keys import Credential
 
 METHODS = pb.DESCRIPTOR.services_by_name["KosyakService"].methods_by_name
 """The contract's methods, from which each door builds its routes."""
 
+# A request stays in memory for as long as its stream does.
+_LARGEST_STREAM_REQUEST = 65_536
 _REQUESTS: dict[str, type[Message]] = {name: getattr(pb, f"{name}Request") for name in METHODS}
 _SECONDS = {
     name: _metrics.CALL_SECONDS.labels(name)
@@ -62,13 +71,19 @@ class Service:
         self._access = access = Access(settings)
         self._pulses = pulses = Pulses(settings.heartbeat / SECOND)
         limits = StreamLimits(settings)
-        tables = Tables(store, GameLimits(settings, clock), clock, settings.cached_games)
-        play, games = PlayCalls(tables), GameCalls(tables, access, clock)
-        seating, listing = SeatingCalls(tables), ListingCalls(store, access)
-        streams = EventStreams(tables, limits, pulses, store.shared)
-        results = ResultStreams(store, access, limits, pulses)
+        cache, catalog = TableCache(store, settings.cached_games), Catalog(store)
+        tables = Tables(store, cache, GameLimits(settings, clock), clock)
+        archive = Archive(store, tables, clock)
+        play, games = PlayCalls(tables), GameCalls(tables, archive, access, clock)
+        seating, listing = SeatingCalls(tables), ListingCalls(catalog, access)
+        players = PlayerCalls(tables, archive, catalog, access)
+        streams = EventStreams(tables, cache, limits, pulses, store.shared)
+        results = ResultStreams(catalog, access, Audience(store.result_added, pulses, limits))
+        waiting = WaitingGames(catalog, access, Audience(store.turn_may_wait, pulses, limits))
         seats = SeatStreams(streams, play, access)
-        self._timers = Timers(tables, store, settings, clock)
+        self._tasks = Tasks(clock)
+        self._timers = Timers(tables, store, self._tasks, settings, clock)
+        self._housekeeping = Housekeeping(archive, catalog, settings, clock)
         self._unary: dict[str, Callable[[Any, Credential], Awaitable[bytes]]] = {
             "CreateGame": games.create_game,
             "GetGame": play.get_game,
@@ -85,6 +100,8 @@ class Service:
             "ReplaceToken": seating.replace_token,
             "AcceptInvitation": seating.accept_invitation,
             "ListGames": listing.list_games,
+            "PollWaitingGames": waiting.poll,
+            "ForgetPlayer": players.forget_player,
         }
         self._streaming: dict[str, Callable[[Any, Credential], AsyncGenerator[bytes, None]]] = {
             "StreamEvents": streams.stream_events,
@@ -94,12 +111,14 @@ class Service:
 
     async def start(self) -> None:
         await self.store.open()
-        self._timers.start()
+        self._tasks.each_second(self._timers.sweep)
+        self._tasks.each_second(self._housekeeping.tidy)
 
     async def drain(self) -> None:
         """Ends streams and refuses new calls. Calls under way finish."""
         self._pulses.stop()
-        await self._timers.stop()
+        await self._tasks.stop()
+        self._timers.close()
 
     async def close(self) -> None:
         await self.store.close()
@@ -132,6 +151,8 @@ class Service:
                 if isinstance(request, bytes)
                 else (self._parse(method, each) async for each in request)
             )
+            if isinstance(request, bytes) and len(request) > _LARGEST_STREAM_REQUEST:
+                raise InvalidRequest(f"the request is far too long for a {method}Request")
             async with aclosing(self._streaming[method](parsed, credential)) as messages:
                 async for message in messages:
                     yield message
@@ -154,7 +175,9 @@ class Service:
         if caller.traceparent or traceparent.get():
             traceparent.set(caller.traceparent)
         scheme, _, token = caller.authorization.partition(" ")
-        return self._access.identify(token.strip() if scheme.lower() == "bearer" else "")
+        return self._access.identify(
+            token.strip() if scheme.lower() == "bearer" else "", caller.address
+        )
 
     def _parse(self, method: str, request: bytes) -> Message:
         if len(request) > self._most_bytes:

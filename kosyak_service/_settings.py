@@ -98,6 +98,9 @@ class Settings:
 
     idle_timeout: int = _setting("7d", duration, "Abort a game that is idle for this long.")
     retention: int | None = _setting(None, duration, "Delete a game this long after its end.")
+    feed_retention: int | None = _setting(
+        None, duration, "Drop an entry of the results feed this long after its game's end."
+    )
     heartbeat: int = _setting("10s", duration, "The time between heartbeats; 10s at most.")
 
     max_message_bytes: int = _setting(

@@ -1,6 +1,7 @@
 """The API key: who may create games, and who may see them all."""
 
 import hmac
+from collections.abc import Callable
 from urllib.parse import unquote
 
 from kosyak.internal.errors import BadToken, NotAllowed
@@ -13,7 +14,7 @@ class Access:
         self._keys = [digest_of(key) for key in settings.read_api_keys()]
         self._allow_anonymous = settings.allow_anonymous
 
-    def identify(self, token: str) -> Credential:
+    def identify(self, token: str, address: Callable[[], str] = str) -> Credential:
         digest = digest_of(token)
         if self._is_key(digest):
             return Credential(digest, is_api_key=True, is_missing=False)
@@ -21,7 +22,7 @@ class Access:
         if slash and self._is_key(digest_of(key)):
             # Bytes that are not UTF-8 become a text that no player id can be.
             return Credential(digest, False, False, unquote(player_id, errors="surrogateescape"))
-        return Credential(digest, is_api_key=False, is_missing=not token)
+        return Credential(digest, is_api_key=False, is_missing=not token, address=address)
 
     def is_trusted(self, caller: Credential) -> bool:
         """True of the key's holder, and of anyone on a loopback server that has no key."""

@@ -1,14 +1,18 @@
 """The calls that begin, end, export and delete games."""
 
+import asyncio
+from contextlib import suppress
 from functools import partial
 from hashlib import sha256
 
-from kosyak.internal.errors import GameNotFound, InvalidRequest
+from kosyak.internal.errors import GameNotFound, GameOver, InternalError, InvalidRequest
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls import requests
 from kosyak_service._calls.access import Access
 from kosyak_service._clock import Clock
 from kosyak_service._encoding import replies
+from kosyak_service._fair_queue import FairQueue
+from kosyak_service._store.archive import Archive
 from kosyak_service._store.tables import Tables
 from kosyak_service._table import referee, reports
 from kosyak_service._table.game_log import GameLog
@@ -17,22 +21,33 @@ from kosyak_service._table.keys import HOST, Credential, Keys
 from kosyak_service._table.setup import Setup
 from kosyak_service._table.table import Seen, Table
 
+_TURNS_OF_A_LONG_RECORD = 200
+
 
 class GameCalls:
-    def __init__(self, tables: Tables, access: Access, clock: Clock) -> None:
-        self._tables, self._access, self._clock = tables, access, clock
+    def __init__(self, tables: Tables, archive: Archive, access: Access, clock: Clock) -> None:
+        self._tables, self._archive, self._access, self._clock = tables, archive, access, clock
+        self._creations = FairQueue("new games", at_once=8, most_a_caller=2000, most=4000)
+        self._exports = FairQueue("long records", at_once=1, most_a_caller=16, most=64)
+        self._deletions = FairQueue("deletions", at_once=8, most_a_caller=16, most=4000)
 
     async def create_game(self, request: pb.CreateGameRequest, caller: Credential) -> bytes:
+        rules_size = request.rules.ByteSize()
         # They would be stored and shown with the players, unchecked and of any size.
         request.DiscardUnknownFields()
+        if request.rules.ByteSize() < rules_size:
+            raise InvalidRequest("rules has an option that this server does not know: upgrade it")
         secret = requests.secret_of(request.idempotency_secret)
         stored = requests.setup_of(request)
         self._access.require_may_create(caller)
         # The id follows from the secret, so a retry meets its own table, on any replica.
         game_id = game_id_of(sha256(b"kosyak table " + secret).hexdigest()[:24], 1)
-        log = GameLog.begin(Setup.of(game_id, stored.SerializeToString()), self._clock.now())
-        new = Table.new(Keys.new(secret, request, caller), log)
-        table = await self._tables.create(new)
+        address = None if self._access.is_trusted(caller) else caller.address()
+        async with self._creations.turn(address):
+            requests.deal(stored, request)
+            log = GameLog.begin(Setup.of(game_id, stored.SerializeToString()), self._clock.now())
+            new = Table.new(Keys.new(secret, request, caller), log)
+            table = await self._tables.create(new, address)
         if table is not new and not table.keys.were_made_for(secret, request):
             raise InvalidRequest(
                 "idempotency_secret was already used for a different request: send a fresh UUID"
@@ -60,16 +75,21 @@ class GameCalls:
 
     async def export_game(self, request: pb.ExportGameRequest, caller: Credential) -> bytes:
         seen = await self._tables.rule(request.game_id, caller, referee.export)
-        return pb.ExportGameResponse(record=reports.record(seen.log)).SerializeToString()
+        if len(seen.log.turns) < _TURNS_OF_A_LONG_RECORD:
+            record = reports.record(seen.log)
+        else:
+            async with self._exports.turn(seen.table.id):
+                record = await asyncio.to_thread(reports.record, seen.log)
+        return pb.ExportGameResponse(record=record).SerializeToString()
 
     async def delete_game(self, request: pb.DeleteGameRequest, caller: Credential) -> bytes:
         game_id = request.game_id
-        try:
-            # Two commits, so that those who watch a live game are told of its end.
-            await self._tables.rule(game_id, caller, referee.end_for_deletion)
-            await self._tables.erase(game_id)
-        except GameNotFound:
-            table = await self._tables.load(split_game_id(game_id)[0])
-            if not (table and table.has_had(game_id) and table.keys.is_host(caller)):
-                raise
+        await self._archive.check_deletion(game_id, caller)
+        async with self._deletions.turn(split_game_id(game_id)[0]):
+            if not await self._archive.erase(game_id):
+                # Its watchers are told of its end first, unless it is too damaged to be played.
+                with suppress(GameOver, GameNotFound, InternalError):
+                    await self._tables.rule(game_id, caller, referee.abort)
+                await self._archive.erase(game_id, even_if_live=True)
+        await self._archive.scrub()
         return b""

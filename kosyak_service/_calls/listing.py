@@ -1,25 +1,15 @@
-"""ListGames, and the summaries and cursors that it shares with the results feed."""
+"""ListGames."""
 
-import json
-from base64 import urlsafe_b64decode, urlsafe_b64encode
-from hashlib import sha256
-
-from google.protobuf.message import DecodeError
-
-from kosyak.internal.errors import InvalidRequest
+from kosyak.internal.errors import GameNotFound, InvalidRequest
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._calls import requests
+from kosyak_service._calls import cursors, requests
 from kosyak_service._calls.access import Access
-from kosyak_service._encoding import stored_pb2
-from kosyak_service._faults import as_refusal
-from kosyak_service._store.store import ListedGame, Store
+from kosyak_service._fair_queue import FairQueue
+from kosyak_service._store.catalog import Catalog
+from kosyak_service._table.ids import split_table_id
 from kosyak_service._table.keys import Credential
 from kosyak_service._table.setup import tags_of
 
-_DEFAULT_PAGE, _LARGEST_PAGE = 50, 500
-# Labels and ids can make a game's summary large, and clients take 4 MiB by default.
-_FULL_PAGE_BYTES = 3 * 2**20
-_LAST_POSITION = 2**63 - 1
 _IS_LIVE: dict[int, bool | None] = {
     pb.GAME_STATE_UNSPECIFIED: None,
     pb.GAME_STATE_LIVE: True,
@@ -28,63 +18,41 @@ _IS_LIVE: dict[int, bool | None] = {
 
 
 class ListingCalls:
-    def __init__(self, store: Store, access: Access) -> None:
-        self._store, self._access = store, access
+    def __init__(self, catalog: Catalog, access: Access) -> None:
+        self._catalog, self._access = catalog, access
+        self._listings = FairQueue("listings", at_once=2, most_a_caller=256, most=2000)
 
     async def list_games(self, request: pb.ListGamesRequest, caller: Credential) -> bytes:
         requests.check_labels("labels", request.labels)
         requests.check_player_id("player_id", request.player_id)
-        if request.page_size < 0:
-            raise InvalidRequest(f"page_size must be 0 or more, not {request.page_size}")
+        size, table_id = requests.page_size_of(request.page_size), _table_in(request.table_id)
         if request.state not in _IS_LIVE:
             raise InvalidRequest(f"state must be a GameState, not {request.state}")
         tags = tags_of(request.labels, [request.player_id])
-        scope = sha256(b"".join([*tags, bytes([request.state])])).hexdigest()[:8]
-        before = unmark(request.page_token, scope) if request.page_token else (_LAST_POSITION, "")
-        if before is None:
-            raise InvalidRequest("page_token is not from a listing with these filters")
+        scope = cursors.scope_of(*tags, bytes([request.state]), table_id.encode())
+        before = _position_of(request.page_token, scope)
         self._access.require_may_see_all(caller)
 
-        size = min(request.page_size or _DEFAULT_PAGE, _LARGEST_PAGE)
-        rows = await self._store.list_games(tags, _IS_LIVE[request.state], before, size + 1)
-        page, weight = pb.ListGamesResponse(), 0
-        for previous, row in zip([None, *rows], rows, strict=False):
-            if previous and (len(page.games) == size or weight > _FULL_PAGE_BYTES):
-                page.next_page_token = mark(previous, scope)
-                break
-            page.games.append(summary_of(row))
-            weight += len(row.summary) + len(row.setup or b"")
+        # Each kind of listing takes its turn, so that a slow one holds up only itself.
+        async with self._listings.turn(scope):
+            live = _IS_LIVE[request.state]
+            rows = await self._catalog.games(tags, live, table_id, before, size + 1)
+            shown = list(cursors.page_of(rows, size))
+            page = pb.ListGamesResponse(games=map(self._catalog.summary, shown))
+        if len(shown) < len(rows):
+            page.next_page_token = cursors.encode(scope, shown[-1].position, shown[-1].game_id)
         return page.SerializeToString()
 
 
-def summary_of(row: ListedGame) -> pb.GameSummary:
-    summary = pb.GameSummary.FromString(row.summary)
-    if row.setup is None:
-        summary.deleted = True
-        return summary
+def _table_in(table_or_game_id: str) -> str:
     try:
-        setup = stored_pb2.Setup.FromString(row.setup)
-    except DecodeError as error:
-        # One damaged game must not stop the feed.
-        as_refusal(error, game_id=row.game_id)
-        return summary
-    summary.players.extend(setup.players)
-    summary.host_data.CopyFrom(setup.host_data)
-    return summary
+        return table_or_game_id and split_table_id(table_or_game_id)[0]
+    except GameNotFound:
+        return "no table"
 
 
-def mark(row: ListedGame, scope: str) -> str:
-    """Portals store feed cursors, so this form must stay readable for good."""
-    return urlsafe_b64encode(json.dumps([scope, row.position, row.game_id]).encode()).decode()
-
-
-def unmark(text: str, scope: str) -> tuple[int, str] | None:
-    try:
-        parts = json.loads(urlsafe_b64decode(text)) if len(text) < 200 else None
-    except ValueError:
-        return None
-    match parts:
-        case [str(found), int(position), str(game_id)] if found == scope:
-            is_sound = 0 <= position <= _LAST_POSITION and game_id.isprintable()
-            return (int(position), game_id) if is_sound else None
-    return None
+def _position_of(page_token: str, scope: str) -> tuple[int, str]:
+    match cursors.decode(page_token, scope) if page_token else [cursors.LARGEST_NUMBER, ""]:
+        case [int(created_at), str(game_id)]:
+            return created_at, game_id
+    raise InvalidRequest("page_token is not from a listing with these filters")

@@ -5,10 +5,10 @@ from functools import partial
 from kosyak.engine import PASS, Move
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls import requests
-from kosyak_service._encoding import events, replies
+from kosyak_service._encoding import replies
 from kosyak_service._store.tables import Tables
 from kosyak_service._table import referee
-from kosyak_service._table.keys import HOST, Credential
+from kosyak_service._table.keys import Credential
 from kosyak_service._table.table import Seen
 
 
@@ -35,20 +35,15 @@ class PlayCalls:
     async def get_game(self, request: pb.GetGameRequest, caller: Credential) -> bytes:
         look = partial(referee.look, request.after_sequence)
         seen = await self._tables.rule(request.game_id, caller, look)
-        rest = pb.GetGameResponse()
-        if request.HasField("after_sequence"):
-            missed = seen.log.events[request.after_sequence :]
-            rest.events.extend(events.decoded(events.joined(missed)))
-        if seen.role == HOST:
-            rest.host_data.CopyFrom(seen.log.setup.stored().host_data)
-        return replies.with_game(self._tables.view(seen), rest)
+        missed = seen.log.events[request.after_sequence :]
+        events = replies.missed(missed) if request.HasField("after_sequence") else b""
+        rest = pb.GetGameResponse(host_data=seen.host_data())
+        return replies.with_game(self._tables.view(seen), rest) + events
 
     async def get_table(self, request: pb.GetTableRequest, caller: Credential) -> bytes:
-        table = await self._tables.find(request.table_id)
+        table = await self._tables.find(request.table_id, caller)
         if table.log is None:
-            if caller.player_id is None:
-                table.keys.role_of(caller)
             return b""
         seen = Seen(table, table.log, table.role_of(caller, table.log))
-        host_data = seen.log.setup.stored().host_data if seen.role == HOST else None
-        return replies.with_game(self._tables.view(seen), pb.GetTableResponse(host_data=host_data))
+        rest = pb.GetTableResponse(host_data=seen.host_data())
+        return replies.with_game(self._tables.view(seen), rest)

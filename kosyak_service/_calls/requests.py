@@ -94,7 +94,7 @@ def move_of(play: pb.PlayRequest | pb.PlayedCard) -> Move:
 
 
 def setup_of(request: pb.CreateGameRequest) -> stored_pb2.Setup:
-    """Checks the request, and deals."""
+    """Checks the request. It leaves the shuffle, which is costly, to `deal`."""
     seats = len(request.players)
     _check_players(request)
     _check_host_data(request.host_data, seats)
@@ -122,13 +122,24 @@ def setup_of(request: pb.CreateGameRequest) -> stored_pb2.Setup:
     if request.HasField("seed"):
         check_text("seed", request.seed, 256, shortest=1)
         stored.deal_kind, stored.seed = pb.DEAL_KIND_SEEDED, request.seed
-        set_deal(stored, Deal.shuffled(seats, request.seed, dealer))
     elif request.HasField("arranged"):
         stored.deal_kind = pb.DEAL_KIND_ARRANGED
         set_deal(stored, _arranged(request.arranged, seats, dealer))
-    else:
-        shuffle_in_secret(stored, dealer)
     return stored
+
+
+def deal(stored: stored_pb2.Setup, request: pb.CreateGameRequest) -> None:
+    dealer = request.dealer if request.HasField("dealer") else None
+    if stored.deal_kind == pb.DEAL_KIND_SEEDED:
+        set_deal(stored, Deal.shuffled(len(stored.players), stored.seed, dealer))
+    elif stored.deal_kind != pb.DEAL_KIND_ARRANGED:
+        shuffle_in_secret(stored, dealer)
+
+
+def page_size_of(page_size: int) -> int:
+    if page_size < 0:
+        raise InvalidRequest(f"page_size must be 0 or more, not {page_size}")
+    return min(page_size or 50, 500)
 
 
 def _check_players(request: pb.CreateGameRequest) -> None:

@@ -35,15 +35,19 @@ class SeatingCalls:
         requests.check_name("name", request.name)
         purpose = b"guest " + caller.digest
 
-        def decide(table: Table, log: GameLog, now: int) -> Table:
-            token = table.keys.derive(secret, purpose)
+        def is_retry(table: Table) -> bool:
             # A retry comes with a used invitation, so it is looked for before the token's check.
-            if table.keys.seat_issued(token) is not None:
+            return table.keys.seat_issued(table.keys.derive(secret, purpose)) is not None
+
+        def decide(table: Table, log: GameLog, now: int) -> Table:
+            if is_retry(table):
                 return table
-            role = table.role_of(caller, log)
+            token, role = table.keys.derive(secret, purpose), table.role_of(caller, log)
             return seating.accept_invitation(token, request.name, table, role, now)
 
-        table, _ = await self._tables.change(request.game_id, decide)
+        table, _ = await self._tables.change(
+            request.game_id, decide, lambda table: is_retry(table) or table.keys.admit(caller)
+        )
         token = table.keys.derive(secret, purpose)
         reply = pb.AcceptInvitationResponse(seat_token=token, seat=table.keys.seat_issued(token))
         return reply.SerializeToString()
@@ -69,7 +73,7 @@ class SeatingCalls:
             return seating.change_seat(request, token, receipt, for_key, table, log, role, now)
 
         while True:
-            latest = (await self._tables.find(request.table_id)).game_id
+            latest = (await self._tables.find(request.table_id, caller)).game_id
             seen = await self._tables.rule(latest, caller, ruling)
             # Or the next game was dealt meanwhile.
             if seen.table.game_id == latest:

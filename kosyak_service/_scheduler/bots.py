@@ -7,15 +7,16 @@ import signal
 import threading
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
 
 from kosyak.bots import BUILT_IN
 from kosyak.engine import Move, View
+from kosyak.internal.errors import TryAgain
+from kosyak_service._logs import logger
 
 _INSTANT = ("random", "greedy")
 _PATIENCE_SECONDS = 30
-# A worker can die through no fault of the move, as when memory runs out.
-_ATTEMPTS = 3
+# These say nothing against the bot: the machine is short of descriptors, memory or time.
+_OWN_TROUBLE = (BrokenProcessPool, OSError, MemoryError, ImportError)
 
 
 class Bots:
@@ -26,16 +27,20 @@ class Bots:
             self._free.put_nowait(worker)
 
     async def choose(self, bot: str, view: View) -> Move:
+        """Raises `TryAgain` for the server's own trouble, and anything else for the bot's."""
         if bot in _INSTANT:
             return _ask(bot, view)
         if len(view.legal_moves) == 1:
             return view.legal_moves[0]
         worker = await self._free.get()
         try:
-            for _ in range(_ATTEMPTS - 1):
-                with suppress(BrokenProcessPool):
-                    return await worker.ask(bot, view)
             return await worker.ask(bot, view)
+        except _OWN_TROUBLE as error:
+            worker.close()
+            logger.warning("a bot has to wait", bot=bot, cause=type(error).__name__)
+            # Or every waiting game would start a process of its own, only to fail likewise.
+            await asyncio.sleep(0.5)
+            raise TryAgain("the bot's process failed") from None
         finally:
             self._free.put_nowait(worker)
 
@@ -56,20 +61,16 @@ class _Worker:
             # gRPC does not survive a fork.
             spawn = multiprocessing.get_context("spawn")
             self._pool = ProcessPoolExecutor(1, spawn, initializer=_start_worker)
-        try:
-            thinking = asyncio.wrap_future(self._pool.submit(_ask, bot, view))
-            return await asyncio.wait_for(thinking, _PATIENCE_SECONDS)
-        except (BrokenProcessPool, TimeoutError):
-            self.close()
-            raise
+        thinking = asyncio.wrap_future(self._pool.submit(_ask, bot, view))
+        return await asyncio.wait_for(thinking, _PATIENCE_SECONDS)
 
     def close(self) -> None:
         if self._pool:
             # The pool has no public way to stop a busy process.
             for process in list(self._pool._processes.values()):
                 process.kill()
-            self._pool.shutdown(wait=False)
-            self._pool = None
+            pool, self._pool = self._pool, None
+            pool.shutdown(wait=False)
 
 
 def _ask(bot: str, view: View) -> Move:

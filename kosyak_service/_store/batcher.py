@@ -4,14 +4,17 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import Context
+from functools import partial
 from typing import Generic, TypeVar
 
+from kosyak.internal.errors import KosyakError, TryAgain
 from kosyak_service._logs import logger
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _LARGEST_BATCH = 128
+_MOST_WAITING = 20_000
 # A batch has a fixed cost of many moves. So after one that had company, the next is held back,
 # a step at a time, for as long as it keeps growing. On an idle server nothing waits.
 _GATHER_STEP_SECONDS = 0.003
@@ -34,9 +37,16 @@ class Batcher(Generic[Item, Outcome]):
 
     def submit(self, item: Item, done: Callable[[Outcome | Exception], None]) -> None:
         """`done` is called even if whoever submitted has been cancelled meanwhile."""
+        if len(self._waiting) >= _MOST_WAITING:
+            raise TryAgain("the store is behind with its work: send the same call again shortly")
         self._waiting.append((item, done))
         if self._task is None:
             self._task = asyncio.create_task(self._drain(), context=Context())
+
+    def ask(self, item: Item) -> asyncio.Future[Outcome]:
+        answer: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
+        self.submit(item, partial(resolve, answer))
+        return answer
 
     async def finish(self) -> None:
         if self._task:
@@ -79,3 +89,15 @@ class Batcher(Generic[Item, Outcome]):
             if len(items) == 1 or isinstance(error, self._common_failure):
                 return [error] * len(items)
         return [(await self._attempt([item]))[0] for item in items]
+
+
+def resolve(future: asyncio.Future[Outcome], outcome: Outcome | Exception) -> None:
+    if future.done():
+        return
+    if isinstance(outcome, KosyakError):
+        # A copy: one failure is raised to a whole batch, and each raise grows its traceback.
+        future.set_exception(type(outcome)(*outcome.args))
+    elif isinstance(outcome, Exception):
+        future.set_exception(outcome)
+    else:
+        future.set_result(outcome)

@@ -1,31 +1,138 @@
-"""The tables most recently changed or loaded. Losing one costs only a load."""
+"""The latest that this server knows of each table, and who is to hear when that changes.
 
+Losing a table from here costs only a load.
+"""
+
+import asyncio
 from collections import OrderedDict
+from collections.abc import Callable
+from contextvars import Context
+from dataclasses import dataclass, field
 
+from kosyak.internal.errors import KosyakError
+from kosyak_service._faults import as_refusal
+from kosyak_service._store.loading import Guard, Loader
+from kosyak_service._store.store import Store
 from kosyak_service._table.table import Table
+
+Watcher = Callable[[Table | KosyakError | None], None]
+"""Hears of each new version, of a load that failed, and by None that the store lost the table."""
 
 # Enough for last retries and NextGame, without ended games crowding out live ones.
 _FINISHED_TABLES = 256
 
 
+@dataclass(slots=True)
+class _Pin:
+    """Keeps a table that is being watched or loaded, whatever the shelves do."""
+
+    table: Table | None
+    holders: int = 0
+    changes: int = 0
+    watchers: list[Watcher] = field(default_factory=list)
+    catching_up: asyncio.Task[None] | None = None
+    is_behind: bool = False
+
+
 class TableCache:
-    def __init__(self, live_tables: int) -> None:
+    def __init__(self, store: Store, live_tables: int) -> None:
+        self.loader = Loader(store)
         self._most_live = live_tables
         self._live: OrderedDict[str, Table] = OrderedDict()
         self._finished: OrderedDict[str, Table] = OrderedDict()
+        self._pins: dict[str, _Pin] = {}
+        store.changed_elsewhere.listen(self.catch_up)
 
     def get(self, table_id: str) -> Table | None:
+        if pin := self._pins.get(table_id):
+            return pin.table
         return self._live.get(table_id) or self._finished.get(table_id)
 
     def put(self, table: Table) -> None:
-        self.drop(table.id)
-        shelf, most = (
-            (self._live, self._most_live) if table.is_live else (self._finished, _FINISHED_TABLES)
-        )
-        shelf[table.id] = table
-        if len(shelf) > most:
-            shelf.popitem(last=False)
+        """Unless a later version is known."""
+        known = self.get(table.id)
+        if known is None or known.version < table.version:
+            self._set(table.id, table)
 
     def drop(self, table_id: str) -> None:
+        self._unshelve(table_id)
+        if pin := self._pins.get(table_id):
+            pin.table, pin.changes = None, pin.changes + 1
+            self.catch_up(table_id)
+
+    async def load(self, table_id: str, guard: Guard = id) -> Table | None:
+        """The table as the store has it now."""
+        pin = self._pin(table_id)
+        try:
+            while True:
+                changes = pin.changes
+                table = await self.loader.table(table_id, pin.table, guard)
+                if pin.changes == changes:
+                    # Even if its version is lower, as after a failover: the store is the truth.
+                    if table is None or table is not pin.table:
+                        self._set(table_id, table)
+                    return table
+                if table and pin.table:
+                    self.put(table)
+                    return pin.table
+                if table is pin.table:
+                    return None
+        finally:
+            self._unpin(table_id)
+
+    def watch(self, table_id: str, watcher: Watcher) -> None:
+        self._pin(table_id).watchers.append(watcher)
+
+    def unwatch(self, table_id: str, watcher: Watcher) -> None:
+        self._pins[table_id].watchers.remove(watcher)
+        self._unpin(table_id)
+
+    def catch_up(self, table_id: str | None) -> None:
+        """Brings the watchers of this table, or of all, up to date with the store."""
+        for watched in self._pins if table_id is None else [table_id]:
+            if (pin := self._pins.get(watched)) and pin.watchers:
+                pin.is_behind = True
+                if not pin.catching_up:
+                    work = self._catch_up(watched, pin)
+                    pin.catching_up = asyncio.create_task(work, context=Context())
+
+    async def _catch_up(self, table_id: str, pin: _Pin) -> None:
+        try:
+            while pin.is_behind and pin.watchers:
+                pin.is_behind = False
+                await self.load(table_id)
+        except Exception as error:
+            refusal = as_refusal(error, table_id=table_id)
+            for watcher in pin.watchers:
+                watcher(refusal)
+        finally:
+            pin.catching_up = None
+
+    def _set(self, table_id: str, table: Table | None) -> None:
+        self._unshelve(table_id)
+        if table:
+            is_live = table.is_live
+            shelf = self._live if is_live else self._finished
+            shelf[table_id] = table
+            if len(shelf) > (self._most_live if is_live else _FINISHED_TABLES):
+                shelf.popitem(last=False)
+        if pin := self._pins.get(table_id):
+            pin.table, pin.changes = table, pin.changes + 1
+            for watcher in pin.watchers:
+                watcher(table)
+
+    def _unshelve(self, table_id: str) -> None:
         if self._live.pop(table_id, None) is None:
             self._finished.pop(table_id, None)
+
+    def _pin(self, table_id: str) -> _Pin:
+        if (pin := self._pins.get(table_id)) is None:
+            pin = self._pins[table_id] = _Pin(self.get(table_id))
+        pin.holders += 1
+        return pin
+
+    def _unpin(self, table_id: str) -> None:
+        pin = self._pins[table_id]
+        pin.holders -= 1
+        if not pin.holders:
+            del self._pins[table_id]

@@ -1,15 +1,31 @@
 """What the store needs of a database."""
 
-from collections.abc import Callable, Collection, Sequence
+import re
+from collections.abc import Callable, Collection, Generator, Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+
+T = TypeVar("T")
 
 Row = Sequence[Any]
 Statement = tuple[str, Row]
 """SQL with parameters $1, $2 ..., and their values."""
-Write = Callable[[Collection[str]], Sequence[Statement]]
-"""Gives the statements for those tables whose claims won."""
+
+
+class ForEach(NamedTuple):
+    """One statement, to be run for each row of values."""
+
+    sql: str
+    rows: Sequence[Row]
+
+
+Script: TypeAlias = Generator[Statement | ForEach, Any, T]
+"""A transaction, written once for both databases. It yields each statement, and gets back the
+rows of a SELECT, or else the number of rows that changed."""
+
+Hear = Callable[[Sequence[str] | None], None]
+"""Gets the topics that another server announced, or None if some may have been lost."""
 
 
 class Unavailable(Exception):
@@ -21,45 +37,46 @@ class Database(Protocol):
     """Other servers may write to it, so what this one has cached may be old."""
     hex_of_events: str
     """The aggregate that joins the `events` column into one hex string, in any order."""
+    lock_checks: Sequence[Statement]
+    """They wait, as a move would, while someone else has locked one of our tables."""
 
-    async def open(self, now: int, hear: Callable[[Sequence[str] | None], None]) -> None:
-        """Migrates, and sets `up_since` to `now` if no other server is up.
+    async def open(self, hear: Hear) -> bool:
+        """Migrates the store. Tells whether this is the only server on it."""
 
-        `hear` gets the topics that other servers announce, or None if some may have been lost.
-        """
+    async def recover(self) -> None:
+        """Checks the format again after a failure, since the database may be another by now."""
 
     async def close(self) -> None: ...
 
-    async def run(self, statement: Statement) -> Sequence[Row]:
-        """Runs one statement in a transaction of its own."""
+    async def read(self, statement: Statement, *, urgent: bool) -> Sequence[Row]:
+        """A read that a move waits for is urgent, and never queues behind one that is not."""
 
-    async def commit(self, heads: Sequence[Row], write: Write, ends_games: bool) -> Collection[str]:
-        """In one transaction, claims `heads` and writes for the ids that won, which it returns."""
+    async def commit(self, script: Script[T]) -> T:
+        """Runs the script in one transaction. The store runs only one at a time."""
 
-    async def scrub(self) -> None:
-        """Clears what was deleted out of the files, where the database allows it."""
+    def announce(self, topics: Collection[str]) -> None:
+        """Tells the other servers, soon and not for certain."""
 
-
-CLAIM = """
-    INSERT INTO kosyak_tables AS old (id, version, game_id, keys, due_at, active_at) VALUES {rows}
-    ON CONFLICT (id) DO UPDATE SET
-        version = excluded.version, game_id = excluded.game_id, keys = excluded.keys,
-        due_at = excluded.due_at, active_at = excluded.active_at
-    WHERE old.version = excluded.version - 1
-"""
-
-RESULTS_TOPIC = "results"
-"""Announced when a game ends. Every other topic is a table's id."""
+    async def scrub(self) -> bool:
+        """Clears what was deleted out of the files. False if that must be tried again later."""
 
 
 def with_rows(sql: str, rows: Sequence[Row]) -> Statement:
-    """One statement for many rows: each statement costs a round trip, or a wait for the GIL."""
+    """One statement for many rows: each statement costs a round trip, or a wait for the GIL.
+
+    `sql` has `{rows}` in their place, or `{rows text bigint}` where PostgreSQL needs their types.
+    """
     return _expand(sql, len(rows), len(rows[0])), list(chain.from_iterable(rows))
 
 
 @lru_cache(maxsize=1024)
 def _expand(sql: str, height: int, width: int) -> str:
-    rows = (
-        ",".join(f"${row * width + column + 1}" for column in range(width)) for row in range(height)
-    )
-    return sql.replace("{rows}", ",".join(f"({row})" for row in rows))
+    def rows(match: re.Match[str]) -> str:
+        casts = [f"::{kind}" for kind in match[1].split()] or [""] * width
+        values = (
+            ",".join(f"${row * width + column}{cast}" for column, cast in enumerate(casts, 1))
+            for row in range(height)
+        )
+        return ",".join(f"({row})" for row in values)
+
+    return re.sub(r"\{rows([\w\s]*)\}", rows, sql)

@@ -5,7 +5,7 @@ import re
 import secrets
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 from urllib.parse import urlsplit
 
 import asyncpg
@@ -13,99 +13,146 @@ import asyncpg
 from kosyak_service._logs import logger
 from kosyak_service._settings import StartupError
 from kosyak_service._store import schema
-from kosyak_service._store.database import (
-    CLAIM,
-    RESULTS_TOPIC,
-    Row,
-    Statement,
-    Unavailable,
-    Write,
-    with_rows,
-)
+from kosyak_service._store.database import ForEach, Hear, Row, Script, Statement, Unavailable
 
 T = TypeVar("T")
+Connection: TypeAlias = "asyncpg.Connection[Any]"
 
 _CHANNEL = "kosyak"
 _STARTUP_LOCK = int.from_bytes(b"kosyak/s")
 _PRESENCE_LOCK = int.from_bytes(b"kosyak/p")
-_READERS = 4
 _TIMEOUT = 5.0
-# Set once connected, since poolers refuse them at start-up. The timeouts free the locks of a
-# replica that freezes or is cut off.
+# A notification holds 8,000 bytes.
+_TOPICS_A_NOTIFICATION = 300
+# Set once connected, since poolers refuse them at start-up. A statement gives up before we do, or
+# it would go on waiting for its lock, with a connection, after we had left.
 _SESSION_SETTINGS = """
     SET default_transaction_isolation = 'read committed';
-    SET idle_in_transaction_session_timeout = '5s';
+    SET statement_timeout = '4s'; SET idle_in_transaction_session_timeout = '5s';
     SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3
 """
+# No timeout of PostgreSQL's ends a client that freezes in mid-statement, with its locks held.
+_EVICT_FROZEN_REPLICAS = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user
+        AND application_name IN ('kosyak', 'kosyak-listener') AND wait_event_type = 'Client'
+        AND xact_start IS NOT NULL AND state_change < now() - interval '5 seconds'
+"""
+# Those of the first format, in an order that no statement of any release takes against.
+_LOCK_TABLES = """LOCK TABLE kosyak_schema, kosyak_tables, kosyak_tags, kosyak_results,
+    kosyak_games, kosyak_events, kosyak_service"""
 _FAILURES = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
 # These come of what was written, so trying again cannot help.
 _OUR_FAULTS = (asyncpg.DataError, asyncpg.IntegrityConstraintViolationError)
+_FENCED = "the store's format has changed: if a newer Kosyak migrated it, stop this replica"
 
 
 class Postgres:
     shared = True
     hex_of_events = "string_agg(encode(events, 'hex'), '')"
+    lock_checks: Sequence[Statement] = [(f"{_LOCK_TABLES} IN ROW EXCLUSIVE MODE", ())]
 
     def __init__(self, url: str) -> None:
         self._url = url
         self._replica = secrets.token_hex(4)
-        self._idle: list[asyncpg.Connection[Any]] = []
-        self._readers = asyncio.Semaphore(_READERS)
+        self._idle: list[Connection] = []
+        # With the listener's, these are a replica's six connections.
+        self._writer = asyncio.Semaphore(1)
+        self._readers = {True: asyncio.Semaphore(1), False: asyncio.Semaphore(3)}
         self._listener: asyncio.Task[None] | None = None
+        self._topics: set[str] = set()
+        self._has_topics = asyncio.Event()
+        self._is_fenced = False
 
-    async def open(self, now: int, hear: Callable[[Sequence[str] | None], None]) -> None:
-        self._hear = hear
+    async def open(self, hear: Hear) -> bool:
         try:
             # The event loop would wrap such a port round, and connect to another.
             hosts = urlsplit(self._url).netloc.rpartition("@")[2]
             if any(int(port) > 65535 for port in re.findall(r":(\d+)(?:,|$)", hosts)):
                 raise ValueError
-            connection = await self._connect("kosyak-listener")
-            try:
-                await self._start(connection, now)
-            except BaseException:
-                connection.terminate()
-                raise
+            connection, is_alone = await self._join(hear)
+            self._listener = asyncio.create_task(self._listen(connection, hear))
+            await self._use(self._writer, self._migrate, seconds=None)
         except ValueError:
             # Its own message may quote a part of the password.
             raise StartupError("--store is not a valid postgresql:// URL") from None
-        except _FAILURES as error:
+        except (*_FAILURES, Unavailable) as error:
             raise StartupError(f"cannot open the PostgreSQL store: {_describe(error)}") from None
-        self._listener = asyncio.create_task(self._listen(connection))
+        return is_alone
+
+    async def recover(self) -> None:
+        version = await self._use(self._writer, _format_of)
+        self._is_fenced = version > len(schema.MIGRATIONS)
+        if version < len(schema.MIGRATIONS):
+            # A failover went back to before the migration.
+            await self._use(self._writer, self._migrate, seconds=None)
 
     async def close(self) -> None:
         if self._listener:
             self._listener.cancel()
             await asyncio.wait([self._listener])
+        if self._topics:
+            with suppress(Unavailable):
+                await self._use(self._writer, self._notify)
         self._drop_idle()
 
-    async def run(self, statement: Statement) -> Sequence[Row]:
+    async def read(self, statement: Statement, *, urgent: bool) -> Sequence[Row]:
+        if self._is_fenced:
+            raise Unavailable(_FENCED)
         sql, values = statement
-        async with self._readers:
-            return await self._use(lambda connection: connection.fetch(sql, *values))
+        return await self._use(self._readers[urgent], lambda c: c.fetch(sql, *values))
 
-    async def commit(self, heads: Sequence[Row], write: Write, ends_games: bool) -> Collection[str]:
-        async def transaction(connection: "asyncpg.Connection[Any]") -> set[str]:
-            await connection.execute("BEGIN")
-            claim, values = with_rows(CLAIM + "RETURNING id", heads)
-            winners = {row[0] for row in await connection.fetch(claim, *values)}
-            for sql, values in write(winners):
-                await connection.execute(sql, *values)
-            # Ids are hex digits, so they are safe in a literal.
-            topics = " ".join([self._replica, *winners, *[RESULTS_TOPIC] * ends_games])
-            await connection.execute(f"NOTIFY {_CHANNEL}, '{topics}'; COMMIT")
-            return winners
+    async def commit(self, script: Script[T]) -> T:
+        async def transaction(connection: Connection) -> T:
+            # A migration locks this table first, so it comes wholly before or after us.
+            fence = f"SELECT FROM kosyak_schema WHERE version = {len(schema.MIGRATIONS)}"
+            if await connection.execute(f"BEGIN; {fence}") != "SELECT 1":
+                self._is_fenced = True
+                raise Unavailable(_FENCED)
+            result = await _run(connection, script)
+            await connection.execute("COMMIT")
+            return result
 
-        return await self._use(transaction)
+        return await self._use(self._writer, transaction)
 
-    async def scrub(self) -> None:
+    def announce(self, topics: Collection[str]) -> None:
+        # Not in the transaction: commits that notify take one lock for the whole database server.
+        self._topics.update(topics)
+        self._has_topics.set()
+
+    async def scrub(self) -> bool:
         """Left to autovacuum."""
+        return True
 
-    async def _use(self, work: Callable[["asyncpg.Connection[Any]"], Awaitable[T]]) -> T:
+    async def _use(
+        self,
+        permits: asyncio.Semaphore,
+        work: Callable[[Connection], Awaitable[T]],
+        seconds: float | None = _TIMEOUT,
+    ) -> T:
+        try:
+            async with asyncio.timeout(_TIMEOUT):
+                await permits.acquire()
+        except TimeoutError as error:
+            raise Unavailable(_describe(error)) from None
+
+        def release(task: asyncio.Task[T]) -> None:
+            permits.release()
+            if not task.cancelled():
+                task.exception()
+
+        # A caller who leaves does not free the connection: the database is still at its work.
+        task = asyncio.create_task(self._on_a_connection(work, seconds))
+        task.add_done_callback(release)
+        return await asyncio.shield(task)
+
+    async def _on_a_connection(
+        self, work: Callable[[Connection], Awaitable[T]], seconds: float | None
+    ) -> T:
         # Not asyncpg's pool: that waits for a dead database when it takes a connection back.
         connection = None
         try:
-            async with asyncio.timeout(_TIMEOUT):
+            async with asyncio.timeout(seconds):
                 while self._idle and self._idle[-1].is_closed():
                     self._idle.pop()
                 connection = self._idle.pop() if self._idle else await self._connect("kosyak")
@@ -114,7 +161,7 @@ class Postgres:
                 return result
         except BaseException as error:
             if connection:
-                connection.terminate()
+                await _abandon(connection)
             if isinstance(error, _OUR_FAULTS) or not isinstance(error, _FAILURES):
                 raise
             self._drop_idle()
@@ -124,8 +171,8 @@ class Postgres:
         while self._idle:
             self._idle.pop().terminate()
 
-    async def _connect(self, name: str) -> "asyncpg.Connection[Any]":
-        connection: asyncpg.Connection[Any] = await asyncpg.connect(
+    async def _connect(self, name: str) -> Connection:
+        connection: Connection = await asyncpg.connect(
             self._url,
             timeout=_TIMEOUT,
             statement_cache_size=1024,
@@ -138,46 +185,110 @@ class Postgres:
             raise
         return connection
 
-    async def _start(self, connection: "asyncpg.Connection[Any]", now: int) -> None:
-        async with connection.transaction():
-            await connection.execute(
-                f"""SELECT pg_advisory_xact_lock({_STARTUP_LOCK});
-                    CREATE TABLE IF NOT EXISTS kosyak_schema AS SELECT 0 AS version"""
-            )
-            version = await connection.fetchval("SELECT version FROM kosyak_schema")
-            if migrations := schema.pending_migrations(version):
-                latest = len(schema.MIGRATIONS)
-                await connection.execute(f"{migrations} UPDATE kosyak_schema SET version={latest}")
-            # Every running server shares this lock, so whoever can have it alone is the first.
-            if await connection.fetchval(f"SELECT pg_try_advisory_xact_lock({_PRESENCE_LOCK})"):
-                await connection.execute("UPDATE kosyak_service SET up_since = $1", now)
-            await self._join(connection)
+    async def _migrate(self, connection: Connection) -> None:
+        await connection.execute("BEGIN; SET LOCAL statement_timeout = 0")
+        await connection.execute(
+            f"""SELECT pg_advisory_xact_lock({_STARTUP_LOCK}); SET LOCAL lock_timeout = '15s';
+                CREATE TABLE IF NOT EXISTS kosyak_schema AS SELECT 0 AS version"""
+        )
+        schema.refuse_if_newer(version := await _format_of(connection))
+        if version < len(schema.MIGRATIONS):
+            if version:
+                await connection.execute(_LOCK_TABLES)
+            if version < 2:
+                # Logical replication refuses to update a table that has none.
+                await connection.execute(
+                    """ALTER TABLE kosyak_schema DROP CONSTRAINT IF EXISTS kosyak_schema_pkey,
+                       ADD PRIMARY KEY (version)"""
+                )
+            await _run(connection, schema.migration_from(version))
+            await connection.execute(f"UPDATE kosyak_schema SET version = {len(schema.MIGRATIONS)}")
+        await connection.execute("COMMIT")
 
-    async def _join(self, connection: "asyncpg.Connection[Any]") -> None:
-        await connection.execute(f"SELECT pg_advisory_lock_shared({_PRESENCE_LOCK})")
-        await connection.add_listener(_CHANNEL, self._notified)
+    async def _join(self, hear: Hear) -> tuple[Connection, bool]:
+        """Gives the listener's connection, and tells whether no other server has one."""
 
-    def _notified(self, _connection: object, _pid: int, _channel: str, payload: object) -> None:
-        sender, *topics = str(payload).split(" ")
-        if sender != self._replica:
-            self._hear(topics)
+        def notified(_connection: object, _pid: int, _channel: str, payload: object) -> None:
+            sender, *topics = str(payload).split(" ")
+            if sender != self._replica:
+                hear(topics)
 
-    async def _listen(self, connection: "asyncpg.Connection[Any]") -> None:
+        connection = await self._connect("kosyak-listener")
+        try:
+            async with asyncio.timeout(_TIMEOUT):
+                # Every running server shares this lock, so whoever can have it alone is the first.
+                sql = f"SELECT pg_try_advisory_xact_lock({_PRESENCE_LOCK})"
+                is_alone = await connection.fetchval(sql)
+                await connection.execute(f"SELECT pg_advisory_lock_shared({_PRESENCE_LOCK})")
+                await connection.add_listener(_CHANNEL, notified)
+        except BaseException:
+            connection.terminate()
+            raise
+        return connection, is_alone
+
+    async def _listen(self, connection: Connection, hear: Hear) -> None:
         try:
             while True:
                 with suppress(*_FAILURES):
                     if connection.is_closed():
-                        connection = await self._connect("kosyak-listener")
-                        await asyncio.wait_for(self._join(connection), _TIMEOUT)
+                        connection, _ = await self._join(hear)
                         logger.info("listening to the database again")
-                        self._hear(None)
-                    while True:
-                        await asyncio.sleep(1)
-                        await connection.execute("SELECT 1", timeout=_TIMEOUT)
+                        hear(None)
+                    await self._keep_watch(connection)
                 connection.terminate()
                 await asyncio.sleep(0.5)
         finally:
             connection.terminate()
+
+    async def _keep_watch(self, connection: Connection) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            if await connection.fetch(_EVICT_FROZEN_REPLICAS, timeout=_TIMEOUT):
+                logger.warning("cut off a replica that froze in a transaction")
+            next_look = loop.time() + 1
+            while loop.time() < next_look:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout_at(next_look):
+                        await self._has_topics.wait()
+                await self._notify(connection)
+
+    async def _notify(self, connection: Connection) -> None:
+        self._has_topics.clear()
+        while self._topics:
+            count = min(len(self._topics), _TOPICS_A_NOTIFICATION)
+            # Topics are letters and digits, so they are safe in a literal.
+            payload = " ".join([self._replica, *(self._topics.pop() for _ in range(count))])
+            await connection.execute(f"NOTIFY {_CHANNEL}, '{payload}'", timeout=_TIMEOUT)
+
+
+async def _format_of(connection: Connection) -> int:
+    return int(await connection.fetchval("SELECT version FROM kosyak_schema"))
+
+
+async def _run(connection: Connection, script: Script[T]) -> T:
+    outcome: object = None
+    while True:
+        try:
+            sql, values = statement = script.send(outcome)
+        except StopIteration as end:
+            result: T = end.value
+            return result
+        if type(statement) is ForEach:
+            await connection.executemany(sql, values)
+        elif sql.lstrip().startswith("SELECT"):
+            outcome = await connection.fetch(sql, *values)
+        else:
+            count = (await connection.execute(sql, *values)).rpartition(" ")[2]
+            outcome = int(count) if count.isdigit() else 0
+
+
+async def _abandon(connection: Connection) -> None:
+    """Gives the database a moment to cancel the statement, so that its process ends with it."""
+    try:
+        with suppress(*_FAILURES):
+            await asyncio.wait_for(connection.close(), 0.5)
+    finally:
+        connection.terminate()
 
 
 def _describe(error: BaseException) -> str:

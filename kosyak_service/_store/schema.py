@@ -1,10 +1,15 @@
 """The stored format. A migration is never edited once released: add another."""
 
+import re
+from collections.abc import Callable
+
+from kosyak_service._logs import logger
 from kosyak_service._settings import StartupError
+from kosyak_service._store import upgrade_2
+from kosyak_service._store.database import Script
 
 # Times are microseconds since 1970. BYTEA is a name that both databases take for bytes.
-MIGRATIONS = [
-    """
+_FORMAT_1 = """
     CREATE TABLE kosyak_tables (
         id TEXT PRIMARY KEY,
         version BIGINT NOT NULL,  -- every change at the table is conditional on it
@@ -52,15 +57,94 @@ MIGRATIONS = [
         probe BYTEA                -- rewritten to find out whether writing works again
     );
     INSERT INTO kosyak_service (up_since) VALUES (0);
-    """,
-]
+"""
+
+# Release 0.1.0 looks at the format only when it starts. The three renamed columns, and the one
+# that is dropped, fail each of its statements, which fences off a replica that is still running.
+_FORMAT_2 = """
+    ALTER TABLE kosyak_tables RENAME COLUMN keys TO access;
+    ALTER TABLE kosyak_games RENAME COLUMN summary TO facts;
+    ALTER TABLE kosyak_results RENAME COLUMN summary TO facts;
+
+    -- Random, and new with each version.
+    ALTER TABLE kosyak_tables ADD COLUMN stamp BIGINT NOT NULL DEFAULT 0;
+    -- The rest is NULL once the game is over.
+    ALTER TABLE kosyak_tables ADD COLUMN turn INTEGER;
+    ALTER TABLE kosyak_tables ADD COLUMN seat INTEGER;        -- the one to move
+    ALTER TABLE kosyak_tables ADD COLUMN has_people INTEGER;  -- 0 if bots play every seat
+    -- These are set only while a client's seat is to move.
+    ALTER TABLE kosyak_tables ADD COLUMN clock_from BIGINT;   -- when its clock began to run
+    ALTER TABLE kosyak_tables ADD COLUMN waiting_for BYTEA;   -- the tag of its player id
+    ALTER TABLE kosyak_tables ADD COLUMN lane INTEGER;        -- where its turn began
+    ALTER TABLE kosyak_tables ADD COLUMN position BIGINT;
+    CREATE INDEX kosyak_tables_waiting ON kosyak_tables (lane, position) WHERE lane IS NOT NULL;
+
+    CREATE INDEX kosyak_games_table ON kosyak_games (substr(id, 1, 24), created_at, id);
+
+    -- The table's stamp at the game's end. `facts` has no hands here.
+    ALTER TABLE kosyak_results ADD COLUMN stamp BIGINT;
+
+    CREATE TABLE kosyak_lanes (  -- see lanes.py
+        lane INTEGER PRIMARY KEY,
+        run BIGINT NOT NULL,
+        position BIGINT NOT NULL,
+        server BIGINT NOT NULL,
+        live_games BIGINT NOT NULL,
+        alive_at BIGINT NOT NULL
+    );
+    -- The last event is all that format 1 knows of when a server was up.
+    INSERT INTO kosyak_lanes SELECT 0, 0, 0, 0, 0, coalesce(max(at), 0) FROM (
+        SELECT max(active_at) AS at FROM kosyak_tables UNION SELECT up_since FROM kosyak_service
+    ) AS times;
+    CREATE TABLE kosyak_runs (run BIGINT PRIMARY KEY, position BIGINT NOT NULL);  -- ended ones
+
+    CREATE TABLE kosyak_pauses (  -- see uptime.py
+        began_at BIGINT NOT NULL,
+        ended_at BIGINT NOT NULL,
+        PRIMARY KEY (ended_at, began_at)
+    );
+    -- In format 1, every clock started afresh at `up_since`.
+    INSERT INTO kosyak_pauses SELECT 0, up_since FROM kosyak_service WHERE up_since > 0;
+
+    CREATE TABLE kosyak_lingering (  -- deleted games whose events are kept for their watchers
+        game_id TEXT PRIMARY KEY,
+        erase_at BIGINT NOT NULL
+    );
+
+    DROP TABLE kosyak_service;
+    CREATE TABLE kosyak_service (
+        id INTEGER PRIMARY KEY,  -- one row, whose lock orders the feed
+        probe BYTEA              -- rewritten to find out whether writing works again
+    );
+    INSERT INTO kosyak_service (id) VALUES (1);
+"""
 
 
-def pending_migrations(version: int) -> str:
-    """The script that brings a store of this version up to date."""
+def _format_2() -> Script[None]:
+    yield from _statements_in(_FORMAT_2)
+    yield from upgrade_2.fill_in()
+
+
+MIGRATIONS: list[str | Callable[[], Script[None]]] = [_FORMAT_1, _format_2]
+"""SQL or code. Entry n makes format n + 1."""
+
+
+def refuse_if_newer(version: int) -> None:
     if version > len(MIGRATIONS):
         raise StartupError(
             f"the store has format {version}, from a newer Kosyak; this one reads up to "
             f"{len(MIGRATIONS)}. Upgrade Kosyak. The store was not changed"
         )
-    return "".join(MIGRATIONS[version:])
+
+
+def migration_from(version: int) -> Script[None]:
+    if version:
+        logger.info("migrating the store", from_format=version, to_format=len(MIGRATIONS))
+    for migration in MIGRATIONS[version:]:
+        yield from _statements_in(migration) if isinstance(migration, str) else migration()
+
+
+def _statements_in(script: str) -> Script[None]:
+    for sql in re.sub(r"--.*", "", script).split(";"):
+        if sql.strip():
+            yield sql, ()

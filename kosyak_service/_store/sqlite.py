@@ -1,4 +1,4 @@
-"""SQLite, on one thread of its own so that the event loop never waits for the disk."""
+"""SQLite. Each connection has a thread, so that the event loop never waits for the disk."""
 
 import asyncio
 import os
@@ -13,85 +13,104 @@ from typing import Any, TypeVar
 
 from kosyak_service._settings import StartupError
 from kosyak_service._store import schema
-from kosyak_service._store.database import CLAIM, Row, Statement, Unavailable, Write, with_rows
+from kosyak_service._store.database import ForEach, Hear, Row, Script, Statement, Unavailable
 
 T = TypeVar("T")
 
 APPLICATION_ID = int.from_bytes(b"KSYK")
+DURABILITY = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON"
 
 
 class Sqlite:
     shared = False
     hex_of_events = "group_concat(hex(events), '')"
+    lock_checks: Sequence[Statement] = ()
 
     def __init__(self, path: str | None) -> None:
         """No path: in memory."""
         # Path's own methods raise RuntimeError for an unknown ~user or a loop of links.
         self._path = Path(os.path.realpath(os.path.expanduser(path))) if path else None  # noqa: PTH111
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
-        self._resources = ExitStack()
+        self._writer = _Connection()
+        # A database in memory belongs to one connection.
+        self._readers = {
+            urgent: _Connection() if path else self._writer for urgent in (True, False)
+        }
+        self._lock_file = ExitStack()
 
-    async def open(self, now: int, hear: Callable[[Sequence[str] | None], None]) -> None:
+    async def open(self, hear: Hear) -> bool:
         try:
-            await self._on_thread(self._open, now)
+            await self._writer.do(self._open)
+            for reader in self._readers.values() if self._path else ():
+                await reader.do(reader.connect, self._path)
+                # Opens its files now, while there are descriptors to spare.
+                await reader.do(reader.execute, ("SELECT 1 FROM kosyak_service", ()))
         except (Unavailable, sqlite3.Error, OSError) as error:
             raise StartupError(f"cannot open the store {self._path}: {error}") from None
+        return True
+
+    async def recover(self) -> None:
+        """The lock file keeps every other server away."""
 
     async def close(self) -> None:
-        await self._on_thread(self._resources.close)
-        self._thread.shutdown()
+        for connection in dict.fromkeys([*self._readers.values(), self._writer]):
+            await connection.close()
+        self._lock_file.close()
 
-    async def run(self, statement: Statement) -> Sequence[Row]:
-        return await self._on_thread(lambda: self._execute(statement).fetchall())
+    async def read(self, statement: Statement, *, urgent: bool) -> Sequence[Row]:
+        reader = self._readers[urgent]
+        rows: Sequence[Row] = await reader.do(reader.execute, statement)
+        return rows
 
-    async def commit(self, heads: Sequence[Row], write: Write, ends_games: bool) -> Collection[str]:
-        return await self._on_thread(self._commit, heads, write)
+    async def commit(self, script: Script[T]) -> T:
+        return await self._writer.do(self._writer.transact, script)
 
-    async def scrub(self) -> None:
-        # The write-ahead log still holds older copies of the pages.
-        await self._on_thread(self._connection.executescript, _SCRUB)
+    def announce(self, topics: Collection[str]) -> None:
+        """There is nobody to tell."""
 
-    async def _on_thread(self, work: Callable[..., T], *arguments: Any) -> T:
+    async def scrub(self) -> bool:
+        return await self._writer.do(self._empty_the_log)
+
+    def _empty_the_log(self) -> bool:
+        """The write-ahead log still holds older copies of the pages."""
+        connection = self._writer.sqlite
+        # It gives way to a backup that is reading, which would otherwise hold up every game.
+        connection.execute("PRAGMA busy_timeout = 10")
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
-        except sqlite3.OperationalError as error:
-            raise Unavailable(error) from None
+            [(was_blocked, *_)] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            connection.execute("PRAGMA busy_timeout = 2000")
+        return not was_blocked
 
-    def _open(self, now: int) -> None:
+    def _open(self) -> None:
         if self._path:
             # It holds live seeds, so it is the owner's alone.
             os.close(os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600))
             self._lock_out_other_servers()
-        connection = self._connection = sqlite3.connect(
-            self._path or ":memory:", timeout=2, isolation_level=None, cached_statements=1024
-        )
-        self._resources.callback(connection.close)
+        connection = self._writer.connect(self._path)
         [(application, version, objects)] = connection.execute(
             """SELECT *, (SELECT count(*) FROM sqlite_master)
                FROM pragma_application_id, pragma_user_version"""
         )
         if objects and application != APPLICATION_ID:
             raise StartupError(f"{self._path} is another program's database, not a Kosyak store")
-        migrations = schema.pending_migrations(version)
-        connection.executescript(
-            f"""
-            PRAGMA journal_mode = WAL;
-            PRAGMA synchronous = FULL;
-            PRAGMA fullfsync = ON;
-            PRAGMA secure_delete = ON;
-            BEGIN IMMEDIATE;
-            {migrations}
-            PRAGMA application_id = {APPLICATION_ID};
-            PRAGMA user_version = {len(schema.MIGRATIONS)};
-            UPDATE kosyak_service SET up_since = {now};
-            COMMIT;
-            """
-        )
+        schema.refuse_if_newer(version)
+        connection.executescript(f"{DURABILITY}; PRAGMA secure_delete = ON")
+
+        def migrate() -> Script[None]:
+            yield from schema.migration_from(version)
+            yield f"PRAGMA application_id = {APPLICATION_ID}", ()
+            yield f"PRAGMA user_version = {len(schema.MIGRATIONS)}", ()
+
+        if version < len(schema.MIGRATIONS):
+            self._writer.transact(migrate())
+            self._empty_the_log()
 
     def _lock_out_other_servers(self) -> None:
         # A second database as the lock: portable, gone with the process, and no bar to backups.
-        lock = sqlite3.connect(f"{self._path}-lock", timeout=0, isolation_level=None)
-        self._resources.enter_context(closing(lock))
+        lock = sqlite3.connect(
+            f"{self._path}-lock", timeout=0, isolation_level=None, check_same_thread=False
+        )
+        self._lock_file.enter_context(closing(lock))
         try:
             lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
         except sqlite3.OperationalError as error:
@@ -101,31 +120,53 @@ class Sqlite:
                 f"another server is using {self._path}: stop it, or choose another --store"
             ) from None
 
-    def _commit(self, heads: Sequence[Row], write: Write) -> Collection[str]:
-        with self._connection as connection:
-            connection.execute("BEGIN IMMEDIATE")
-            if self._execute(with_rows(CLAIM, heads)).rowcount == len(heads):
-                winners = {head[0] for head in heads}
-            else:
-                # Rare with one server, so finding out who lost may be slow.
-                connection.rollback()
-                connection.execute("BEGIN IMMEDIATE")
-                winners = {h[0] for h in heads if self._execute(with_rows(CLAIM, [h])).rowcount}
-            for statement in write(winners):
-                self._execute(statement)
-        return winners
 
-    def _execute(self, statement: Statement) -> sqlite3.Cursor:
-        sql, values = statement
-        return self._connection.execute(_in_sqlite_style(sql), values)
+class _Connection:
+    """All but `do` and `close` run on its thread."""
 
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
+        self._resources = ExitStack()
 
-# It gives way at once to a backup that is reading, which would otherwise hold up every game.
-_SCRUB = "PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA busy_timeout = 2000"
+    async def do(self, work: Callable[..., T], *arguments: Any) -> T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+        except sqlite3.OperationalError as error:
+            raise Unavailable(error) from None
+
+    async def close(self) -> None:
+        await self.do(self._resources.close)
+        self._thread.shutdown()
+
+    def connect(self, path: Path | None) -> sqlite3.Connection:
+        self.sqlite = sqlite3.connect(
+            path or ":memory:", timeout=2, isolation_level=None, cached_statements=1024
+        )
+        self._resources.callback(self.sqlite.close)
+        # A temporary file takes a descriptor, and there may be none left.
+        self.sqlite.execute("PRAGMA temp_store = MEMORY")
+        return self.sqlite
+
+    def transact(self, script: Script[T]) -> T:
+        with self.sqlite:
+            self.sqlite.execute("BEGIN IMMEDIATE")
+            outcome = None
+            try:
+                while True:
+                    outcome = self.execute(script.send(outcome))
+            except StopIteration as end:
+                result: T = end.value
+                return result
+
+    def execute(self, statement: Statement | ForEach) -> Any:
+        run = self.sqlite.executemany if type(statement) is ForEach else self.sqlite.execute
+        cursor = run(_in_sqlite_style(statement[0]), statement[1])
+        return cursor.fetchall() if cursor.description else cursor.rowcount
 
 
 @lru_cache(maxsize=1024)
 def _in_sqlite_style(sql: str) -> str:
+    sql = re.sub(r"::\w+", "", sql)
     numbers = [int(number) for number in re.findall(r"\$(\d+)", sql)]
     # SQLite finds a numbered parameter by a linear search, and a bare one by counting.
     in_order = numbers == list(range(1, len(numbers) + 1))

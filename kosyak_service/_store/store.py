@@ -1,55 +1,46 @@
-"""Reads and writes tables, and knows whether the database works."""
+"""The group commit, and whether the database works."""
 
+import asyncio
+import math
 import os
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from kosyak.internal.errors import TryAgain
 from kosyak_service import _metrics
-from kosyak_service._clock import Clock
+from kosyak_service._clock import SECOND, Clock
+from kosyak_service._faults import as_refusal
 from kosyak_service._logs import logger
 from kosyak_service._settings import StartupError
 from kosyak_service._signal import Signal
+from kosyak_service._store import commit
 from kosyak_service._store.batcher import Batcher
-from kosyak_service._store.commit import Change, statements_for
-from kosyak_service._store.database import (
-    RESULTS_TOPIC,
-    Database,
-    Row,
-    Statement,
-    Unavailable,
-    with_rows,
-)
+from kosyak_service._store.commit import NEW_TURN, Change
+from kosyak_service._store.database import Database, Row, Script, Statement, Unavailable
+from kosyak_service._store.lanes import READ_LANES, Lane, LaneRow
+from kosyak_service._store.uptime import Uptime
+from kosyak_service._table.pauses import Pauses
 
 # Larger than a change, so that a nearly full disk does not pass for a working one.
 _PROBE_BYTES = 65_536
+_LANE_ABANDONED_AFTER = 10 * SECOND
+_SECONDS_BETWEEN_SCRUBS = 0.2
+# Announced when a game ends. Every other topic is a table's id.
+_RESULTS_TOPIC = "results"
 
 
-class Known(NamedTuple):
-    """How much of a table the caller has already."""
-
-    table_id: str
-    game_id: str = ""
-    sequence: int = 0
-
-
-class StoredTable(NamedTuple):
-    version: int
-    game_id: str
-    keys: bytes
-    setup: bytes | None
-    """None if the latest game was deleted."""
-    events: bytes
-    """Of the latest game, less those already known."""
+class _Write(NamedTuple):
+    queued_at: int
+    change: Change | None = None
+    """None for a beat, which may bring `chores`."""
+    chores: Sequence[Statement] = ()
 
 
-class ListedGame(NamedTuple):
-    position: int
-    """Its time of creation in a listing, and its place in the results."""
-    game_id: str
-    summary: bytes
-    setup: bytes | None
+class _Beat(NamedTuple):
+    live_games: int
+    recent_pauses: Sequence[Row]
 
 
 def _database_at(location: str) -> Database:
@@ -70,161 +61,175 @@ class Store:
     def __init__(self, location: str, clock: Clock) -> None:
         self._database = _database_at(location)
         self._clock = clock
-        self.shared = self._database.shared
+        self.shared, self.hex_of_events = self._database.shared, self._database.hex_of_events
         self.healthy = True
-        self.up_since = 0
-        """Since when some server has been able to take moves."""
-        self.commits = Batcher(self._commit, TryAgain)
-        """Tells whether each change won. One table must not have two changes under way."""
-        self.loads = Batcher(self._load, TryAgain)
         self.live_games = 0
-        """Follows this server's commits, and is recounted each second for other replicas'."""
+        """Follows this server's commits, and takes in other replicas' at each beat."""
         self.health_changed = Signal[[bool]]()
         self.result_added = Signal[[]]()
+        self.turn_may_wait = Signal[[]]()
         self.changed_elsewhere = Signal[[str | None]]()
         """Sends the table that another server changed, or None if it could be any."""
+        self._lane, self._uptime = Lane(), Uptime(clock)
+        self._writes = Batcher(self._write, TryAgain)
+        self._scrubs = Batcher(self._scrub, TryAgain)
+        self._needs_scrub, self._scrubbed_at = False, 0.0
+        self._beating: asyncio.Task[None] | None = None
         _metrics.LIVE_GAMES.set_function(lambda: self.live_games)
 
+    @property
+    def pauses(self) -> Pauses:
+        return self._uptime.pauses
+
     async def open(self) -> None:
-        await self._database.open(self._clock.now(), self._hear)
-        await self.check()
+        if await self._database.open(self._hear):
+            self._uptime.note_outage()
+        await self.beat()
+        self._beating = asyncio.create_task(self._beat_forever())
         _metrics.STORE_UP.set(1)
 
     async def close(self) -> None:
-        await self.commits.finish()
-        await self.loads.finish()
+        if self._beating:
+            self._beating.cancel()
+            # The pause of a restart begins here.
+            with suppress(TryAgain):
+                await self.beat()
+        await self._scrubs.finish()
+        await self._writes.finish()
         await self._database.close()
 
-    async def check(self) -> None:
-        """Refreshes the two figures. After a failure, only a write that works restores health."""
-        if probing := not self.healthy:
-            sql = "UPDATE kosyak_service SET up_since = $1, probe = $2"
-            await self._run(sql, self._clock.now(), os.urandom(_PROBE_BYTES))
-        [(self.up_since, self.live_games)] = await self._run(
-            """SELECT up_since, (SELECT count(*) FROM kosyak_tables WHERE active_at IS NOT NULL)
-               FROM kosyak_service"""
-        )
-        if probing and not self.healthy:
+    def commit(self, change: Change, done: Callable[[bool | Exception], None]) -> None:
+        """Tells `done` whether it won. One table must not have two changes under way."""
+        self._writes.submit(_Write(self._clock.ticks(), change), done)
+
+    async def beat(self, *chores: Statement) -> None:
+        """Shows that this server takes moves, and learns of pauses. `chores` touch no table."""
+        await self._writes.ask(_Write(self._clock.ticks(), None, chores))
+
+    async def read(self, sql: str, *values: object, urgent: bool = False) -> Sequence[Row]:
+        try:
+            return await self._database.read((sql, values), urgent=urgent)
+        except Unavailable as error:
+            # A slow listing says nothing of the store's health. The next beat will tell.
+            raise (self._failed(error) if urgent else _down()) from None
+
+    async def learn_pauses(self) -> None:
+        sql, values = self._uptime.recent()
+        self._uptime.learn(await self.read(sql, *values, urgent=True))
+
+    async def scrub(self) -> None:
+        """Clears what was erased out of the files, or else keeps trying at each beat."""
+        await self._scrubs.ask(None)
+
+    async def _scrub(self, asks: Sequence[None]) -> Sequence[None]:
+        await asyncio.sleep(self._scrubbed_at + _SECONDS_BETWEEN_SCRUBS - time.monotonic())
+        self._needs_scrub = True
+        with suppress(Unavailable):
+            self._needs_scrub = not await self._database.scrub()
+        self._scrubbed_at = time.monotonic()
+        return asks
+
+    async def _beat_forever(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            try:
+                await self.beat()
+                # In case another server's notice was lost.
+                self.turn_may_wait.send()
+                if self._needs_scrub:
+                    await self.scrub()
+            except Exception as error:
+                as_refusal(error)
+
+    async def _write(self, writes: Sequence[_Write]) -> list[bool]:
+        changes = [write.change for write in writes if write.change]
+        chores = [chore for write in writes for chore in write.chores]
+        started = time.perf_counter()
+        won = await self._transact(changes, chores, must_beat=len(changes) < len(writes))
+        if changes:
+            _metrics.COMMIT_SECONDS.observe(time.perf_counter() - started)
+            _metrics.CHANGES.inc(len(won))
+        if self._uptime.note_commit(writes[0].queued_at):
+            # Before anyone is told of a turn, so that its deadline leaves the wait out.
+            with suppress(TryAgain):
+                await self._transact([], [], must_beat=True)
+        topics = {change.head.table_id for change in won}
+        if any(change.head.position == NEW_TURN for change in won):
+            self.turn_may_wait.send()
+        if any(change.result for change in won):
+            topics.add(_RESULTS_TOPIC)
+            self.result_added.send()
+        if topics:
+            self._database.announce(topics)
+        return [write.change is None or write.change.head.table_id in topics for write in writes]
+
+    async def _transact(
+        self, changes: Sequence[Change], chores: Sequence[Statement], *, must_beat: bool
+    ) -> list[Change]:
+        is_probe = must_beat and not self.healthy
+
+        def script() -> Script[tuple[list[Change], _Beat | None]]:
+            has_lane, beat = (yield from self._lane.advance(len(changes))), None
+            if must_beat or not has_lane:
+                beat = yield from self._beat(has_lane)
+            if not has_lane:
+                yield from self._lane.advance(len(changes))
+            for chore in chores:  # noqa: UP028 (a list cannot be sent to)
+                yield chore
+            won = (yield from commit.write(changes, self._lane)) if changes else []
+            if is_probe:
+                yield "UPDATE kosyak_service SET probe = $1", (os.urandom(_PROBE_BYTES),)
+            return won, beat
+
+        try:
+            if is_probe:
+                await self._database.recover()
+            won, beat = await self._database.commit(script())
+        except Unavailable as error:
+            raise self._failed(error) from None
+        if beat:
+            self.live_games = beat.live_games
+            self._uptime.marked(beat.recent_pauses)
+        self.live_games += commit.games_gained(won)
+        if is_probe:
             logger.info("store works again")
             self._set_health(True)
+        return won
 
-    async def load_game(self, game_id: str) -> tuple[bytes, bytes] | None:
-        """Its setup and its events."""
-        rows = await self._run(
-            f"""SELECT setup, (SELECT {self._database.hex_of_events} FROM kosyak_events
-                WHERE game_id = $1) FROM kosyak_games WHERE id = $1""",
-            game_id,
-        )
-        return (rows[0][0], bytes.fromhex(rows[0][1])) if rows else None
-
-    async def overdue_tables(self, due_by: int, idle_since: int) -> Sequence[Row]:
-        """The id, version and latest game of each."""
-        return await self._run(
-            """SELECT id, version, game_id FROM kosyak_tables WHERE due_at <= $1
-               UNION ALL SELECT id, version, game_id FROM kosyak_tables
-               WHERE active_at <= $2 AND due_at IS NULL""",
-            due_by,
-            idle_since,
-        )
-
-    async def games_ended_by(self, when: int, limit: int) -> list[str]:
-        sql = "SELECT id FROM kosyak_games WHERE ended_at <= $1 ORDER BY ended_at LIMIT $2"
-        return [game_id for (game_id,) in await self._run(sql, when, limit)]
-
-    async def list_games(
-        self, tags: Sequence[bytes], live: bool | None, before: tuple[int, str], limit: int
-    ) -> list[ListedGame]:
-        """Newest first. Walks the live games if it can, as they are few, or else the first tag."""
-        source, order = "kosyak_games g", "g.created_at, g.id"
-        conditions = [] if live is None else [f"g.ended_at IS {'' if live else 'NOT '}NULL"]
-        for number in range(4, 4 + len(tags)):
-            if number == 4 and not live:
-                source = "kosyak_tags t JOIN kosyak_games g ON g.id = t.game_id"
-                order = "t.created_at, t.game_id"
-                conditions.append("t.tag = $4")
-            else:
-                conditions.append(
-                    f"""EXISTS (SELECT 1 FROM kosyak_tags WHERE tag = ${number}
-                        AND created_at = g.created_at AND game_id = g.id)"""
-                )
-        sql = f"""
-            SELECT g.created_at, g.id, g.summary, g.setup FROM {source}
-            WHERE {" AND ".join([f"({order}) < ($1, $2)", *conditions])}
-            ORDER BY {order.replace(",", " DESC,")} DESC LIMIT $3"""
-        return [ListedGame(*row) for row in await self._run(sql, *before, limit, *tags)]
-
-    async def results_after(self, position: int, limit: int) -> list[ListedGame]:
-        sql = """
-            SELECT r.position, r.game_id, r.summary, g.setup
-            FROM kosyak_results r LEFT JOIN kosyak_games g ON g.id = r.game_id
-            WHERE r.position > $1 ORDER BY r.position LIMIT $2"""
-        return [ListedGame(*row) for row in await self._run(sql, position, limit)]
-
-    async def _load(self, wanted: Sequence[Known]) -> list[StoredTable | None]:
-        # One statement, so that a table, its game and the events are of one moment.
-        sql = f"""
-            WITH known (place, id, game_id, sequence) AS (VALUES {{rows}})
-            SELECT k.place, t.version, t.game_id, t.keys,
-                (SELECT setup FROM kosyak_games WHERE id = t.game_id),
-                (SELECT {self._database.hex_of_events} FROM kosyak_events
-                 WHERE game_id = t.game_id AND sequence >
-                    CASE WHEN k.game_id = t.game_id THEN CAST(k.sequence AS INTEGER) ELSE 0 END)
-            FROM known k JOIN kosyak_tables t ON t.id = k.id"""
-        # As text, which is what PostgreSQL takes the parameters of a bare VALUES for.
-        known = [(str(n), k.table_id, k.game_id, str(k.sequence)) for n, k in enumerate(wanted)]
-        sql, values = with_rows(sql, known)
-        found: list[StoredTable | None] = [None] * len(wanted)
-        for place, version, game_id, keys, setup, events in await self._run(sql, *values):
-            found[int(place)] = StoredTable(
-                version, game_id, keys, setup, bytes.fromhex(events or "")
-            )
-        return found
-
-    async def _commit(self, changes: Sequence[Change]) -> list[bool]:
-        def write(winners: Collection[str]) -> list[Statement]:
-            return statements_for(c for c in changes if c.head.table_id in winners)
-
-        ends_games = any(change.result for change in changes)
-        started = time.perf_counter()
-        try:
-            # Sorted, so that replicas lock rows in one order and cannot deadlock.
-            heads = sorted(change.head for change in changes)
-            winners = await self._database.commit(heads, write, ends_games)
-            if any(change.erases for change in changes):
-                await self._database.scrub()
-        except Unavailable as error:
-            raise self._failed(error) from None
-        _metrics.COMMIT_SECONDS.observe(time.perf_counter() - started)
-        _metrics.CHANGES.inc(len(winners))
-        self.live_games += sum(
-            c.starts_game - bool(c.result) for c in changes if c.head.table_id in winners
-        )
-        if ends_games:
-            self.result_added.send()
-        return [change.head.table_id in winners for change in changes]
-
-    async def _run(self, sql: str, *values: object) -> Sequence[Row]:
-        try:
-            return await self._database.run((sql, values))
-        except Unavailable as error:
-            raise self._failed(error) from None
+    def _beat(self, has_lane: bool) -> Script[_Beat]:
+        for check in self._database.lock_checks:  # noqa: UP028 (a list cannot be sent to)
+            yield check
+        lanes, now = [LaneRow(*row) for row in (yield READ_LANES, ())], self._clock.now()
+        if alive_at := max((lane.alive_at for lane in lanes), default=0):
+            self._uptime.note_silence(alive_at)
+        if not has_lane:
+            abandoned_by = now - _LANE_ABANDONED_AFTER if self.shared else math.inf
+            yield from self._lane.take(lanes, abandoned_by)
+        yield from self._lane.mark_alive(now)
+        return _Beat(sum(lane.live_games for lane in lanes), (yield from self._uptime.exchange()))
 
     def _hear(self, topics: Sequence[str] | None) -> None:
+        self.turn_may_wait.send()
         if topics is None:
             self.changed_elsewhere.send(None)
-        for topic in topics or [RESULTS_TOPIC]:
-            if topic == RESULTS_TOPIC:
+        for topic in topics or [_RESULTS_TOPIC]:
+            if topic == _RESULTS_TOPIC:
                 self.result_added.send()
             else:
                 self.changed_elsewhere.send(topic)
 
     def _failed(self, error: Unavailable) -> TryAgain:
+        self._uptime.note_outage()
         if self.healthy:
             logger.error("store failed", cause=str(error))
             self._set_health(False)
-        return TryAgain("the store is down or full: send the same call again shortly")
+        return _down()
 
     def _set_health(self, healthy: bool) -> None:
         self.healthy = healthy
         _metrics.STORE_UP.set(healthy)
         self.health_changed.send(healthy)
+
+
+def _down() -> TryAgain:
+    return TryAgain("the store is down or full: send the same call again shortly")

@@ -1,22 +1,25 @@
 """Following one game: a cursor into its log."""
 
 from collections.abc import AsyncGenerator, Callable
+from contextlib import suppress
 from typing import NamedTuple
 
-from kosyak.internal.errors import KosyakError
+from kosyak.internal.errors import BadCursor, KosyakError
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._encoding import replies
 from kosyak_service._limits import StreamLimits
+from kosyak_service._store.cache import TableCache
 from kosyak_service._store.tables import Tables
 from kosyak_service._streams.pulse import Pulse, Pulses
 from kosyak_service._table import referee
-from kosyak_service._table.game_log import GameLog
+from kosyak_service._table.game_log import Diverged, GameLog
 from kosyak_service._table.keys import HOST, Credential, Keys, Role
 from kosyak_service._table.table import Seen, Table
 
 
 class EventStreams(NamedTuple):
     tables: Tables
+    cache: TableCache
     limits: StreamLimits
     pulses: Pulses
     shared: bool
@@ -44,9 +47,10 @@ class Cursor:
 
     __slots__ = (
         "_checked_keys",
+        "_last_sent",
+        "_log",
         "_news",
         "_role",
-        "_sent_view",
         "_sequence",
         "_streams",
         "_table_id",
@@ -69,11 +73,13 @@ class Cursor:
         self._sequence = after_sequence
         self._table_id = game_id.rpartition("-")[0]
         self._news: Table | KosyakError | None = None
+        self._log: GameLog | None = None
+        self._last_sent: bytes | None = None
         self._checked_keys: Keys | None = None
         self._role = HOST
-        self.was_admitted = self._sent_view = self.is_at_end = False
+        self.was_admitted = self.is_at_end = False
         # Before the first look, so that no change can fall between the two.
-        streams.tables.watch(self._table_id, self._hear)
+        streams.cache.watch(self._table_id, self._hear)
 
     async def open(self) -> None:
         def look(table: Table, log: GameLog, role: Role, now: int) -> Table:
@@ -84,41 +90,56 @@ class Cursor:
                 self.was_admitted = True
             return table
 
-        self._hear((await self._streams.tables.rule(self.game_id, self.caller, look)).table)
+        seen = await self._streams.tables.rule(self.game_id, self.caller, look)
+        # What was heard meanwhile is no older.
+        self._news, self._log = self._news or seen.table, self._log or seen.log
         self._wake()
 
     def close(self) -> None:
-        self._streams.tables.unwatch(self._table_id, self._hear)
+        self._streams.cache.unwatch(self._table_id, self._hear)
         if self.was_admitted:
             self._streams.limits.give_back((self._table_id, self.caller.digest))
 
     def check_store(self) -> None:
         """In case another replica's notice of a change was lost."""
         if self._streams.shared:
-            self._streams.tables.catch_up(self._table_id)
+            self._streams.cache.catch_up(self._table_id)
 
     async def advance(self) -> bytes | None:
         """An encoded StreamEventsResponse with all that is new, if anything is."""
-        table = self._news
-        if not isinstance(table, Table):
-            assert table is not None
+        table, log = self._news, self._log
+        assert table is not None and log is not None
+        if isinstance(table, KosyakError):
             raise table
-        log = table.log if table.game_id == self.game_id else None
-        log = log or await self._streams.tables.game(table, self.game_id)
         if table.keys is not self._checked_keys:
             self._role, self._checked_keys = table.role_of(self.caller, log), table.keys
+        if log is not table.log and log.game.result is None:
+            log = await self._ending_of(table, log)
+        if self._sequence > len(log.events) or (
+            self._last_sent and not log.has_event(self._sequence, self._last_sent)
+        ):
+            raise _lost_events()
         events = log.events[self._sequence :]
-        if self._sent_view and not events:
+        if self._last_sent and not events:
             return None
-        self._sequence, self._sent_view = len(log.events), True
+        self._sequence, self._last_sent = len(log.events), log.events[-1]
         self.is_at_end = log.game.result is not None
         return replies.update(events, self._streams.tables.view(Seen(table, log, self._role)))
 
-    def _hear(self, news: Table | KosyakError) -> None:
-        known = self._news
-        if isinstance(known, KosyakError):
+    async def _ending_of(self, table: Table, log: GameLog) -> GameLog:
+        if table.has_had(self.game_id):
+            with suppress(Diverged):
+                return await self._streams.cache.loader.ending_of(log)
+        raise _lost_events()
+
+    def _hear(self, news: Table | KosyakError | None) -> None:
+        if isinstance(self._news, KosyakError):
             return
-        if known and isinstance(news, Table) and news.version <= known.version:
-            return
-        self._news = news
+        self._news = news or _lost_events()
+        if isinstance(news, Table) and news.game_id == self.game_id:
+            self._log = news.log or self._log
         self._wake()
+
+
+def _lost_events() -> BadCursor:
+    return BadCursor("the store has lost events: start again from 0")

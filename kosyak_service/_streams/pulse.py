@@ -1,9 +1,13 @@
 """What a stream waits on: news, its next heartbeat, or the server's stop."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import Context
 
 from kosyak.internal.errors import TryAgain
+from kosyak_service._limits import StreamLimits
+from kosyak_service._signal import Signal
 
 _NO_CONTEXT = Context()
 
@@ -23,6 +27,31 @@ class Pulses:
     def stop(self) -> None:
         self.stopped = True
         for pulse in self.open:
+            pulse.wake()
+
+
+class Audience:
+    """The pulses that one kind of news wakes."""
+
+    def __init__(self, news: Signal[[]], pulses: Pulses, limits: StreamLimits) -> None:
+        self._pulses, self._limits = pulses, limits
+        self._members: set[Pulse] = set()
+        news.listen(self._wake)
+
+    @contextmanager
+    def joined(self) -> Iterator["Pulse"]:
+        """Each member counts as an open stream."""
+        self._limits.take(None)
+        with Pulse(self._pulses) as pulse:
+            self._members.add(pulse)
+            try:
+                yield pulse
+            finally:
+                self._members.remove(pulse)
+                self._limits.give_back(None)
+
+    def _wake(self) -> None:
+        for pulse in self._members:
             pulse.wake()
 
 

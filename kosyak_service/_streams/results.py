@@ -4,57 +4,65 @@ from collections.abc import AsyncGenerator
 
 from kosyak.internal.errors import BadCursor
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._calls import cursors
 from kosyak_service._calls.access import Access
-from kosyak_service._calls.listing import mark, summary_of, unmark
-from kosyak_service._limits import StreamLimits
-from kosyak_service._store.store import Store
-from kosyak_service._streams.pulse import Pulse, Pulses
+from kosyak_service._store.catalog import Catalog, Listed
+from kosyak_service._streams.pulse import Audience
 from kosyak_service._table.keys import Credential
 
+_SCOPE = "results"
 _RESULTS_A_MESSAGE = 100
 
 
 class ResultStreams:
-    def __init__(self, store: Store, access: Access, limits: StreamLimits, pulses: Pulses) -> None:
-        self._store, self._access, self._limits, self._pulses = store, access, limits, pulses
-        self._feeds: set[Pulse] = set()
-        store.result_added.listen(self._wake_feeds)
+    def __init__(self, catalog: Catalog, access: Access, audience: Audience) -> None:
+        self._catalog, self._access, self._audience = catalog, access, audience
 
     async def stream_results(
         self, request: pb.StreamResultsRequest, caller: Credential
     ) -> AsyncGenerator[bytes, None]:
         self._access.require_may_see_all(caller)
-        position = await self._position_of(request.after_cursor) if request.after_cursor else 0
-        self._limits.take(None)
-        with Pulse(self._pulses) as pulse:
-            self._feeds.add(pulse)
-            try:
-                must_send = True
-                while True:
-                    rows = await self._store.results_after(position, _RESULTS_A_MESSAGE)
-                    if rows or must_send:
-                        entries = [
-                            pb.ResultEntry(cursor=mark(row, "results"), game=summary_of(row))
-                            for row in rows
-                        ]
-                        yield pb.StreamResultsResponse(entries=entries).SerializeToString()
-                    if rows:
-                        position = rows[-1].position
-                    if len(rows) == _RESULTS_A_MESSAGE:
-                        pulse.wake()
-                    must_send = await pulse.wait()
-            finally:
-                self._feeds.remove(pulse)
-                self._limits.give_back(None)
+        after = cursors.decode(request.after_cursor, _SCOPE) if request.after_cursor else None
+        with self._audience.joined() as pulse:
+            must_send = True
+            while True:
+                rows = await self._rows_after(after)
+                entries = [
+                    pb.ResultEntry(
+                        cursor=cursors.encode(_SCOPE, *_name_of(row)),
+                        game=self._catalog.summary(row),
+                    )
+                    for row in rows
+                    if row.facts
+                ]
+                if entries or must_send:
+                    yield pb.StreamResultsResponse(entries=entries).SerializeToString()
+                if rows:
+                    after = _name_of(rows[-1])
+                if len(rows) == _RESULTS_A_MESSAGE:
+                    pulse.wake()
+                must_send = await pulse.wait()
 
-    async def _position_of(self, cursor: str) -> int:
-        # The game's id is checked too: another store, or a restored one, has the same positions.
-        if marked := unmark(cursor, "results"):
-            rows = await self._store.results_after(marked[0] - 1, 1)
-            if rows and (rows[0].position, rows[0].game_id) == marked:
-                return marked[0]
-        raise BadCursor("after_cursor is not from this store's feed: send none to start again")
+    async def _rows_after(self, after: list[int | str] | None) -> list[Listed]:
+        """Each read begins with the last entry again, to see that the store still has it."""
+        match after:
+            case None:
+                return await self._catalog.results_from(0, _RESULTS_A_MESSAGE)
+            case [int(position), *_]:
+                rows = await self._catalog.results_from(position, _RESULTS_A_MESSAGE + 1)
+                if rows and _name_of(rows[0]) == after:
+                    return rows[1:]
+                if rows and not rows[0].facts and rows[0].position > position:
+                    raise BadCursor(
+                        "entries after this cursor were dropped (--feed-retention): "
+                        "send none to start with the oldest that is kept"
+                    )
+        raise BadCursor(
+            "after_cursor is not from this store's feed, or the store has lost that entry: "
+            "send none to start again"
+        )
 
-    def _wake_feeds(self) -> None:
-        for pulse in self._feeds:
-            pulse.wake()
+
+def _name_of(row: Listed) -> list[int | str]:
+    """After a failover the same game may end at the same position, but with another stamp."""
+    return [row.position, row.game_id, *([] if row.stamp is None else [row.stamp])]

@@ -22,6 +22,8 @@ from kosyak_service._table.keys import Credential
 _MOST_UNANSWERED = 1024
 # Only attachments take a token and count towards the limits, so a stream without any must end.
 _SECONDS_UNUSED = 30
+# More than fit in a message of the default size, unless they are empty.
+_MOST_COMMANDS_A_MESSAGE = 20_000
 # A move may cross its attachment's end, and should get the answer that Play would give.
 _ENDED_REMEMBERED = 1024
 # A message is sent once it is this large: clients take 4 MiB by default.
@@ -69,11 +71,16 @@ class _Session:
 
     async def read(self, incoming: AsyncIterator[pb.StreamSeatsRequest]) -> None:
         async for request in incoming:
-            for command in request.commands:
+            if len(request.commands) > _MOST_COMMANDS_A_MESSAGE:
+                raise InvalidRequest("commands: send a few hundred at most in one message")
+            for count, command in enumerate(request.commands, 1):
                 while self._backlog() >= _MOST_UNANSWERED:
                     self._has_room.clear()
                     await self._has_room.wait()
                 self._begin(command)
+                # A message can hold thousands, and other callers must get a word in.
+                if count % 64 == 0:
+                    await asyncio.sleep(0)
 
     async def collect(self) -> bytes:
         """An encoded StreamSeatsResponse with what there is to tell."""

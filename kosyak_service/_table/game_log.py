@@ -9,11 +9,17 @@ from kosyak.engine import PASS, Game, Move
 from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._encoding import events
+from kosyak_service._table.pauses import Pauses
 from kosyak_service._table.setup import Setup
 
 Mover: TypeAlias = pb.Mover.ValueType
 
 _TIMEOUTS_TO_RESIGN = 3
+_SHORT_HISTORY = 500
+
+
+class Diverged(Exception):
+    """The store's events do not go on from ours, as after a failover that lost some."""
 
 
 class Turn(NamedTuple):
@@ -55,12 +61,24 @@ class GameLog:
         return cls(setup, game)._record(game, [started], now, turn=0)
 
     @classmethod
-    def load(cls, setup: Setup, stored_events: bytes) -> "GameLog":
-        return cls(setup, setup.start()).caught_up(stored_events)
+    def unplayed(cls, setup: Setup) -> "GameLog":
+        return cls(setup, setup.start())
+
+    def has_event(self, sequence: int, event: bytes) -> bool:
+        """An event has its time to the microsecond, so it tells one history from another."""
+        own = self.events[sequence - 1] if sequence <= len(self.events) else b""
+        return own == event or events.decoded(own) == events.decoded(event)
 
     def caught_up(self, stored_events: bytes) -> "GameLog":
-        """With the stored events that follow, which are played through the rules again."""
-        ordered, game = events.decoded(stored_events), self.game
+        """Plays the events that follow through the rules. They must overlap with our last one."""
+        ordered, known = events.decoded(stored_events), len(self.events)
+        overlap = [events.encoded(event) for event in ordered if event.sequence == known]
+        if known and not (overlap and self.has_event(known, overlap[0])):
+            raise Diverged
+        ordered = [event for event in ordered if event.sequence > known]
+        # The engine copies the history at each move, which would make a long replay quadratic.
+        history = self.game.history if known > _SHORT_HISTORY else ()
+        game = replace(self.game, history=()) if history else self.game
         for sequence, event in enumerate(ordered, len(self.events) + 1):
             if event.sequence != sequence:
                 raise ValueError(f"event {sequence} of {self.setup.game_id} is not in the store")
@@ -73,6 +91,8 @@ class GameLog:
                     game = game.resign(event.seat_resigned.seat)
                 case "game_ended" if event.game_ended.result.abort_cause:
                     game = game.abort()
+        if history:
+            game = replace(game, history=history + game.history)
         timed = [(event, event.time.ToMicroseconds()) for event in ordered]
         return self._extend(game, timed, map(events.encoded, ordered))
 
@@ -139,29 +159,33 @@ class GameLog:
         result.abort_cause = self.abort_cause
         return pb.Game(result=result, seed=self.setup.stored().seed)
 
+    def has_people(self) -> bool:
+        bots, resigned = self.setup.bots, self.game.resigned
+        return bots.count("") > sum(not bots[seat] for seat in resigned)
+
     def bot_to_move(self) -> str | None:
         seat = self.game.seat_to_move
         if seat is None:
             return None
         return "greedy" if seat in self.game.resigned else self.setup.bots[seat] or None
 
-    def deadline(self, up_since: int) -> int | None:
+    def deadline(self, pauses: Pauses) -> int | None:
         if not self.attendance.clock_started or self.game.result or self.bot_to_move():
             return None
-        return max(self.turn_started_at, up_since) + self.setup.turn_timeout
+        return pauses.deadline(self.turn_started_at, self.setup.turn_timeout)
 
-    def show_up_deadline(self, up_since: int) -> int | None:
+    def show_up_deadline(self, pauses: Pauses) -> int | None:
         timeout = self.setup.show_up_timeout
         if timeout is None or self.attendance.clock_started or self.game.result:
             return None
-        return max(self.created_at, up_since) + timeout
+        return pauses.deadline(self.created_at, timeout)
 
-    def due_at(self, up_since: int) -> int | None:
+    def due_at(self, pauses: Pauses) -> int | None:
         """When the server is next to move for a seat or to start the clock, if it is."""
         if self.bot_to_move():
             move_at = self.turn_started_at + self.setup.bot_pace
-            return min(move_at, self.show_up_deadline(up_since) or move_at)
-        return self.deadline(up_since) or self.show_up_deadline(up_since)
+            return min(move_at, self.show_up_deadline(pauses) or move_at)
+        return self.deadline(pauses) or self.show_up_deadline(pauses)
 
     def _news(self, game: Game, mover: Mover) -> list[pb.Event]:
         return events.kinds_of(game.history[len(self.game.history) :], mover)

@@ -7,10 +7,13 @@ again, although the store holds only hashes of tokens.
 import hmac
 import secrets
 from base64 import urlsafe_b64encode
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Literal, NamedTuple
+
+from google.protobuf.message import DecodeError
 
 from kosyak.internal.errors import BadToken, NotAllowed
 from kosyak.v1 import kosyak_pb2 as pb
@@ -29,6 +32,7 @@ class Role(NamedTuple):
 
 
 HOST = Role("host")
+_TOMBSTONE_BYTES = 4
 
 
 class Credential(NamedTuple):
@@ -39,6 +43,7 @@ class Credential(NamedTuple):
     is_missing: bool
     player_id: str | None = None
     """Whom an API key acts for. Such a caller has none of the key's own rights."""
+    address: Callable[[], str] = str
 
 
 def digest_of(token: str) -> bytes:
@@ -75,11 +80,30 @@ class Keys:
             )
         return cls.of(stored.SerializeToString())
 
+    @staticmethod
+    def tombstone(encoded: bytes) -> bytes:
+        """What a table with no games keeps: enough to tell its own callers that they are gone."""
+        stored = stored_pb2.Keys()
+        with suppress(DecodeError):
+            stored.ParseFromString(encoded)
+        stored.ClearField("salt")
+        for keys in stored.seats:
+            keys.ClearField("issued")
+        for keys in (stored, *stored.seats):  # type: ignore[assignment]
+            for field, value in keys.ListFields():
+                if isinstance(value, bytes):
+                    setattr(keys, field.name, value[:_TOMBSTONE_BYTES])
+        return stored.SerializeToString()
+
     def were_made_for(self, secret: bytes, request: pb.CreateGameRequest) -> bool:
-        return hmac.compare_digest(self._stored().request_hash, _request_hash(secret, request))
+        return _matches(self._stored().request_hash, _request_hash(secret, request))
 
     def first_tokens(self, secret: bytes, players: Sequence[pb.Player]) -> pb.CreateGameResponse:
         return _first_tokens(secret, self._stored().salt, players)
+
+    def admit(self, credential: Credential) -> Role:
+        """As `role_of`, but without finding out which seat, if any, an API key acts for."""
+        return self.role_of(credential) if credential.player_id is None else Role("seat")
 
     def role_of(self, credential: Credential) -> Role:
         """The caller does not act for a player."""
@@ -88,7 +112,7 @@ class Keys:
         if credential.is_missing:
             raise BadToken("no token was sent: send `authorization: Bearer <token>`")
         for digest, role in self._roles:
-            if hmac.compare_digest(digest, credential.digest):
+            if _matches(digest, credential.digest):
                 return role
         raise BadToken(
             "this token is not good at this table: it may be another table's, "
@@ -108,7 +132,7 @@ class Keys:
         return self._stored().seats[seat]
 
     def is_host(self, credential: Credential) -> bool:
-        return credential.is_api_key or hmac.compare_digest(self._stored().host, credential.digest)
+        return credential.is_api_key or _matches(self._stored().host, credential.digest)
 
     def derive(self, secret: bytes, purpose: bytes) -> str:
         """A token that does nothing until it is given to a seat."""
@@ -143,6 +167,11 @@ class Keys:
 
     def _stored(self) -> stored_pb2.Keys:
         return stored_pb2.Keys.FromString(self.encoded)
+
+
+def _matches(stored: bytes, digest: bytes) -> bool:
+    """A tombstone has only the start of each hash."""
+    return bool(stored) and hmac.compare_digest(stored, digest[: len(stored)])
 
 
 def _token(secret: bytes, salt: bytes, purpose: bytes) -> str:

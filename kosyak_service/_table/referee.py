@@ -64,11 +64,6 @@ def abort(table: Table, log: GameLog, role: Role, now: int) -> Table:
     return table.with_log(log.aborted(pb.ABORT_CAUSE_HOST, now))
 
 
-def end_for_deletion(table: Table, log: GameLog, role: Role, now: int) -> Table:
-    require_host(role, "delete a game")
-    return table if log.game.result else abort(table, log, role, now)
-
-
 def start_clock(table: Table, log: GameLog, role: Role, now: int) -> Table:
     require_host(role, "start the clock")
     if log.attendance.clock_started:

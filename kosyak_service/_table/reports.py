@@ -1,21 +1,78 @@
 """A game as the listing and its record show it."""
 
+from google.protobuf.message import DecodeError
+
 from kosyak.internal import codec
 from kosyak.records import Record, RecordedPlayer
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._encoding import stored_pb2
+from kosyak_service._faults import as_refusal
 from kosyak_service._table.game_log import GameLog
+from kosyak_service._table.ids import split_game_id
+from kosyak_service._table.pauses import Pauses
 
 
-def summary(log: GameLog) -> bytes:
-    """An encoded `GameSummary` without what a deletion must erase."""
-    setup = log.setup
-    bare = pb.GameSummary(game_id=setup.game_id, table_id=setup.table_id, number=setup.number)
-    bare.create_time.FromMicroseconds(log.created_at)
-    bare.state = pb.GAME_STATE_FINISHED if log.game.result else pb.GAME_STATE_LIVE
+def facts(log: GameLog) -> pb.GameSummary:
+    """The part of a game's summary that is stored when it begins, and again when it ends."""
+    setup, stored = log.setup, log.setup.stored()
+    known = pb.GameSummary(
+        game_id=setup.game_id,
+        table_id=setup.table_id,
+        number=setup.number,
+        state=pb.GAME_STATE_FINISHED if log.game.result else pb.GAME_STATE_LIVE,
+        rules=stored.rules,
+        deal_kind=stored.deal_kind,
+    )
+    known.create_time.FromMicroseconds(log.created_at)
     if log.game.result:
-        bare.result.CopyFrom(log.outcome().result)
-        bare.end_time.FromMicroseconds(log.active_at)
-    return bare.SerializeToString()
+        known.turn = log.game.turn
+        known.result.CopyFrom(log.outcome().result)
+        known.end_time.FromMicroseconds(log.active_at)
+    return known
+
+
+def for_the_feed(facts: pb.GameSummary) -> bytes:
+    """What outlasts the game's deletion. It changes `facts`."""
+    facts.result.ClearField("hands")
+    return facts.SerializeToString()
+
+
+def read_facts(game_id: str, encoded: bytes) -> pb.GameSummary:
+    try:
+        return pb.GameSummary.FromString(encoded)
+    except DecodeError as error:
+        # One damaged game must not stop a listing or the feed.
+        as_refusal(error, game_id=game_id)
+        table_id, number = split_game_id(game_id)
+        return pb.GameSummary(game_id=game_id, table_id=table_id, number=number)
+
+
+def summary(
+    game_id: str,
+    facts: bytes,
+    setup: bytes | None,
+    turn: int | None,
+    seat: int | None,
+    clock_from: int | None,
+    pauses: Pauses,
+) -> pb.GameSummary:
+    """From a game's stored columns. A live one has a `turn` and a `seat`."""
+    game = read_facts(game_id, facts)
+    if setup is None:
+        game.deleted = True
+        return game
+    if turn and seat is not None:
+        game.turn, game.seat_to_move = turn, seat
+    try:
+        stored = stored_pb2.Setup.FromString(setup)
+    except DecodeError as error:
+        as_refusal(error, game_id=game_id)
+        return game
+    game.players.extend(stored.players)
+    game.host_data.CopyFrom(stored.host_data)
+    if clock_from:
+        game.turn_deadline.FromMicroseconds(pauses.deadline(clock_from, stored.turn_timeout))
+    return game
 
 
 def record(log: GameLog) -> str:

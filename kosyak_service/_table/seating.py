@@ -71,9 +71,9 @@ def change_seat(
     return table.with_keys(keys, (log if at_once else _left(log, seat, now)).with_roll_called(now))
 
 
-def forget_in_live_game(player_id: str, table: Table, log: GameLog, now: int) -> Table:
+def forget_if_live(player_id: str, table: Table, log: GameLog, now: int) -> Table:
     keys, setup = forget(player_id, table.keys, log.setup, is_latest=True)
-    if setup is log.setup:
+    if setup is log.setup or log.game.result:
         return table
     seats = [seat for seat, own_id in enumerate(log.setup.player_ids) if own_id == player_id]
     log = log.with_setup(setup)

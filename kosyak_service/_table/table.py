@@ -1,14 +1,22 @@
 """A table at one moment."""
 
 from dataclasses import dataclass
+from random import Random
 from typing import NamedTuple
 
 from kosyak.internal.errors import NotAllowed
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.ids import game_id_of, split_game_id
-from kosyak_service._table.keys import Credential, Keys, Role
+from kosyak_service._table.keys import HOST, Credential, Keys, Role
+from kosyak_service._table.pauses import Pauses
 from kosyak_service._table.setup import Setup
+
+_stamps = Random()
+
+
+def new_stamp() -> int:
+    return _stamps.getrandbits(63)
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -17,6 +25,8 @@ class Table:
 
     id: str
     version: int
+    stamp: int
+    """Random, since version numbers come round again after a failover."""
     keys: Keys
     game_id: str
     log: GameLog | None
@@ -24,7 +34,7 @@ class Table:
 
     @classmethod
     def new(cls, keys: Keys, log: GameLog) -> "Table":
-        return cls(log.setup.table_id, 1, keys, log.setup.game_id, log)
+        return cls(log.setup.table_id, 1, new_stamp(), keys, log.setup.game_id, log)
 
     @property
     def is_live(self) -> bool:
@@ -50,13 +60,19 @@ class Table:
         """The next version, or this one if `log` is the same or is an earlier game's."""
         if log is self.log or (log.setup.game_id != self.game_id and log.game.result):
             return self
-        return Table(self.id, self.version + 1, self.keys, log.setup.game_id, log)
+        return Table(self.id, self.version + 1, new_stamp(), self.keys, log.setup.game_id, log)
 
     def with_keys(self, keys: Keys, log: GameLog | None) -> "Table":
-        return Table(self.id, self.version + 1, keys, self.game_id, log)
+        return Table(self.id, self.version + 1, new_stamp(), keys, self.game_id, log)
 
-    def without(self, game_id: str) -> "Table":
-        return self.with_keys(self.keys, None if game_id == self.game_id else self.log)
+    def waits_as(self, older: "Table | None") -> bool:
+        """Whether its live game waits on the same turn, and for the same holder of the seat."""
+        if not (older and older.log and self.log and older.game_id == self.game_id):
+            return False
+        seat = self.log.game.seat_to_move
+        if seat is None or older.log.game.turn != self.log.game.turn:
+            return False
+        return older.keys is self.keys or older.keys.of_seat(seat) == self.keys.of_seat(seat)
 
 
 def seats_held_by(player_id: str, keys: Keys, setup: Setup, *, is_latest: bool) -> list[int]:
@@ -76,7 +92,10 @@ class Seen(NamedTuple):
     log: GameLog
     role: Role
 
-    def view(self, up_since: int) -> bytes:
+    def host_data(self) -> pb.HostData | None:
+        return self.log.setup.stored().host_data if self.role == HOST else None
+
+    def view(self, pauses: Pauses) -> bytes:
         """An encoded `Game`."""
         log, setup, more = self.log, self.log.setup, None
         seat = self.role.seat_in(setup.number)
@@ -85,8 +104,8 @@ class Seen(NamedTuple):
             more = pb.Game(next_viewer_seat=self.role.seat if is_newcomer else None)
             if self.table.game_id != setup.game_id:
                 more.next_game_id = game_id_of(setup.table_id, setup.number + 1)
-            if deadline := log.deadline(up_since):
+            if deadline := log.deadline(pauses):
                 more.turn_deadline.FromMicroseconds(deadline)
-            if deadline := log.show_up_deadline(up_since):
+            if deadline := log.show_up_deadline(pauses):
                 more.show_up_deadline.FromMicroseconds(deadline)
         return setup.views.encode(log, seat, more)

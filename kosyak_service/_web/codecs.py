@@ -1,18 +1,21 @@
 """Between a request's body and the core, which takes and gives encoded messages."""
 
+import asyncio
 import json
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
 # Many times what any request has. Each takes far longer to convert than to parse.
 _MOST_JSON_VALUES = 2000
+_ENTRIES_AT_A_TIME = 8
 
 
 class Reply(NamedTuple):
     kind: type[Message]
     encoded: bytes
+    as_json: bytes | None = None
 
 
 class BinaryCodec:
@@ -43,8 +46,29 @@ class JsonCodec:
         return json_format.ParseDict(fields, message_class()).SerializeToString()
 
     def encode(self, message: Reply) -> bytes:
-        fields = json_format.MessageToDict(message.kind.FromString(message.encoded))
-        return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).encode()
+        if message.as_json:
+            return message.as_json
+        return _dumps(json_format.MessageToDict(message.kind.FromString(message.encoded))).encode()
+
+
+async def with_json(reply: Reply) -> Reply:
+    """Converts a long reply a few entries at a time, since in one go it would stall every game."""
+    message, parts = reply.kind.FromString(reply.encoded), []
+    for field, entries in message.ListFields():
+        if field.message_type and not isinstance(entries, Message):
+            texts: list[str] = []
+            for start in range(0, len(entries), _ENTRIES_AT_A_TIME):
+                some = entries[start : start + _ENTRIES_AT_A_TIME]
+                texts += map(_dumps, map(json_format.MessageToDict, some))
+                await asyncio.sleep(0)
+            parts.append(f'"{field.json_name}":[{",".join(texts)}]')
+            message.ClearField(field.name)
+    parts.append(_dumps(json_format.MessageToDict(message))[1:-1])
+    return reply._replace(as_json=f"{{{','.join(filter(None, parts))}}}".encode())
+
+
+def _dumps(fields: dict[str, Any]) -> str:
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
 
 
 def _check_size(fields: object) -> None:

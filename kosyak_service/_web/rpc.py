@@ -18,13 +18,15 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kosyak.internal.errors import REASON_TRAILER, InvalidRequest, KosyakError
 from kosyak.internal.status import status_of
+from kosyak_service._fair_queue import FairQueue
 from kosyak_service._network.addresses import Network, caller_address
 from kosyak_service._network.refusals import drop_traceback
 from kosyak_service._service import METHODS, Caller, Service
-from kosyak_service._web.codecs import BinaryCodec, JsonCodec, Reply
+from kosyak_service._web.codecs import BinaryCodec, JsonCodec, Reply, with_json
 
 _SERVICE = "kosyak.v1.KosyakService"
 _MOST_QUOTED = 500
+_LONG_REPLY_BYTES = 8192
 
 Context = RequestContext[Any, Any]
 
@@ -50,10 +52,11 @@ def with_caller_address(app: ASGIApp, proxies: Sequence[Network]) -> ASGIApp:
 
 class RpcApp(ConnectASGIApplication[Service]):
     def __init__(self, service: Service, max_message_bytes: int) -> None:
+        conversions = FairQueue("long JSON replies", at_once=1, most_a_caller=16, most=256)
         super().__init__(
             service=service,
             endpoints=lambda _: {
-                f"{self.path}/{name}": _endpoint(service, method)
+                f"{self.path}/{name}": _endpoint(service, method, conversions)
                 for name, method in METHODS.items()
             },
             interceptors=[_Refusals(service)],
@@ -68,7 +71,7 @@ class RpcApp(ConnectASGIApplication[Service]):
         return f"/{_SERVICE}"
 
 
-def _endpoint(service: Service, method: MethodDescriptor) -> Any:
+def _endpoint(service: Service, method: MethodDescriptor, conversions: FairQueue) -> Any:
     name, reply = method.name, GetMessageClass(method.output_type)
 
     def info(stream_type: StreamType) -> MethodInfo[Any, Any]:
@@ -81,13 +84,20 @@ def _endpoint(service: Service, method: MethodDescriptor) -> Any:
             stream_type=stream_type,
         )
 
+    async def ready(encoded: bytes, context: Context) -> Reply:
+        headers = context.request_headers
+        if len(encoded) < _LONG_REPLY_BYTES or "json" not in headers.get("content-type", ""):
+            return Reply(reply, encoded)
+        async with conversions.turn(headers.get("authorization", "")):
+            return await with_json(Reply(reply, encoded))
+
     async def unary(request: bytes, context: Context) -> Reply:
-        return Reply(reply, await service.call(name, request, _caller(context)))
+        return await ready(await service.call(name, request, _caller(context)), context)
 
     async def streaming(request: bytes, context: Context) -> AsyncIterator[Reply]:
         async with aclosing(service.stream(name, request, _caller(context))) as messages:
             async for message in messages:
-                yield Reply(reply, message)
+                yield await ready(message, context)
 
     def two_way(_requests: object, _context: Context) -> AsyncIterator[Reply]:
         raise ConnectError(Code.UNIMPLEMENTED, f"{name} needs HTTP/2: call it over gRPC")

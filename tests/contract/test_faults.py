@@ -5,7 +5,7 @@ import asyncio
 from kosyak.engine import Move
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._scheduler import bots
-from kosyak_service._store import store
+from kosyak_service._store import commit, store
 from kosyak_service._store.database import Unavailable
 from kosyak_service._table import referee
 from tests.harness.api import Refused, moves_in, refused
@@ -28,10 +28,10 @@ async def test_a_commit_of_unknown_outcome_is_retried_safely(backend, own_server
     async with own_server() as api:
         game = await api.create(*HANDS)
         database = type(store._database_at("postgresql://" * (backend[0] == "postgres") or "x"))
-        commit = database.commit
+        transact = database.commit
 
         async def commit_and_lose_the_reply(*arguments):
-            await commit(*arguments)
+            await transact(*arguments)
             raise Unavailable("the line went dead")
 
         with monkeypatch.context() as patch, refused("TRY_AGAIN"):
@@ -44,14 +44,14 @@ async def test_a_commit_of_unknown_outcome_is_retried_safely(backend, own_server
 async def test_a_change_that_cannot_be_stored_fails_alone(own_server, monkeypatch):
     async with own_server() as api:
         games = [await api.create(*HANDS) for _ in range(12)]
-        statements_for = store.statements_for
+        statements_for = commit.statements_for
 
         def poisoned(changes):
             changes = list(changes)
             twice = [change for change in changes if change.head.game_id == games[6].id]
             return statements_for(changes + twice)
 
-        monkeypatch.setattr(store, "statements_for", poisoned)
+        monkeypatch.setattr(commit, "statements_for", poisoned)
         moves = [game.move(0, 1, "7S") for game in games]
         outcomes = await asyncio.gather(*moves, return_exceptions=True)
         assert [(n, o.reason) for n, o in enumerate(outcomes) if isinstance(o, Refused)] == [

@@ -9,10 +9,18 @@ from kosyak_service._clock import SECOND, Clock
 class ManualClock(Clock):
     def __init__(self):
         self._now = 1_800_000_000 * SECOND
-        self._timers = []
+        self._timers, self._ticks = [], 0
 
     def now(self):
         return self._now
+
+    def ticks(self):
+        return self._ticks
+
+    def stall(self, seconds):
+        """Time passes, and to the server it looks as if it had been frozen."""
+        self._ticks += round(seconds * SECOND)
+        self.advance(seconds)
 
     def call_at(self, when, callback):
         loop = asyncio.get_running_loop()

@@ -1,5 +1,8 @@
 """A store of each format, with calls and the replies that its own release gave to them."""
 
+from kosyak_service._store import schema
+from kosyak_service._store.postgres import Postgres
+from tests.data.make_store import first_reply
 import json
 import shutil
 import sqlite3
@@ -18,16 +21,27 @@ from tests.harness.servers import server_in_this_process
 DATA = Path(__file__).parents[1] / "data"
 
 
-async def copy_to_postgres(file, version, url):
+async def copy_to_postgres(file, version, url, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(schema, "MIGRATIONS", schema.MIGRATIONS[:version])
+        database = Postgres(url)
+        await database.open(print)
+        await database.close()
     target = await asyncpg.connect(url)
-    await target.execute(
-        f"{''.join(MIGRATIONS[:version])} CREATE TABLE kosyak_schema AS SELECT {version} AS version"
-    )
     with closing(sqlite3.connect(file)) as source:
-        for name in ("tables", "games", "events", "tags", "results"):
-            rows = source.execute(f"SELECT * FROM kosyak_{name}").fetchall()
-            await target.copy_records_to_table(f"kosyak_{name}", records=rows)
+        for (name,) in source.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
+            await target.execute(f"TRUNCATE {name}")
+            rows = source.execute(f"SELECT * FROM {name}").fetchall()
+            await target.copy_records_to_table(name, records=rows)
     await target.close()
+
+
+def corrected(reply):
+    """Release 0.1.0 wrongly kept a deleted game's hands in the feed."""
+    for entry in reply.get("entries", ()):
+        if entry["game"].get("deleted"):
+            entry["game"]["result"].pop("hands", None)
+    return reply
 
 
 def holds(reply, expected):
@@ -39,20 +53,16 @@ def holds(reply, expected):
     return reply == expected
 
 
-@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+@pytest.mark.parametrize("version", range(1, len(schema.MIGRATIONS) + 1))
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
-async def test_an_earlier_store_opens_whole(kind, version, new_store, tmp_path):
+async def test_an_earlier_store_opens_whole(kind, version, new_store, tmp_path, monkeypatch):
     store = str(shutil.copyfile(DATA / f"store-{version}.sqlite3", tmp_path / "copy.db"))
     if kind == "postgres":
-        await copy_to_postgres(store, version, store := new_store(kind))
+        await copy_to_postgres(store, version, store := new_store(kind), monkeypatch)
     calls = (DATA / f"store-{version}.calls.jsonl").read_text(encoding="utf-8").splitlines()
     async with server_in_this_process(store, "grpc", ManualClock()) as api:
         for call in map(json.loads, calls):
             request = ParseDict(call["request"], getattr(pb, f"{call['method']}Request")())
-            if call["method"].startswith("Stream"):
-                async with aclosing(api.stream(request, call["token"])) as stream:
-                    reply = await anext(stream)
-            else:
-                reply = await api.call(request, call["token"])
-            assert holds(MessageToDict(reply), call["reply"]), call["method"]
-    assert len(calls) == 8
+            reply = MessageToDict(await first_reply(api, request, call["token"]))
+            assert holds(reply, corrected(call["reply"])), call["method"]
+    assert len(calls) >= 8

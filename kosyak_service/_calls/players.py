@@ -1,0 +1,67 @@
+"""ForgetPlayer."""
+
+from contextlib import suppress
+from functools import partial
+
+from kosyak.internal.errors import GameNotFound, InternalError, InvalidRequest, TryAgain
+from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._calls import requests
+from kosyak_service._calls.access import Access
+from kosyak_service._fair_queue import FairQueue
+from kosyak_service._faults import as_refusal
+from kosyak_service._store.archive import Archive
+from kosyak_service._store.catalog import Catalog
+from kosyak_service._store.tables import Tables
+from kosyak_service._table import seating
+from kosyak_service._table.keys import Credential
+from kosyak_service._table.setup import tag_of
+
+_GAMES_A_ROUND = 50
+
+
+class PlayerCalls:
+    def __init__(self, tables: Tables, archive: Archive, catalog: Catalog, access: Access) -> None:
+        self._tables, self._archive, self._catalog, self._access = tables, archive, catalog, access
+        self._queue = FairQueue("players to forget", at_once=4, most_a_caller=16, most=2000)
+
+    async def forget_player(self, request: pb.ForgetPlayerRequest, caller: Credential) -> bytes:
+        if not (player_id := request.player_id):
+            raise InvalidRequest("player_id is required")
+        requests.check_player_id("player_id", player_id)
+        self._access.require_may_see_all(caller)
+        damaged: set[str] = set()
+        # Until none is left, since a next game may be dealt before its table's turn comes.
+        while games := await self._games_of(player_id, damaged):
+            async with self._queue.turn(player_id):
+                for game_id in games:
+                    try:
+                        await self._forget_in(game_id, player_id)
+                    except TryAgain:
+                        raise
+                    except Exception as error:
+                        as_refusal(error, game_id=game_id)
+                        damaged.add(game_id)
+        await self._archive.scrub()
+        if damaged:
+            raise InternalError(
+                f"the player is forgotten everywhere but in {len(damaged)} damaged games, such as "
+                f"{min(damaged)}: delete those"
+            )
+        return b""
+
+    async def _games_of(self, player_id: str, but: set[str]) -> list[str]:
+        # In this order, since dealing the next game turns a successor into a player.
+        return [
+            game_id
+            for role in ("successor", "player")
+            for game_id in await self._catalog.games_with(
+                tag_of(role, player_id), _GAMES_A_ROUND + len(but)
+            )
+            if game_id not in but
+        ]
+
+    async def _forget_in(self, game_id: str, player_id: str) -> None:
+        if not await self._archive.forget(player_id, game_id):
+            # If it has ended or gone meanwhile, the next round sees to it.
+            with suppress(GameNotFound):
+                await self._tables.change(game_id, partial(seating.forget_if_live, player_id))

@@ -1,0 +1,148 @@
+"""Reads tables and games back, by playing their events through the rules.
+
+A replay is the costly part of a read. So it comes after the token's check, goes a page of events
+at a time, and waits its turn.
+"""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from kosyak.internal.errors import TryAgain
+from kosyak_service._fair_queue import FairQueue
+from kosyak_service._store.batcher import Batcher
+from kosyak_service._store.database import Row, with_rows
+from kosyak_service._store.store import Store
+from kosyak_service._table.game_log import Diverged, GameLog
+from kosyak_service._table.ids import no_such_game
+from kosyak_service._table.keys import Keys
+from kosyak_service._table.setup import Setup
+from kosyak_service._table.table import Table
+
+Guard = Callable[[Table], object]
+"""Raises if the caller is a stranger at the table, which may come without its game."""
+
+_EVENTS_A_PAGE = 96
+_EVENTS_OF_A_LONG_GAME = 1000
+
+
+class _Known(NamedTuple):
+    """How much of a table this server has already."""
+
+    table_id: str
+    stamp: int = -1
+    game_id: str = ""
+    sequence: int = 0
+
+
+class Loader:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._heads = Batcher(self._read_heads, TryAgain)
+        self._short = FairQueue("games to load", at_once=2, most_a_caller=256, most=20_000)
+        self._long = FairQueue("long games to load", at_once=1, most_a_caller=64, most=1000)
+
+    async def table(self, table_id: str, older: Table | None, guard: Guard) -> Table | None:
+        """As the store has it now. Only what `older` lacks is read, if the store agrees with it."""
+        # Once if `older` is from lost time, and once if the game is erased during the replay.
+        for base in (older, None):
+            with suppress(Diverged):
+                return await self._table(table_id, base, guard)
+        return await self._table(table_id, None, guard)
+
+    async def earlier_game(self, game_id: str, guard: Callable[[], object]) -> GameLog:
+        setup, last = await self.require_game(game_id)
+        guard()
+        try:
+            return await self._replay(GameLog.unplayed(Setup.of(game_id, setup)), last)
+        except Diverged:
+            await self.require_game(game_id)
+            raise
+
+    async def require_game(self, game_id: str) -> Row:
+        """Its setup and its last sequence."""
+        sql = """SELECT setup, (SELECT max(sequence) FROM kosyak_events WHERE game_id = $1)
+                 FROM kosyak_games WHERE id = $1"""
+        if rows := await self._store.read(sql, game_id, urgent=True):
+            return rows[0]
+        raise no_such_game(game_id)
+
+    async def ending_of(self, log: GameLog) -> GameLog:
+        """The rest of a game that is no longer its table's live one, even if just deleted."""
+        sql = "SELECT max(sequence) FROM kosyak_events WHERE game_id = $1"
+        [(last,)] = await self._store.read(sql, log.setup.game_id, urgent=True)
+        if last and (log := await self._replay(log, last)).game.result:
+            return log
+        raise no_such_game(log.setup.game_id)
+
+    async def _table(self, table_id: str, older: Table | None, guard: Guard) -> Table | None:
+        log, known = older and older.log, _Known(table_id)
+        if older:
+            known = _Known(table_id, older.stamp, older.game_id, len(log.events) if log else 0)
+        if (head := await self._heads.ask(known)) is None:
+            return None
+        version, stamp, game_id, access, setup, last, events = head
+        if older and (version, stamp) == (older.version, older.stamp):
+            return older
+        keys = older.keys if older and older.keys.encoded == access else Keys.of(access)
+        table = Table(table_id, version, stamp, keys, game_id, None)
+        if setup is None:
+            return table
+        page = None if events is None else bytes.fromhex(events)
+        if not (log and log.setup.encoded == setup and log.setup.game_id == game_id):
+            page = None if known.sequence and known.game_id == game_id else page
+            log = GameLog.unplayed(Setup.of(game_id, setup))
+        elif page is not None:
+            log, page = log.caught_up(page), None
+        elif last <= len(log.events):
+            raise Diverged
+        if not log.events or len(log.events) < last:
+            guard(table)
+            log = await self._replay(log, last, page)
+        return Table(table_id, version, stamp, keys, game_id, log)
+
+    async def _replay(self, log: GameLog, last: int, page: bytes | None = None) -> GameLog:
+        """Up to the sequence `last`. `page` is the first one, if that has been read."""
+        queue = self._long if last - len(log.events) > _EVENTS_OF_A_LONG_GAME else self._short
+        sql = f"""SELECT {self._store.hex_of_events} FROM kosyak_events
+                  WHERE game_id = $1 AND sequence >= $2 AND sequence <= $3"""
+        async with queue.turn(log.setup.table_id):
+            # So that the event loop comes round between any two pages.
+            await asyncio.sleep(0)
+            while True:
+                had = len(log.events)
+                if page is None:
+                    span = had, min(last, had + _EVENTS_A_PAGE)
+                    [(events,)] = await self._store.read(sql, log.setup.game_id, *span, urgent=True)
+                    page = bytes.fromhex(events or "")
+                log, page = log.caught_up(page), None
+                if len(log.events) >= last:
+                    return log
+                if len(log.events) == had:
+                    raise Diverged
+
+    async def _read_heads(self, wanted: Sequence[_Known]) -> list[Row | None]:
+        # One statement, so that a table, its game and the events are of one moment. The page
+        # begins with the last event that is known, which shows whether the store agrees with it.
+        start = "CASE k.game_id WHEN t.game_id THEN k.sequence ELSE 0 END"
+        sql, values = with_rows(
+            f"""WITH known (place, id, stamp, game_id, sequence)
+                    AS (VALUES {{rows int text bigint text int}})
+                SELECT k.place, (SELECT max(ended_at) FROM kosyak_pauses),
+                    t.version, t.stamp, t.game_id, t.access,
+                    (SELECT setup FROM kosyak_games WHERE id = t.game_id),
+                    (SELECT coalesce(max(sequence), 1) FROM kosyak_events
+                     WHERE game_id = t.game_id),
+                    (SELECT {self._store.hex_of_events} FROM kosyak_events
+                     WHERE t.stamp <> k.stamp AND game_id = t.game_id
+                        AND sequence BETWEEN {start} AND {start} + {_EVENTS_A_PAGE})
+                FROM known k CROSS JOIN kosyak_tables t WHERE t.id = k.id""",
+            [(place, *known) for place, known in enumerate(wanted)],
+        )
+        found: list[Row | None] = [None] * len(wanted)
+        for place, last_pause, *head in await self._store.read(sql, *values, urgent=True):
+            found[place] = head
+            if (last_pause or 0) > self._store.pauses.last_ended_at:
+                await self._store.learn_pauses()
+        return found
