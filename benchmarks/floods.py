@@ -7,6 +7,7 @@ process of its own, again and again until the time is up.
 import asyncio
 import multiprocessing
 import random
+import resource
 import statistics
 import time
 from collections.abc import Awaitable, Callable
@@ -22,7 +23,6 @@ import psutil
 from benchmarks import servers
 from benchmarks.players import API_KEY, Players, bearer
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._server import _raise_file_limit
 from kosyak_service.testing import running_server
 
 MOST_SLOWDOWN = 20
@@ -97,6 +97,11 @@ async def measure(name: str) -> Outcome:
     p99 = sorted(flooded)[len(flooded) * 99 // 100]
     quiet_ms, peak_mib = statistics.median(quiet) * 1000, bystander.peak_bytes / 2**20
     return Outcome(quiet_ms, p99 * 1000, bystander.turns_lost, peak_mib)
+
+
+def _raise_file_limit() -> None:
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def _send_for(seconds: float, name: str, target: Target) -> None:

@@ -42,7 +42,11 @@ async def fill(api):
     await first.play("7S")
     second = await first.next(first.host)
     change = pb.ChangeSeatRequest(
-        table_id=first.id, seat=0, player={"name": "Вера"}, player_id="u3", idempotency_secret=SECRET
+        table_id=first.id,
+        seat=0,
+        player={"name": "Вера"},
+        player_id="u3",
+        idempotency_secret=SECRET,
     )
     newcomer = (await api.call(change, API_KEY)).seat_token
     await second.ask("StartClock", second.host)
@@ -77,7 +81,9 @@ async def main():
                 reply = MessageToDict(await first_reply(api, request, token))
                 reply.pop("cursor", None)  # A poll's names the run of the server that answers.
                 call = {"method": method_of(request), "request": MessageToDict(request)}
-                lines.append(json.dumps(call | {"token": token, "reply": reply}, ensure_ascii=False))
+                lines.append(
+                    json.dumps(call | {"token": token, "reply": reply}, ensure_ascii=False)
+                )
     STEM.with_suffix(".calls.jsonl").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 

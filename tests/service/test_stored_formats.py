@@ -1,12 +1,9 @@
 """A store of each format, with calls and the replies that its own release gave to them."""
 
-from kosyak_service._store import schema
-from kosyak_service._store.postgres import Postgres
-from tests.data.make_store import first_reply
 import json
 import shutil
 import sqlite3
-from contextlib import aclosing, closing
+from contextlib import closing
 from pathlib import Path
 
 import asyncpg
@@ -14,7 +11,9 @@ import pytest
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._store.schema import MIGRATIONS
+from kosyak_service._store import schema
+from kosyak_service._store.postgres import Postgres
+from tests.data.make_store import first_reply
 from tests.harness.clock import ManualClock
 from tests.harness.servers import server_in_this_process
 
