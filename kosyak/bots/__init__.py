@@ -7,6 +7,7 @@ from kosyak.bots._knowledge import Knowledge
 from kosyak.bots._playout import Playout, playout
 from kosyak.bots._simple import greedy, random
 from kosyak.bots._strong import strong
+from kosyak.bots._suitless import distinct_moves, position_key
 from kosyak.engine import Strategy
 from kosyak.internal.exports import claim_exports
 
@@ -15,6 +16,16 @@ BUILT_IN: Mapping[str, Strategy] = MappingProxyType(
 )
 """The bots that a server can seat, by name."""
 
-__all__ = ["BUILT_IN", "Knowledge", "Playout", "greedy", "playout", "random", "strong"]
+__all__ = [
+    "BUILT_IN",
+    "Knowledge",
+    "Playout",
+    "distinct_moves",
+    "greedy",
+    "playout",
+    "position_key",
+    "random",
+    "strong",
+]
 
 claim_exports(__name__)

@@ -9,7 +9,8 @@ from itertools import chain, count
 from random import randbytes
 from typing import Literal
 
-from kosyak.engine import RANKS, Card, EndReason, Game, Rank, pack
+from kosyak.bots._simple import greedy, random
+from kosyak.engine import RANKS, Card, EndReason, Game, Rank, Strategy, pack
 from kosyak.internal.options import require_known
 
 _KNOWN_OPTIONS = {"joker_optional", "joker_any_rank", "deadlock_circles", "turn_limit"}
@@ -37,19 +38,34 @@ class Playout:
         return 1 / len(self.winners) if seat in self.winners else 0.0
 
 
-def playout(game: Game, bot: Literal["greedy", "random"] = "greedy") -> Playout:
-    """Finishes the game as if that built-in bot sat in every seat. Draws on the `random` module."""
-    if bot not in ("greedy", "random"):
-        raise ValueError(f'a playout is played by "greedy" or "random", not {bot!r}')
+def playout(game: Game, bot: Strategy | Literal["greedy", "random"] = "greedy") -> Playout:
+    """Finishes the game with that bot in every seat that has not resigned.
+
+    `greedy` and `random`, named or given, play many times faster than any other function, and
+    draw on the `random` module.
+    """
+    if callable(bot) and bot is not greedy and bot is not random:
+        return _through_the_engine(game, bot)
+    if bot not in ("greedy", "random", greedy, random):
+        raise ValueError(f'a playout is played by a function, "greedy" or "random", not {bot!r}')
     require_known(game.rules, _KNOWN_OPTIONS, "a playout")
-    sizes = [len(hand) for hand in game.hands]
     if game.result:
-        return Playout(game.result.reason, game.result.winners, tuple(sizes), 0)
-    reason, turns = _run(game, bot == "greedy", sizes)
+        return _through_the_engine(game, greedy)
+    sizes = [len(hand) for hand in game.hands]
+    reason, turns = _run(game, bot in ("greedy", greedy), sizes)
     rivals = [seat for seat in range(len(sizes)) if seat not in game.resigned]
     fewest = min(sizes[seat] for seat in rivals)
     winners = tuple(seat for seat in rivals if sizes[seat] == fewest)
     return Playout(reason, winners, tuple(sizes), turns)
+
+
+def _through_the_engine(game: Game, bot: Strategy) -> Playout:
+    first_turn = game.turn
+    while (seat := game.seat_to_move) is not None:
+        game = game.play((greedy if seat in game.resigned else bot)(game.view(seat)))
+    assert game.result
+    counts = tuple(map(len, game.hands))
+    return Playout(game.result.reason, game.result.winners, counts, game.turn - first_turn)
 
 
 def _rolls() -> Iterator[int]:
@@ -88,22 +104,22 @@ def _run(game: Game, all_greedy: bool, sizes: list[int]) -> tuple[EndReason, int
     options: list[int] | bytearray
 
     for turns, roll in enumerate(_rolls(), 1):
-        copies, held, of_rank, plain, greedy, next_seat = seats[seat]
+        copies, held, of_rank, plain, is_greedy, next_seat = seats[seat]
         if pile:
             low, high = _NEIGHBOURS[top]
-            if greedy and held[low] != held[high]:
+            if is_greedy and held[low] != held[high]:
                 options = of_rank[low if held[low] > held[high] else high]
             else:
                 options = of_rank[low] + of_rank[high]
-        elif greedy:
+        elif is_greedy:
             most = max(held[:_JOKER_RANK])
             options = [card for card in plain if held[card // 4] == most]
         else:
             options = plain
 
-        if held[_JOKER_RANK] and not (greedy and options):
+        if held[_JOKER_RANK] and not (is_greedy and options):
             declarable = _NEIGHBOURS[top] if pile and not any_rank else _ALL_RANKS
-            may_pass = joker_optional and bool(pile) and not options and not greedy
+            may_pass = joker_optional and bool(pile) and not options and not is_greedy
             pick = roll % (len(options) + len(declarable) + may_pass) - len(options)
             card = options[pick] if pick < 0 else _JOKER if pick < len(declarable) else _NO_CARD
         else:

@@ -6,6 +6,7 @@ import pytest
 
 from kosyak import bots
 from kosyak.bots import Playout, playout
+from kosyak.engine import IllegalMove
 from tests.bots.positions import arranged, course_of, end_of, odd_game, standard_game
 
 
@@ -63,6 +64,32 @@ def test_a_finished_game_stays_as_it_ended():
     end = playout(arranged("7H", "8C 9C", moves="7H"))
     assert end == Playout("WENT_OUT", (0,), (0, 2), 0)
     assert (end.share(0), end.share(1)) == (1, 0)
+
+
+def test_any_function_plays_the_seats_that_have_not_resigned():
+    asked = set()
+
+    def last_move(view):
+        asked.add(view.seat)
+        return view.legal_moves[-1]
+
+    game = arranged("2C 7H", "8C 8D 6C", "9C 9D").resign(1)
+    assert playout(game, last_move) == Playout("WENT_OUT", (2,), (1, 2, 0), 4)
+    assert asked == {0, 2}
+
+
+@pytest.mark.parametrize("bot", ["random", "greedy"])
+def test_a_simple_bot_plays_the_same_named_or_given(bot):
+    ends = []
+    for given in (bot, bots.BUILT_IN[bot]):
+        random.seed(1)
+        ends.append(playout(standard_game(0, 3), given))
+    assert ends[0] == ends[1]
+
+
+def test_an_illegal_move_is_the_engines_error():
+    with pytest.raises(IllegalMove, match="9C"):
+        playout(arranged("7H", "8C"), lambda view: "9C")
 
 
 def test_an_unknown_bot_is_refused():
