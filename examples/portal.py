@@ -1,77 +1,65 @@
-"""A portal with no game logic and no timers: it seats its users, and keeps a leaderboard.
+"""A portal with no game logic, timers or stored tokens: it seats users, and keeps a leaderboard.
 
-Start `kosyak serve`, then: python examples/portal.py [HOST:PORT]
+Start `kosyak serve --api-key KEY`, then: KOSYAK_API_KEY=KEY python examples/portal.py [HOST:PORT]
 Run it again, and the leaderboard in portal.db goes on from where it was.
 """
 
-import asyncio
 import os
 import sqlite3
 import sys
-from contextlib import aclosing, closing
+from contextlib import closing
 from itertools import combinations
 
 from kosyak.bots import greedy
-from kosyak_client import AsyncClient, AsyncInvitation, Player
+from kosyak_client import Client
 
 USERS = {"user-1": "Аня", "user-2": "Борис", "user-3": "Вера"}
 LEAGUE = {"league": "example"}
-
 SCHEMA = """
-    CREATE TABLE IF NOT EXISTS scores (user TEXT PRIMARY KEY, games INTEGER, points REAL);
+    CREATE TABLE IF NOT EXISTS points (user TEXT, points REAL);
     CREATE TABLE IF NOT EXISTS feed AS SELECT '' AS cursor;
 """
-ADD_SCORE = """
-    INSERT INTO scores VALUES (?, 1, ?)
-    ON CONFLICT DO UPDATE SET games = games + 1, points = points + excluded.points
-"""
+LEADERBOARD = "SELECT user, sum(points), count(*) FROM points GROUP BY user ORDER BY 2 DESC"
 
 
-async def set_table(client: AsyncClient, users: tuple[str, ...]) -> tuple[str, list[str]]:
-    """The game's id, and a link to send to each user. The portal itself never sees a hand."""
-    table = await client.create_game(
-        [Player(USERS[user], open=True) for user in users],
-        player_ids=users,
-        labels=LEAGUE,
-        turn_timeout=30,
-    )
-    return table.game_id, [table.invitation(seat).link for seat in range(len(users))]
+def set_table(client: Client, users: tuple[str, ...]) -> str:
+    names = [USERS[user] for user in users]
+    return client.create_game(names, player_ids=users, labels=LEAGUE, turn_timeout=30).game_id
 
 
-async def keep_score(client: AsyncClient, database: sqlite3.Connection, until: set[str]) -> None:
-    """A real portal runs this for ever. This one stops once the games in `until` are counted."""
+def take_turns(client: Client) -> None:
+    """A real portal shows each user their turn, and polls for ever. Here a bot stands in."""
+    cursor = None
+    while (waiting := client.poll_waiting_games(cursor, wait=1, labels=LEAGUE)).games:
+        for game in waiting.games:
+            seat = client.seat_of(game.game_id, game.player_id_to_move)
+            if (view := seat.view()).legal_moves:
+                seat.play(greedy(view), turn=view.turn)
+        cursor = waiting.cursor
+
+
+def keep_score(client: Client, database: sqlite3.Connection, until: set[str]) -> None:
+    """A real portal runs this for ever too. This one stops once it has counted `until`."""
     [(cursor,)] = database.execute("SELECT cursor FROM feed")
-    async with aclosing(client.results(after=cursor)) as feed:
-        async for entry in feed:
-            game = entry.game
-            # The cursor and the scores in one transaction: each game counts once, come what may.
-            with database:
-                database.execute("UPDATE feed SET cursor = ?", [entry.cursor])
-                if game.labels == LEAGUE and game.result and (winners := game.result.winners):
-                    for seat, user in enumerate(game.player_ids):
-                        database.execute(ADD_SCORE, [user, (seat in winners) / len(winners)])
-            until.discard(game.game_id)
-            if not until:
-                return
-
-
-async def user_plays(link: str) -> None:
-    """Stands in for a user's own app, which has nothing but the link."""
-    async with AsyncInvitation.connect(link) as invitation:
-        seat = await invitation.accept()
-        await seat.run(greedy)
-
-
-async def main(address: str = "localhost:50051") -> None:
-    with closing(sqlite3.connect("portal.db")) as database:
-        database.executescript(SCHEMA)
-        async with AsyncClient(address, api_key=os.environ.get("KOSYAK_API_KEY")) as client:
-            tables = dict([await set_table(client, pair) for pair in combinations(USERS, 2)])
-            users = [user_plays(link) for links in tables.values() for link in links]
-            await asyncio.gather(keep_score(client, database, set(tables)), *users)
-        for user, games, points in database.execute("SELECT * FROM scores ORDER BY points DESC"):
-            print(f"{USERS[user]}: {points:g} of {games}")
+    for entry in client.results(after=cursor):
+        game = entry.game
+        with database:  # The cursor and the points in one transaction, so each game counts once.
+            database.execute("UPDATE feed SET cursor = ?", [entry.cursor])
+            if game.labels == LEAGUE and game.result and (winners := game.result.winners):
+                for seat, user in enumerate(game.player_ids):
+                    share = (seat in winners) / len(winners)
+                    database.execute("INSERT INTO points VALUES (?, ?)", [user, share])
+        until.discard(game.game_id)
+        if not until:
+            return
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+    client = Client(*sys.argv[1:], api_key=os.environ.get("KOSYAK_API_KEY"))
+    with client, closing(sqlite3.connect("portal.db")) as database:
+        database.executescript(SCHEMA)
+        games = {set_table(client, pair) for pair in combinations(USERS, 2)}
+        take_turns(client)
+        keep_score(client, database, until=games)
+        for user, points, played in database.execute(LEADERBOARD):
+            print(f"{USERS[user]}: {points:g} of {played}")

@@ -20,17 +20,15 @@ def summary_as_json(game: GameSummary) -> dict[str, object]:
 def view_as_json(game: GameView, host_data: HostData) -> dict[str, object]:
     return {
         **_shared_json(game, host_data),
-        "rules": asdict(game.rules),
-        "deal_kind": game.deal_kind,
         "commitment": game.commitment,
         "seed": game.seed,
-        "turn": game.turn,
-        "seat_to_move": game.seat_to_move,
-        "turn_deadline": _iso(game.turn_deadline),
         "card_counts": game.card_counts,
         "resigned": sorted(game.resigned),
         "wins": game.wins,
         "next_game_id": game.next_game_id,
+        "next_game_policy": game.next_game_policy,
+        "next_players": [player and asdict(player) for player in game.next_players],
+        "show_up_deadline": _iso(game.show_up_deadline),
     }
 
 
@@ -56,6 +54,7 @@ def view_lines(game: GameView, host_data: HostData) -> list[str]:
         "next game": game.next_game_id,
         "state": _state(game, names),
         "deadline": _iso(game.turn_deadline),
+        "clock from": _iso(game.show_up_deadline),
         "rules": " ".join(f"{rule}={value}".lower() for rule, value in asdict(game.rules).items()),
         "deal": game.deal_kind,
         "commitment": game.commitment,
@@ -64,6 +63,7 @@ def view_lines(game: GameView, host_data: HostData) -> list[str]:
     }
     for seat, player in enumerate(game.players):
         player_id = host_data.player_ids[seat] if host_data.player_ids else ""
+        heir = game.next_players[seat]
         notes = (
             player.name,
             player.bot and f"bot {player.bot}",
@@ -72,6 +72,7 @@ def view_lines(game: GameView, host_data: HostData) -> list[str]:
             "resigned" * (seat in game.resigned),
             f"cards {game.card_counts[seat]}",
             f"wins {game.wins[seat]}",
+            f"next game: {heir.name or heir.bot or 'someone else'}" if heir else "",
         )
         facts[f"seat {seat}"] = ", ".join(filter(None, notes))
     return [printable(f"{topic:10}  {fact}") for topic, fact in facts.items() if fact]
@@ -88,6 +89,11 @@ def _shared_json(game: GameSummary | GameView, host: GameSummary | HostData) -> 
         "player_ids": host.player_ids,
         "result": game.result and _result_as_json(game.result),
         "abort_cause": game.abort_cause,
+        "rules": game.rules and asdict(game.rules),
+        "deal_kind": game.deal_kind,
+        "turn": game.turn,
+        "seat_to_move": game.seat_to_move,
+        "turn_deadline": _iso(game.turn_deadline),
     }
 
 

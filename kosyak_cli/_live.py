@@ -1,24 +1,48 @@
 """Feeds the narrator from a game on a server."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
 
 from kosyak_cli._narrator import Narrator
 from kosyak_client import (
+    BadCursor,
     ClockStarted,
     GameView,
     InvitationAccepted,
+    SeatChanged,
+    Spectator,
     TokenReplaced,
     Update,
 )
 
+_ABORT_CAUSES = {
+    "idle": "it lay idle too long",
+    "fault": "a built-in bot failed",
+    "no_opponent": "nobody had taken the only seat that was left",
+}
 
-def follow(updates: Iterable[Update[GameView]]) -> None:
+
+def follow(spectator: Spectator) -> None:
     """Tells a whole game, as a spectator sees it."""
-    narrator = None
-    for update in updates:
-        narrator = narrator or narrator_for(update.view)
-        tell_update(narrator, update)
-        narrator.warn_of_deadlock(update.view)
+    while True:
+        narrator = None
+        with starting_over():
+            for update in spectator.updates():
+                narrator = narrator or narrator_for(update.view)
+                tell_update(narrator, update)
+                narrator.warn_of_deadlock(update.view)
+            return
+
+
+@contextmanager
+def starting_over() -> Iterator[None]:
+    """Leaves the block, with a word to the person, if a failover has lost moves."""
+    try:
+        yield
+    except BadCursor:
+        click.echo("\nThe server lost the last moves. Here is the game again, as it now stands.\n")
 
 
 def narrator_for(view: GameView, you: int | None = None) -> Narrator:
@@ -40,14 +64,16 @@ def tell_update(narrator: Narrator, update: Update[GameView]) -> None:
                 narrator.aside("The turn clock is running.")
             case InvitationAccepted(seat):
                 narrator.aside(f"{narrator.names[seat]} joined.")
+            case SeatChanged(seat, from_next_game):
+                when = " from the next game" if from_next_game else ""
+                narrator.aside(f"The host gave seat {seat} to someone else{when}.", "yellow")
             case TokenReplaced(seat):
                 narrator.aside(
                     f"The host replaced the token of seat {seat} ({narrator.names[seat]}), "
                     "and may have seen that hand.",
                     "yellow",
                 )
-    if view.abort_cause in ("idle", "fault"):
-        cause = "it lay idle too long" if view.abort_cause == "idle" else "a built-in bot failed"
+    if cause := _ABORT_CAUSES.get(view.abort_cause or ""):
         narrator.console.print(f"The server stopped it, because {cause}.")
     if view.result and view.number > 1:
         narrator.show_tally(view.wins)

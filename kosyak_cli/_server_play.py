@@ -1,5 +1,6 @@
 """A person in a seat on a server."""
 
+import time
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -10,10 +11,12 @@ import click
 from kosyak.internal.terminal import Failure, printable
 from kosyak_cli._files import save_record
 from kosyak_cli._inbox import Inbox, drop_half_typed_line
-from kosyak_cli._live import narrator_for, tell_update
+from kosyak_cli._live import narrator_for, starting_over, tell_update
 from kosyak_cli._prompt import Prompt, Wish, at_keyboard
 from kosyak_cli._sdk_errors import errors_as_one_line
 from kosyak_client import Client, GameOver, Link, NotAllowed, Seat, SeatView, StaleTurn, Update
+
+_ASK_EVERY_SECONDS = 1
 
 
 def play_on_server(text: str, name: str, tls_ca: Path | None, record_file: Path | None) -> None:
@@ -27,18 +30,34 @@ def play_on_server(text: str, name: str, tls_ca: Path | None, record_file: Path 
         with Client(link.address, tls=tls_ca or link.tls) as client:
             seat = client.seat(text) if link.role == "seat" else _accept(client, text, name)
             # A link outlives its game: whoever comes back wants the table's latest.
-            while (view := seat.view()).next_game_id:
-                seat = client.seat(view.next_game_id, seat.token)
+            if (view := seat.view()).next_game_id:
+                seat = seat.latest_game()
+                view = seat.view()
             inbox = Inbox()
             while True:
-                sitting = _Sitting(seat, view, inbox)
-                sitting.play_to_end()
+                sitting = _play_to_end(seat, view, inbox)
                 if record_file:
                     save_record(seat.export(), record_file)
                 if not sitting.wants_another():
                     return
-                seat = seat.next_game()
+                is_mine_to_deal = view.next_game_policy == "anyone"
+                seat = seat.next_game() if is_mine_to_deal else _dealt_by_the_host(seat)
                 view = seat.view()
+
+
+def _play_to_end(seat: Seat, view: SeatView, inbox: Inbox) -> "_Sitting":
+    while True:
+        with starting_over():
+            sitting = _Sitting(seat, view, inbox)
+            sitting.play_to_end()
+            return sitting
+
+
+def _dealt_by_the_host(seat: Seat) -> Seat:
+    click.echo("Waiting for the table's host to deal the next game.")
+    while (latest := seat.latest_game()).game_id == seat.game_id:
+        time.sleep(_ASK_EVERY_SECONDS)
+    return latest
 
 
 def _accept(client: Client, invitation: str, name: str) -> Seat:
@@ -55,7 +74,7 @@ class _Sitting:
         self._seat = seat
         self._view = view
         self._inbox = inbox
-        self._narrator = narrator_for(view, view.seat)
+        self._narrator = narrator_for(view, None if view.is_newcomer else view.seat)
         self._prompt = Prompt(self._narrator)
         self._shown_turn = 0
         self._answered_turn = 0
@@ -63,6 +82,8 @@ class _Sitting:
     def play_to_end(self) -> None:
         self._inbox.subscribe(self._seat.updates())
         self._handle(want_line=False)
+        if self._view.is_newcomer:
+            self._narrator.aside(f"You take seat {self._view.seat} from the next game.", "yellow")
         if self._view.seat_to_move is not None and not self._is_to_move:
             self._narrator.aside(f"{self._narrator.names[self._view.seat_to_move]} to move.")
         while self._view.result is None:
@@ -98,7 +119,10 @@ class _Sitting:
             # It may have been meant for a turn that has gone, and the new prompt does not show it.
             drop_half_typed_line()
         tell_update(self._narrator, update)
-        self._view = update.view
+        self._view = view = update.view
+        # A failover may have lost the move before its event came. Then the turn is ours again.
+        if view.turn == self._answered_turn and view.turn == self._seat.view().turn:
+            self._answered_turn = 0
 
     def _hear_person(self, line: str | None) -> None:
         view = self._view if self._is_to_move else replace(self._view, legal_moves=())
@@ -108,7 +132,7 @@ class _Sitting:
         if self._is_to_move:
             self._answered_turn = view.turn
         if answer is Wish.RESIGN:
-            with suppress(GameOver):
+            with suppress(GameOver, NotAllowed):
                 self._seat.resign()
             return
         try:

@@ -29,7 +29,12 @@ def bot(name: str, link: str, tls_ca: Path | None) -> None:
     except BotError as error:
         raise Failure(str(error)) from None
     with errors_as_one_line(), Seat.connect(link, tls=tls_ca or False) as seat:
-        number = seat.view().seat
+        if seat.view().is_newcomer:
+            seat = seat.latest_game()
+        view = seat.view()
+        if view.is_newcomer:
+            raise Failure("this seat is yours from the next game, which has not been dealt yet")
+        number = view.seat
         click.echo(printable(f"{name} plays seat {number} of game {seat.game_id}."))
         try:
             result = seat.run(play)

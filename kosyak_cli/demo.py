@@ -51,7 +51,7 @@ def demo(players: int, seed: str | None, pace: float) -> None:
 
         table = client.create_game(_NAMES[:players], seed=seed)
         bots = [pool.submit(_play_seat, table, seat, unhurried) for seat in range(players)]
-        follow(table.spectator().updates())
+        follow(table.spectator())
         for bot in bots:
             bot.result()
         game = Record.from_json(table.export()).verify()

@@ -24,4 +24,4 @@ def watch(link: str, tls_ca: Path | None) -> None:
         errors_as_one_line(),
         Spectator.connect(link, tls=tls_ca or False) as spectator,
     ):
-        follow(spectator.updates())
+        follow(spectator)

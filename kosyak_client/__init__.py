@@ -64,13 +64,16 @@ from kosyak_client._values import (
     GameView,
     HostData,
     InvitationAccepted,
+    NextGamePolicy,
     Player,
     ResultEntry,
+    SeatChanged,
     SeatShownUp,
     SeatView,
     TableHappening,
     TokenReplaced,
     Update,
+    WaitingGames,
 )
 
 __all__ = [
@@ -118,6 +121,7 @@ __all__ = [
     "Move",
     "Mover",
     "MustPlay",
+    "NextGamePolicy",
     "NotAllowed",
     "NotYourTurn",
     "PileDiscarded",
@@ -131,6 +135,7 @@ __all__ = [
     "RoleName",
     "Rules",
     "Seat",
+    "SeatChanged",
     "SeatResigned",
     "SeatShownUp",
     "SeatView",
@@ -145,6 +150,7 @@ __all__ = [
     "TryAgain",
     "Update",
     "View",
+    "WaitingGames",
 ]
 
 claim_exports(__name__)

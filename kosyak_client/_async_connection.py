@@ -31,7 +31,9 @@ class AsyncConnection(Connection):
     async def call_once(self, request: Message, token: str) -> Any:
         try:
             rpc = self.rpc_for(request)
-            return await rpc(request, timeout=self.timeout, metadata=metadata_for(token))
+            return await rpc(
+                request, timeout=self.deadline_for(request), metadata=metadata_for(token)
+            )
         except grpc.RpcError as error:
             raise self.error_from(error) from None
 

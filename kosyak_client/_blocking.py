@@ -3,7 +3,7 @@
 # mypy: disable-error-code="no-any-return"
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from datetime import timedelta
-from typing import Any, ClassVar, Generic, Self, cast
+from typing import Any, ClassVar, Generic, Self, cast, overload
 
 from kosyak.engine import Result, Rules
 from kosyak.v1.kosyak_pb2_grpc import KosyakServiceStub
@@ -24,16 +24,22 @@ from kosyak_client._values import (
     GameSummary,
     GameView,
     HostData,
+    NextGamePolicy,
     Player,
     ResultEntry,
     SeatView,
     Update,
     ViewT,
+    WaitingGames,
 )
 
 
 class Role(Twin, Generic[ViewT]):
-    """What every token can do. Get one from a client, a table or `connect`."""
+    """What every token can do. Get one from a client, a table or `connect`.
+
+    A link outlives its game. If that game has been deleted, a role made from the link moves to the
+    table's latest game when it first looks. A move, an abort or a deletion is never sent on.
+    """
 
     _inner_kind: ClassVar[Any] = AsyncRole
     game_id: str = cast(Any, Forwarded())
@@ -78,6 +84,7 @@ class Role(Twin, Generic[ViewT]):
         """The events after sequence `after`, then each change, until the game's end.
 
         The first update comes at once. A broken stream is resumed with nothing lost or repeated.
+        It raises `BadCursor` if a failover has lost events that you were given: start again from 0.
         """
         return iterate(self._inner.updates(after))
 
@@ -88,6 +95,13 @@ class Role(Twin, Generic[ViewT]):
     def export(self) -> str:
         """The finished game's record as JSON, for `kosyak replay` and `kosyak verify`."""
         return finish(self._inner.export())
+
+    def latest_game(self) -> Self:
+        """This role in the table's latest game. Raises `GameNotFound` if that game was deleted.
+
+        It works even if this role's own game is gone, or if its `game_id` is the table's id.
+        """
+        return type(self)(finish(self._inner.latest_game()))
 
 
 class Spectator(Role[GameView]):
@@ -145,12 +159,49 @@ class Host(Role[GameView]):
         """Starts the turn clock without waiting for every seat to show up."""
         return finish(self._inner.start_clock())
 
-    def replace_token(self, seat: int) -> Seat:
+    def replace_token(self, seat: int, *, idempotency_secret: str | None = None) -> Seat:
         """The seat with a new token. Its old one stops working at once."""
-        return twin_of(finish(self._inner.replace_token(seat)))
+        return twin_of(
+            finish(self._inner.replace_token(seat, idempotency_secret=idempotency_secret))
+        )
+
+    @overload
+    def change_seat(
+        self, seat: int, player: str, *, player_id: str = "", idempotency_secret: str | None = None
+    ) -> Seat: ...
+    @overload
+    def change_seat(
+        self,
+        seat: int,
+        player: Player | Bot,
+        *,
+        player_id: str = "",
+        idempotency_secret: str | None = None,
+    ) -> Seat | Invitation | None: ...
+    def change_seat(
+        self,
+        seat: int,
+        player: str | Player | Bot,
+        *,
+        player_id: str = "",
+        idempotency_secret: str | None = None,
+    ) -> Seat | Invitation | None:
+        """Gives a seat to someone else, and revokes its old token or invitation.
+
+        It returns the newcomer's seat, an invitation for `Player(open=True)`, or None for a `Bot`.
+        A seat that nobody has taken changes at once. Any other seat is resigned if the table's
+        game is live, and the newcomer plays from the next game.
+        """
+        return twin_of(
+            finish(
+                self._inner.change_seat(
+                    seat, player, player_id=player_id, idempotency_secret=idempotency_secret
+                )
+            )
+        )
 
     def host_data(self) -> HostData:
-        """The labels and player ids that the game was created with."""
+        """The labels and player ids that the host keeps with the game."""
         return finish(self._inner.host_data())
 
     def next_game(self) -> Self:
@@ -226,7 +277,9 @@ class Client:
         seed: str | None = None,
         hands: Iterable[Iterable[str]] | None = None,
         turn_timeout: float | timedelta | None = None,
+        show_up_timeout: float | timedelta | None = None,
         bot_pace: float | timedelta | None = None,
+        next_game_policy: NextGamePolicy = "anyone",
         labels: Mapping[str, str] | None = None,
         player_ids: Sequence[str] = (),
         idempotency_secret: str | None = None,
@@ -234,8 +287,11 @@ class Client:
         """Sets a table for 2 to 5 players, and deals. A plain string is a player's name.
 
         The server shuffles in secret, unless you give a `seed` or `hands` such as
-        `["7H JOKER", "8S 2C"]`. Times are in seconds. Give your own `idempotency_secret`, a random
-        UUID, only if a retry must survive a restart of your program.
+        `["7H JOKER", "8S 2C"]`. Times are in seconds. The turn clock starts once every player has
+        shown up, or `show_up_timeout` after the deal.
+
+        Give your own `idempotency_secret` if a retry must survive a restart of your program. It is
+        a random UUID, or 32 to 128 hex digits such as an HMAC, and must stay secret.
         """
         return twin_of(
             finish(
@@ -246,7 +302,9 @@ class Client:
                     seed=seed,
                     hands=hands,
                     turn_timeout=turn_timeout,
+                    show_up_timeout=show_up_timeout,
                     bot_pace=bot_pace,
+                    next_game_policy=next_game_policy,
                     labels=labels,
                     player_ids=player_ids,
                     idempotency_secret=idempotency_secret,
@@ -257,6 +315,14 @@ class Client:
     def seat(self, game: str, token: str | None = None) -> Seat:
         """A seat, from its link, or from a game's id and the seat's token."""
         return twin_of(self._inner.seat(game, token))
+
+    def seat_of(self, game_id: str, player_id: str) -> Seat:
+        """The seat of the player with this id, reached with the API key instead of a seat token.
+
+        It works where the seat's token was handed to an API key, so not for a guest who came by
+        invitation. The seat's `token` contains the API key, and it has no `link`.
+        """
+        return twin_of(self._inner.seat_of(game_id, player_id))
 
     def spectator(self, game: str, token: str | None = None) -> Spectator:
         """A spectator, from any link, or from a game's id and any token or else the API key."""
@@ -276,15 +342,49 @@ class Client:
         labels: Mapping[str, str] | None = None,
         player_id: str = "",
         state: GameState | None = None,
+        table_id: str = "",
         page_size: int = 100,
     ) -> Generator[GameSummary, None, None]:
         """The games that pass every filter, newest first. It fetches pages as you go."""
         return iterate(
             self._inner.list_games(
-                labels=labels, player_id=player_id, state=state, page_size=page_size
+                labels=labels,
+                player_id=player_id,
+                state=state,
+                table_id=table_id,
+                page_size=page_size,
             )
         )
 
     def results(self, after: str | None = None) -> Generator[ResultEntry, None, None]:
         """Every game that has ended since the cursor `after`, and then each as it ends."""
         return iterate(self._inner.results(after))
+
+    def poll_waiting_games(
+        self,
+        after: str | None = None,
+        *,
+        wait: float | timedelta = 0,
+        labels: Mapping[str, str] | None = None,
+        player_id: str = "",
+        page_size: int = 100,
+    ) -> WaitingGames:
+        """One page of the games that wait for a client's move, and a cursor for the next poll.
+
+        With no cursor it starts with all of them. With the cursor `after`, it gives those whose
+        turn has begun since. If there are none, it waits up to `wait` seconds, and 60 at most.
+        It misses no waiting turn, but may report one twice. After `BadCursor`, poll with none.
+        """
+        return finish(
+            self._inner.poll_waiting_games(
+                after, wait=wait, labels=labels, player_id=player_id, page_size=page_size
+            )
+        )
+
+    def forget_player(self, player_id: str) -> None:
+        """Erases a player's name and id from every game.
+
+        It also resigns their live seats and revokes their tokens. The other players keep their
+        history, and labels stay as they are.
+        """
+        return finish(self._inner.forget_player(player_id))

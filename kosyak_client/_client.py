@@ -3,13 +3,15 @@
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import aclosing
 from datetime import timedelta
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar, Self, TypeVar, cast
+from urllib.parse import quote
 from uuid import uuid4
 
-from kosyak.engine import Card, Rules
+from kosyak.engine import Rules
 from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_client import _decode
+from kosyak_client import _decode, _encode
 from kosyak_client._async_connection import AsyncConnection
 from kosyak_client._connection import Connection, Tls
 from kosyak_client._roles import (
@@ -20,18 +22,21 @@ from kosyak_client._roles import (
     AsyncSpectator,
     AsyncTable,
 )
-from kosyak_client._values import Bot, GameState, GameSummary, GameView, Player, ResultEntry
+from kosyak_client._values import (
+    Bot,
+    GameState,
+    GameSummary,
+    GameView,
+    NextGamePolicy,
+    Player,
+    ResultEntry,
+    WaitingGames,
+)
 
 if TYPE_CHECKING:
     from kosyak.v1.kosyak_pb2_grpc import KosyakServiceAsyncStub
 
 RoleT = TypeVar("RoleT", bound=AsyncRole[GameView])
-
-_STATES = {
-    None: pb.GAME_STATE_UNSPECIFIED,
-    "live": pb.GAME_STATE_LIVE,
-    "finished": pb.GAME_STATE_FINISHED,
-}
 
 
 class AsyncClient:
@@ -85,7 +90,9 @@ class AsyncClient:
         seed: str | None = None,
         hands: Iterable[Iterable[str]] | None = None,
         turn_timeout: float | timedelta | None = None,
+        show_up_timeout: float | timedelta | None = None,
         bot_pace: float | timedelta | None = None,
+        next_game_policy: NextGamePolicy = "anyone",
         labels: Mapping[str, str] | None = None,
         player_ids: Sequence[str] = (),
         idempotency_secret: str | None = None,
@@ -93,26 +100,30 @@ class AsyncClient:
         """Sets a table for 2 to 5 players, and deals. A plain string is a player's name.
 
         The server shuffles in secret, unless you give a `seed` or `hands` such as
-        `["7H JOKER", "8S 2C"]`. Times are in seconds. Give your own `idempotency_secret`, a random
-        UUID, only if a retry must survive a restart of your program.
+        `["7H JOKER", "8S 2C"]`. Times are in seconds. The turn clock starts once every player has
+        shown up, or `show_up_timeout` after the deal.
+
+        Give your own `idempotency_secret` if a retry must survive a restart of your program. It is
+        a random UUID, or 32 to 128 hex digits such as an HMAC, and must stay secret.
         """
         if isinstance(players, str) or isinstance(player_ids, str):
             raise TypeError("players and player_ids are lists, with one entry for each seat")
         if seed is not None and hands is not None:
             raise ValueError("give a seed or hands, not both")
         request = pb.CreateGameRequest(
-            players=map(_player, players),
+            players=map(_encode.player, players),
             rules=codec.rules_to_wire(rules or Rules()),
             dealer=dealer,
-            arranged=None if hands is None else pb.ArrangedDeal(hands=map(_hand, hands)),
+            arranged=None if hands is None else pb.ArrangedDeal(hands=map(_encode.hand, hands)),
+            turn_timeout=_encode.duration(turn_timeout),
+            show_up_timeout=_encode.duration(show_up_timeout),
+            bot_pace=_encode.duration(bot_pace),
+            next_game_policy=_encode.choice("next_game_policy", next_game_policy, _encode.POLICIES),
             host_data=pb.HostData(labels=labels, player_ids=player_ids),
             idempotency_secret=idempotency_secret or str(uuid4()),
         )
         if seed is not None:
             request.seed = seed
-        for field, time in ((request.turn_timeout, turn_timeout), (request.bot_pace, bot_pace)):
-            if time is not None:
-                field.FromTimedelta(time if isinstance(time, timedelta) else timedelta(0, time))
         created = await self._connection.call(pb.CreateGameResponse, request, self._api_key)
         table = AsyncTable(self._connection, created.game.game_id, created.host_token)
         table._created = created
@@ -121,6 +132,18 @@ class AsyncClient:
     def seat(self, game: str, token: str | None = None) -> AsyncSeat:
         """A seat, from its link, or from a game's id and the seat's token."""
         return self._role(AsyncSeat, game, token)
+
+    def seat_of(self, game_id: str, player_id: str) -> AsyncSeat:
+        """The seat of the player with this id, reached with the API key instead of a seat token.
+
+        It works where the seat's token was handed to an API key, so not for a guest who came by
+        invitation. The seat's `token` contains the API key, and it has no `link`.
+        """
+        if not self._api_key:
+            raise ValueError("acting for a player needs the client's api_key")
+        seat = AsyncSeat(self._connection, game_id, f"{self._api_key}/{quote(player_id, safe='')}")
+        seat._is_shareable = False
+        return seat
 
     def spectator(self, game: str, token: str | None = None) -> AsyncSpectator:
         """A spectator, from any link, or from a game's id and any token or else the API key."""
@@ -140,13 +163,16 @@ class AsyncClient:
         labels: Mapping[str, str] | None = None,
         player_id: str = "",
         state: GameState | None = None,
+        table_id: str = "",
         page_size: int = 100,
     ) -> AsyncGenerator[GameSummary, None]:
         """The games that pass every filter, newest first. It fetches pages as you go."""
-        if state not in _STATES:
-            raise ValueError(f'state must be "live", "finished" or None, not {state!r}')
         request = pb.ListGamesRequest(
-            labels=labels, player_id=player_id, state=_STATES[state], page_size=page_size
+            labels=labels,
+            player_id=player_id,
+            state=_encode.choice("state", state, _encode.STATES),
+            table_id=table_id,
+            page_size=page_size,
         )
         while True:
             page = await self._connection.call(pb.ListGamesResponse, request, self._api_key)
@@ -169,6 +195,41 @@ class AsyncClient:
                     after = entry.cursor
                     yield ResultEntry(entry.cursor, _decode.summary(entry.game))
 
+    async def poll_waiting_games(
+        self,
+        after: str | None = None,
+        *,
+        wait: float | timedelta = 0,
+        labels: Mapping[str, str] | None = None,
+        player_id: str = "",
+        page_size: int = 100,
+    ) -> WaitingGames:
+        """One page of the games that wait for a client's move, and a cursor for the next poll.
+
+        With no cursor it starts with all of them. With the cursor `after`, it gives those whose
+        turn has begun since. If there are none, it waits up to `wait` seconds, and 60 at most.
+        It misses no waiting turn, but may report one twice. After `BadCursor`, poll with none.
+        """
+        request = pb.PollWaitingGamesRequest(
+            after_cursor=after or "", labels=labels, player_id=player_id, page_size=page_size
+        )
+        call = partial(self._connection.call, pb.PollWaitingGamesResponse, request, self._api_key)
+        # A server gets full patience only once it has answered, so the first poll does not wait.
+        reply = await call() if not wait or not self._connection.has_answered else None
+        if reply is None or (wait and not reply.games):
+            request.MergeFrom(pb.PollWaitingGamesRequest(wait=_encode.duration(wait)))
+            reply = await call()
+        return WaitingGames(tuple(map(_decode.summary, reply.games)), reply.cursor)
+
+    async def forget_player(self, player_id: str) -> None:
+        """Erases a player's name and id from every game.
+
+        It also resigns their live seats and revokes their tokens. The other players keep their
+        history, and labels stay as they are.
+        """
+        request = pb.ForgetPlayerRequest(player_id=player_id)
+        await self._connection.call(pb.ForgetPlayerResponse, request, self._api_key)
+
     def _role(self, kind: type[RoleT], game: str, token: str | None) -> RoleT:
         if "://" in game:
             return kind._from_link(self._connection, kind._parse(game))
@@ -176,21 +237,3 @@ class AsyncClient:
         role = kind(self._connection, game, self._api_key if token is None else token)
         role._is_shareable = token is not None
         return role
-
-
-def _player(player: str | Player | Bot) -> pb.Player:
-    match player:
-        case str():
-            return pb.Player(name=player)
-        case Bot(kind, name):
-            if not kind:
-                raise ValueError('Bot needs the name of a built-in bot, such as Bot("greedy")')
-            return pb.Player(name=name, bot=kind)
-        case Player(name, bot, is_open):
-            return pb.Player(name=name, bot=bot, open=is_open)
-    raise TypeError(f"a player is a name, a Player or a Bot, not {type(player).__name__}")
-
-
-def _hand(cards: Iterable[str]) -> pb.Hand:
-    notation = cards.split() if isinstance(cards, str) else cards
-    return pb.Hand(cards=codec.cards_to_wire(map(Card, notation)))

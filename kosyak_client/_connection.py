@@ -125,6 +125,11 @@ class Connection(ABC):
         self.require_open()
         return getattr(self.stub, type(request).__name__.removesuffix("Request"))
 
+    def deadline_for(self, request: Message) -> float:
+        if isinstance(request, pb.PollWaitingGamesRequest):
+            return self.timeout + min(max(request.wait.ToTimedelta().total_seconds(), 0), 60)
+        return self.timeout
+
     def error_from(self, error: Any) -> KosyakError:
         """`error` is either kind of channel's `grpc.RpcError`."""
         for key, reason in error.trailing_metadata() or ():

@@ -20,6 +20,7 @@ from kosyak_client._values import (
     GameView,
     InvitationAccepted,
     Player,
+    SeatChanged,
     SeatShownUp,
     SeatView,
     TableHappening,
@@ -31,7 +32,10 @@ _ABORT_CAUSES: dict[int, AbortCause | None] = {
     pb.ABORT_CAUSE_HOST: "host",
     pb.ABORT_CAUSE_IDLE: "idle",
     pb.ABORT_CAUSE_FAULT: "fault",
+    pb.ABORT_CAUSE_NO_OPPONENT: "no_opponent",
 }
+_MOVERS: dict[int, Any] = {**codec.MOVERS, pb.MOVER_UNSPECIFIED: None, pb.MOVER_HOST: "host"}
+_POLICIES = {pb.NEXT_GAME_POLICY_UNSPECIFIED: "anyone", pb.NEXT_GAME_POLICY_HOST_ONLY: "host_only"}
 
 
 def history_in(events: Iterable[pb.Event]) -> tuple[Happening, ...]:
@@ -45,7 +49,7 @@ def events_in(events: Iterable[pb.Event]) -> tuple[Event, ...]:
             time=event.time.ToDatetime(UTC),
             turn=event.turn,
             next_seat=event.next_seat if event.HasField("next_seat") else None,
-            mover=codec.MOVERS.get(event.mover, "unknown") if event.mover else None,
+            mover=_MOVERS.get(event.mover, "unknown"),
             kind=kind,
         )
         for event in events
@@ -59,22 +63,24 @@ def game_view(game: pb.Game, history: tuple[Happening, ...]) -> GameView:
 
 def seat_view(game: pb.Game, history: tuple[Happening, ...]) -> SeatView:
     require_seat(game)
+    is_newcomer = not game.HasField("viewer_seat")
     return SeatView(
         **_public_fields(game),
         history=history,
-        seat=game.viewer_seat,
+        seat=game.next_viewer_seat if is_newcomer else game.viewer_seat,
+        is_newcomer=is_newcomer,
         hand=codec.cards_from_wire(game.hand),
         legal_moves=codec.legal_moves_from_wire(game),
     )
 
 
 def require_seat(game: pb.Game) -> None:
-    if not game.HasField("viewer_seat"):
+    if not game.HasField("viewer_seat") and not game.HasField("next_viewer_seat"):
         raise NotAllowed("this token is good at the table, but it is not a seat's")
 
 
 def summary(game: pb.GameSummary) -> GameSummary:
-    is_over = game.HasField("result")
+    has, is_over = game.HasField, game.HasField("result")
     return GameSummary(
         game_id=game.game_id,
         table_id=game.table_id,
@@ -88,6 +94,11 @@ def summary(game: pb.GameSummary) -> GameSummary:
         labels=dict(game.host_data.labels),
         player_ids=tuple(game.host_data.player_ids),
         deleted=game.deleted,
+        turn=game.turn,
+        seat_to_move=game.seat_to_move if has("seat_to_move") else None,
+        turn_deadline=game.turn_deadline.ToDatetime(UTC) if has("turn_deadline") else None,
+        rules=_rules(game.rules) if has("rules") else None,
+        deal_kind=codec.DEAL_KINDS.get(game.deal_kind, "unknown") if game.deal_kind else None,
     )
 
 
@@ -113,6 +124,8 @@ def _table_happening(event: pb.Event) -> TableHappening | None:
             return TokenReplaced(event.token_replaced.seat)
         case "invitation_accepted":
             return InvitationAccepted(event.invitation_accepted.seat)
+        case "seat_changed":
+            return SeatChanged(event.seat_changed.seat, event.seat_changed.from_next_game)
     return None
 
 
@@ -140,6 +153,14 @@ def _public_fields(game: pb.Game) -> dict[str, Any]:
         "turn_timeout": game.turn_timeout.ToTimedelta() if has("turn_timeout") else None,
         "turn_deadline": game.turn_deadline.ToDatetime(UTC) if has("turn_deadline") else None,
         "bot_pace": game.bot_pace.ToTimedelta() if has("bot_pace") else None,
+        "show_up_timeout": game.show_up_timeout.ToTimedelta() if has("show_up_timeout") else None,
+        "show_up_deadline": game.show_up_deadline.ToDatetime(UTC)
+        if has("show_up_deadline")
+        else None,
+        "next_game_policy": _POLICIES.get(game.next_game_policy, "unknown"),
+        "next_players": tuple(
+            _player(seat.next_player) if seat.HasField("next_player") else None for seat in seats
+        ),
         "deal_kind": codec.DEAL_KINDS.get(game.deal_kind, "unknown"),
         "commitment": game.commitment or None,
         "seed": game.seed or None,

@@ -1,24 +1,30 @@
 """What each kind of token can do in one game."""
 
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from copy import copy
-from typing import ClassVar, Generic, Self, cast
+from typing import Any, ClassVar, Generic, Self, cast, overload
 from uuid import uuid4
 
 from kosyak.engine import Happening, Move, Result
 from kosyak.internal import codec
+from kosyak.internal.errors import BadCursor, GameNotFound
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_client import _decode
+from kosyak_client import _decode, _encode
 from kosyak_client._async_connection import AsyncConnection
-from kosyak_client._connection import Connection, Tls
+from kosyak_client._connection import Connection, Reply, Tls
 from kosyak_client._link import Link, RoleName
+from kosyak_client._position import Position
 from kosyak_client._runner import AnyStrategy, run_seat
-from kosyak_client._values import GameView, HostData, SeatView, Update, ViewT
+from kosyak_client._values import Bot, GameView, HostData, Player, SeatView, Update, ViewT
 
 
 class AsyncRole(Generic[ViewT]):
-    """What every token can do. Get one from a client, a table or `connect`."""
+    """What every token can do. Get one from a client, a table or `connect`.
+
+    A link outlives its game. If that game has been deleted, a role made from the link moves to the
+    table's latest game when it first looks. A move, an abort or a deletion is never sent on.
+    """
 
     _role: ClassVar[RoleName]
     game_id: str
@@ -30,6 +36,7 @@ class AsyncRole(Generic[ViewT]):
         self._connection = connection
         self._owns_connection = False
         self._is_shareable = True
+        self._is_unused_link = False
         self.game_id, self.token = game_id, token
 
     @classmethod
@@ -55,6 +62,7 @@ class AsyncRole(Generic[ViewT]):
     def _from_link(cls, connection: Connection, link: Link) -> Self:
         role = cls(connection, link.game_id, link.token)
         role._is_shareable = link.role == cls._role
+        role._is_unused_link = True
         return role
 
     @classmethod
@@ -97,45 +105,87 @@ class AsyncRole(Generic[ViewT]):
         """The events after sequence `after`, then each change, until the game's end.
 
         The first update comes at once. A broken stream is resumed with nothing lost or repeated.
+        It raises `BadCursor` if a failover has lost events that you were given: start again from 0.
         """
-        earlier = (await self._get(after_sequence=0)).events[:after] if after else []
-        history = _decode.history_in(earlier)
+        position = Position()
+        if after:
+            self._is_unused_link = False  # A sequence belongs to one game.
+            position = Position(after, (await self._get(after_sequence=0)).events[:after])
+        await self._follow_link()
 
         def resume() -> pb.StreamEventsRequest:
-            return pb.StreamEventsRequest(game_id=self.game_id, after_sequence=after)
+            return pb.StreamEventsRequest(
+                game_id=self.game_id, after_sequence=position.resume_after
+            )
 
         stream = self._connection.stream(pb.StreamEventsResponse, resume, self.token)
         async with aclosing(stream):
             async for message in stream:
                 if message.HasField("game"):
-                    history += _decode.history_in(message.events)
-                    view, after = self._view(message.game, history), message.game.sequence
-                    yield Update(_decode.events_in(message.events), view)
+                    events = _decode.events_in(position.advance(message))
+                    view = self._view(message.game, position.history)
+                    yield Update(events, view)
                     if view.result:
                         return
 
     async def wait(self) -> Result:
         """Waits for the game's end."""
-        async for update in self.updates():
-            result = update.view.result
-        assert result is not None
+        result = None
+        while result is None:
+            with suppress(BadCursor):
+                async for update in self.updates():
+                    result = update.view.result
         return result
 
     async def export(self) -> str:
         """The finished game's record as JSON, for `kosyak replay` and `kosyak verify`."""
         request = pb.ExportGameRequest(game_id=self.game_id)
-        return (await self._connection.call(pb.ExportGameResponse, request, self.token)).record
+        return (await self._call(pb.ExportGameResponse, request)).record
+
+    async def latest_game(self) -> Self:
+        """This role in the table's latest game. Raises `GameNotFound` if that game was deleted.
+
+        It works even if this role's own game is gone, or if its `game_id` is the table's id.
+        """
+        return self._in_game(await self._latest_game_id())
+
+    async def _call(self, kind: type[Reply], request: Any, *, leads_on: bool = False) -> Reply:
+        try:
+            reply = await self._connection.call(kind, request, self.token)
+        except GameNotFound:
+            if not (leads_on and self._is_unused_link):
+                raise
+            self.game_id = request.game_id = await self._latest_game_id()
+            reply = await self._connection.call(kind, request, self.token)
+        self._is_unused_link = False
+        return reply
+
+    async def _follow_link(self) -> None:
+        if self._is_unused_link:
+            await self._get()
+
+    async def _latest_game_id(self) -> str:
+        request = pb.GetTableRequest(table_id=self.game_id)
+        reply = await self._connection.call(pb.GetTableResponse, request, self.token)
+        if not reply.HasField("game"):
+            raise GameNotFound("the latest game at this table was deleted, which ended its series")
+        return reply.game.game_id
 
     async def _get(self, after_sequence: int | None = None) -> pb.GetGameResponse:
         request = pb.GetGameRequest(game_id=self.game_id, after_sequence=after_sequence)
-        return await self._connection.call(pb.GetGameResponse, request, self.token)
+        return await self._call(pb.GetGameResponse, request, leads_on=True)
 
     async def _next_game(self) -> Self:
         request = pb.NextGameRequest(game_id=self.game_id)
-        reply = await self._connection.call(pb.NextGameResponse, request, self.token)
-        successor = copy(self)
-        successor.game_id, successor._owns_connection = reply.game.game_id, False
-        return successor
+        try:
+            return self._in_game((await self._call(pb.NextGameResponse, request)).game.game_id)
+        except GameNotFound:
+            return await self.latest_game()
+
+    def _in_game(self, game_id: str) -> Self:
+        role = copy(self)
+        role.game_id, role._owns_connection, role._is_unused_link = game_id, False, False
+        return role
 
     def _view(self, game: pb.Game, history: tuple[Happening, ...]) -> ViewT:
         decode = _decode.seat_view if self._role == "seat" else _decode.game_view
@@ -158,17 +208,18 @@ class AsyncSeat(AsyncRole[SeatView]):
 
         With asyncio, the bot may be async, and all running seats share one stream.
         """
+        await self._follow_link()
         return await run_seat(self._connection, self.game_id, self.token, bot)
 
     async def play(self, move: str, *, turn: int) -> None:
         """Makes a move, such as "7H", "JOKER=8" or "pass", in answer to a view's `turn`."""
         request = codec.move_request(self.game_id, turn, Move(move))
-        await self._connection.call(pb.PlayResponse, request, self.token)
+        await self._call(pb.PlayResponse, request)
 
     async def resign(self) -> None:
         """Gives up the seat. A built-in bot plays its cards, so that the others can finish."""
         request = pb.ResignRequest(game_id=self.game_id)
-        await self._connection.call(pb.ResignResponse, request, self.token)
+        await self._call(pb.ResignResponse, request)
 
     async def next_game(self) -> Self:
         """This seat in the game that follows. The first caller to ask has it dealt."""
@@ -185,7 +236,7 @@ class AsyncInvitation(AsyncRole[GameView]):
         request = pb.AcceptInvitationRequest(
             game_id=self.game_id, name=name, idempotency_secret=idempotency_secret or str(uuid4())
         )
-        reply = await self._connection.call(pb.AcceptInvitationResponse, request, self.token)
+        reply = await self._call(pb.AcceptInvitationResponse, request, leads_on=True)
         return AsyncSeat(self._connection, self.game_id, reply.seat_token)
 
 
@@ -197,28 +248,71 @@ class AsyncHost(AsyncRole[GameView]):
     async def abort(self) -> None:
         """Ends the game with no winner."""
         request = pb.AbortGameRequest(game_id=self.game_id)
-        await self._connection.call(pb.AbortGameResponse, request, self.token)
+        await self._call(pb.AbortGameResponse, request)
 
     async def delete(self) -> None:
         """Erases the game for good, aborting it first if it is live."""
         request = pb.DeleteGameRequest(game_id=self.game_id)
-        await self._connection.call(pb.DeleteGameResponse, request, self.token)
+        await self._call(pb.DeleteGameResponse, request)
 
     async def start_clock(self) -> None:
         """Starts the turn clock without waiting for every seat to show up."""
         request = pb.StartClockRequest(game_id=self.game_id)
-        await self._connection.call(pb.StartClockResponse, request, self.token)
+        await self._call(pb.StartClockResponse, request)
 
-    async def replace_token(self, seat: int) -> AsyncSeat:
+    async def replace_token(self, seat: int, *, idempotency_secret: str | None = None) -> AsyncSeat:
         """The seat with a new token. Its old one stops working at once."""
         request = pb.ReplaceTokenRequest(
-            game_id=self.game_id, seat=seat, idempotency_secret=str(uuid4())
+            game_id=self.game_id, seat=seat, idempotency_secret=idempotency_secret or str(uuid4())
         )
-        reply = await self._connection.call(pb.ReplaceTokenResponse, request, self.token)
+        reply = await self._call(pb.ReplaceTokenResponse, request, leads_on=True)
         return AsyncSeat(self._connection, self.game_id, reply.seat_token)
 
+    @overload
+    async def change_seat(
+        self, seat: int, player: str, *, player_id: str = "", idempotency_secret: str | None = None
+    ) -> AsyncSeat: ...
+
+    @overload
+    async def change_seat(
+        self,
+        seat: int,
+        player: Player | Bot,
+        *,
+        player_id: str = "",
+        idempotency_secret: str | None = None,
+    ) -> AsyncSeat | AsyncInvitation | None: ...
+
+    async def change_seat(
+        self,
+        seat: int,
+        player: str | Player | Bot,
+        *,
+        player_id: str = "",
+        idempotency_secret: str | None = None,
+    ) -> AsyncSeat | AsyncInvitation | None:
+        """Gives a seat to someone else, and revokes its old token or invitation.
+
+        It returns the newcomer's seat, an invitation for `Player(open=True)`, or None for a `Bot`.
+        A seat that nobody has taken changes at once. Any other seat is resigned if the table's
+        game is live, and the newcomer plays from the next game.
+        """
+        request = pb.ChangeSeatRequest(
+            table_id=self.game_id,
+            seat=seat,
+            player=_encode.player(player),
+            player_id=player_id,
+            idempotency_secret=idempotency_secret or str(uuid4()),
+        )
+        reply = await self._connection.call(pb.ChangeSeatResponse, request, self.token)
+        if reply.invitation:
+            return AsyncInvitation(self._connection, reply.game.game_id, reply.invitation)
+        if reply.seat_token:
+            return AsyncSeat(self._connection, reply.game.game_id, reply.seat_token)
+        return None
+
     async def host_data(self) -> HostData:
-        """The labels and player ids that the game was created with."""
+        """The labels and player ids that the host keeps with the game."""
         data = (await self._get()).host_data
         return HostData(dict(data.labels), tuple(data.player_ids))
 

@@ -4,11 +4,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from inspect import isawaitable
 
-from kosyak.engine import Happening, Move, Result
+from kosyak.engine import Move, Result
 from kosyak.internal import codec
-from kosyak.internal.errors import GameOver, KosyakError, NotAllowed, StaleTurn, TryAgain
+from kosyak.internal.errors import BadCursor, GameOver, KosyakError, NotAllowed, StaleTurn, TryAgain
 from kosyak_client import _decode
 from kosyak_client._connection import Connection, Patience
+from kosyak_client._position import Position
 from kosyak_client._values import SeatView
 
 AnyStrategy = Callable[[SeatView], str | Awaitable[str]]
@@ -16,26 +17,25 @@ AnyStrategy = Callable[[SeatView], str | Awaitable[str]]
 
 
 async def run_seat(connection: Connection, game_id: str, token: str, bot: AnyStrategy) -> Result:
-    history: tuple[Happening, ...] = ()
-    sequence = 0
+    position = Position()
     # Kept across reconnections, so that the bot is asked once a turn.
     choice: tuple[int, Move] | None = None
     patience = Patience(connection)
     while True:
         try:
-            async with connection.line(game_id, token, sequence) as line:
+            async with connection.line(game_id, token, position.resume_after) as line:
                 while True:
                     update = await line.receive()
                     game = update.game
                     _decode.require_seat(game)
-                    history, sequence = history + _decode.history_in(update.events), game.sequence
+                    position.advance(update)
                     if game.HasField("result"):
                         return codec.result_from_wire(game.result)
                     if choice is None or choice[0] != game.turn:
                         patience.renew()
                         if not game.legal_plays and not game.can_pass:
                             continue
-                        view = _decode.seat_view(game, history)
+                        view = _decode.seat_view(game, position.history)
                         if not view.legal_moves:
                             raise KosyakError("this turn needs a newer version of kosyak_client")
                         answer = bot(view)
@@ -43,5 +43,8 @@ async def run_seat(connection: Connection, game_id: str, token: str, bot: AnyStr
                     # The clock, the host or a resignation came first, as the next update tells.
                     with suppress(StaleTurn, GameOver, NotAllowed):
                         await line.move(*choice)
+        except BadCursor:
+            # A failover lost moves, so a turn that the bot has answered may come round again.
+            position, choice = Position(), None
         except TryAgain as error:
             await patience.wait(error)

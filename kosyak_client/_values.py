@@ -5,11 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Generic, Literal, TypeVar
 
-from kosyak.engine import Happening, PublicView, Result, View
+from kosyak.engine import Happening, PublicView, Result, Rules, View
 from kosyak.records import DealKind, Mover
 
-AbortCause = Literal["host", "idle", "fault", "unknown"]
-"""Why a game was aborted: its host said so, nothing happened for too long, or a bot failed."""
+AbortCause = Literal["host", "idle", "fault", "no_opponent", "unknown"]
+"""Why a game was aborted.
+
+Its host said so, nothing happened for too long, the server met a fault, or a resignation would
+have given the win to a seat that nobody had taken.
+"""
+NextGamePolicy = Literal["anyone", "host_only"]
+"""Who may have a table's next game dealt: any seat and the host, or only the host."""
 GameState = Literal["live", "finished"]
 """Whether a game is still being played. An aborted game counts as finished."""
 
@@ -58,11 +64,20 @@ class GameView(PublicView):
     seed: str | None
     """Revealed once the game is over."""
     abort_cause: AbortCause | None
+    show_up_timeout: timedelta | None = None
+    show_up_deadline: datetime | None = None
+    """When the clock will start without the absent seats."""
+    next_game_policy: NextGamePolicy | Literal["unknown"] = "anyone"
+    next_players: tuple[Player | None, ...] = ()
+    """For each seat, who sits there from the next game on. None where nothing changes."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class SeatView(GameView, View):
     """A game on a server, as one seat sees it. Any bot takes it, since it is a `View`."""
+
+    is_newcomer: bool = False
+    """Whether you got the seat after this game began. Then you only watch it, and have no hand."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +106,16 @@ class InvitationAccepted:
     seat: int
 
 
-TableHappening = SeatShownUp | ClockStarted | TokenReplaced | InvitationAccepted
+@dataclass(frozen=True)
+class SeatChanged:
+    """The host gave a seat to someone else."""
+
+    seat: int
+    from_next_game: bool
+    """Whether the seat is resigned for the rest of this game, and the newcomer plays the next."""
+
+
+TableHappening = SeatShownUp | ClockStarted | TokenReplaced | InvitationAccepted | SeatChanged
 """Something that happens at a server's table, and is no part of the rules."""
 
 
@@ -105,7 +129,7 @@ class Event:
     turn: int
     next_seat: int | None
     """Who moves next. None if the event ended the game."""
-    mover: Mover | Literal["unknown"] | None
+    mover: Mover | Literal["host", "unknown"] | None
     """Who acted for the seat, in a move or a resignation."""
     kind: Happening | TableHappening
 
@@ -145,7 +169,28 @@ class GameSummary:
     labels: Mapping[str, str]
     player_ids: tuple[str, ...]
     deleted: bool
-    """Whether the game has been deleted, in which case it has no players, labels or ids."""
+    """Whether the game has been deleted, in which case it has no players, ids, labels or hands."""
+    turn: int = 0
+    seat_to_move: int | None = None
+    turn_deadline: datetime | None = None
+    rules: Rules | None = None
+    """None, as is `deal_kind`, for a game that a server older than 0.2.0 deleted."""
+    deal_kind: DealKind | Literal["unknown"] | None = None
+
+    @property
+    def player_id_to_move(self) -> str:
+        """The id of the player whom the game waits for. Empty if it is over, or they have none."""
+        seat = self.seat_to_move
+        return self.player_ids[seat] if self.player_ids and seat is not None else ""
+
+
+@dataclass(frozen=True)
+class WaitingGames:
+    """One answer of `poll_waiting_games`."""
+
+    games: tuple[GameSummary, ...]
+    cursor: str
+    """Give it to the next poll, once you have dealt with the games."""
 
 
 @dataclass(frozen=True)

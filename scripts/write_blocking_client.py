@@ -42,7 +42,10 @@ def body_of(method: Function, roles: set[str]) -> str:
     arguments = [argument.arg for argument in method.args.args[1:]]
     arguments += [f"{argument.arg}={argument.arg}" for argument in method.args.kwonlyargs]
     passed = ", ".join(arguments)
+    decorators = list(map(ast.unparse, method.decorator_list))
     match method.name:
+        case _ if "overload" in decorators:
+            return "..."
         case "__init__":
             return f"self._inner = BlockingAsyncClient({passed})"
         case "__aenter__":
@@ -50,7 +53,7 @@ def body_of(method: Function, roles: set[str]) -> str:
         case "connect":
             return f"return cls(cls._inner_kind._connect(BlockingConnection, {passed}))"
     result = f"self._inner.{method.name}"
-    if "property" not in map(ast.unparse, method.decorator_list):
+    if "property" not in decorators:
         result += f"({passed})"
     returns = ast.unparse(method.returns) if method.returns else ""
     if isinstance(method, ast.AsyncFunctionDef):

@@ -123,7 +123,7 @@ def test_bad_arguments(games):
 
 
 def test_no_server_is_one_line(monkeypatch):
-    monkeypatch.setattr("kosyak_cli.games._RETRY_SECONDS", 0)
+    monkeypatch.setattr("kosyak_cli._connecting._RETRY_SECONDS", 0)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{deaf.getsockname()[1]}"

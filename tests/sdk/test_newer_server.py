@@ -29,12 +29,19 @@ KINDS = [
     {"game_ended": {"result": RESULT}},
 ]
 EVENTS = [pb.Event(sequence=n, mover=NEW, **kind) for n, kind in enumerate(KINDS, 1)]
-SUMMARY = pb.GameSummary(game_id="over", state=NEW, result=RESULT, players=[{"bot": "new"}, {}])
+SUMMARY = pb.GameSummary(
+    game_id="over",
+    state=NEW,
+    deal_kind=NEW,
+    rules=RULES,
+    result=RESULT,
+    players=[{"bot": "new"}, {}],
+)
 
 
 def game(game_id):
     shared = pb.Game(game_id=game_id, turn=2, rules=RULES, seats=[{}, {}], deal_kind=NEW)
-    shared.MergeFrom(pb.Game(pile=PLAYS, viewer_seat=0, hand=CARDS))
+    shared.MergeFrom(pb.Game(pile=PLAYS, next_game_policy=NEW, viewer_seat=0, hand=CARDS))
     rest = {
         "over": pb.Game(result=RESULT),
         "live": pb.Game(seat_to_move=0, legal_plays=PLAYS),
@@ -47,9 +54,6 @@ def game(game_id):
 class NewerServer(kosyak_pb2_grpc.KosyakServiceServicer):
     def GetGame(self, request, context):
         return pb.GetGameResponse(game=game(request.game_id), events=EVENTS)
-
-    def GetTable(self, request, context):
-        return pb.GetTableResponse(game=game(request.table_id))
 
     def StreamEvents(self, request, context):
         yield pb.StreamEventsResponse(game=game(request.game_id), events=EVENTS)
@@ -85,6 +89,7 @@ async def test_the_feed_and_the_listing_go_on(connect, address):
     [listed] = [game async for game in client.list_games()]
     assert listed.result == sdk.Result(sdk.EndReason.UNKNOWN, (0,), ((), ("7S",)))
     assert (listed.abort_cause, listed.state) == ("unknown", "finished")
+    assert (listed.deal_kind, listed.rules.turn_limit) == ("unknown", 50_000)
     results = client.results()
     assert [await anext(results) for _ in "ab"] == [sdk.ResultEntry(c, listed) for c in "ab"]
     await results.aclose()
@@ -93,6 +98,7 @@ async def test_the_feed_and_the_listing_go_on(connect, address):
 async def test_a_view_keeps_all_that_can_be_read(connect, address):
     view = await connect(address).seat("live", "token").view()
     assert (view.deal_kind, view.rules.turn_limit) == ("unknown", 50_000)
+    assert view.next_game_policy == "unknown"
     assert view.hand == view.pile == view.legal_moves == ("7S",)
 
 

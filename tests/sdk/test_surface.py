@@ -25,6 +25,7 @@ EXPORTS = """
     NotYourTurn PASS PileDiscarded PileTaken Player PublicView Rank Result ResultEntry Role
     RoleName Rules Seat SeatResigned SeatShownUp SeatView Spectator StaleTurn Strategy Suit Table
     TableHappening Tls TokenReplaced TryAgain Update View
+    NextGamePolicy SeatChanged WaitingGames
 """
 
 
