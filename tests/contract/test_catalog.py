@@ -111,5 +111,7 @@ async def test_deleting_a_live_game_leaves_a_bare_entry(own_server):
         assert (whole.players[0].name, list(whole.result.winners)) == ("Аня", [0])
         assert (bare.game_id, bare.deleted) == (deleted.id, True)
         assert bare.result.reason == pb.END_REASON_ABORTED
+        assert whole.result.hands and not bare.result.hands
+        assert bare.deal_kind == pb.DEAL_KIND_ARRANGED and bare.rules == whole.rules
         assert not bare.players and not bare.HasField("host_data")
         assert await listed(api, player_id="u1") == await listed(api) == [kept.id]

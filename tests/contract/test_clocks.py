@@ -5,10 +5,14 @@ import asyncio
 import pytest
 
 from kosyak.v1 import kosyak_pb2 as pb
-from tests.harness.api import Refused, eventually, kinds, moves_in, refused
+from kosyak_service._store import commit
+from tests.harness.api import API_KEY, Refused, eventually, kinds, moves_in, refused
 
 MINUTE = {"seconds": 60}
 DAY = 86_400
+on_disk = pytest.mark.parametrize(
+    "backend", [("sqlite", "grpc"), ("postgres", "grpc")], ids="-".join, indirect=True
+)
 HANDS = ("2C 2D 2H 2S 7H 7S", "8S 8D 8H KC KD KH", "9S 9D 9H QC QD QH")
 
 
@@ -105,9 +109,10 @@ async def test_a_move_that_races_its_deadline_is_made_once(own_server, clock):
         assert pb.MOVER_CLIENT in movers
 
 
-async def test_clocks_survive_a_restart_and_start_afresh(backend, own_server, clock):
+async def test_an_outage_moves_a_deadline_by_its_own_length(backend, own_server, clock):
     async with own_server() as api:
         game = await started(api, *HANDS)
+        clock.advance(20)
     clock.advance(3600)
     async with own_server() as api:
         game = game.via(api)
@@ -118,9 +123,75 @@ async def test_clocks_survive_a_restart_and_start_afresh(backend, own_server, cl
         clock.advance(1)
         await let_the_server_act(api, clock)
         view = await game.view()
-        assert (view.turn, seconds_left(view, clock)) == (1, 59)
-        clock.advance(59)
+        assert (view.turn, seconds_left(view, clock)) == (1, 39)
+        clock.advance(39)
         await game.wait_until(lambda view: view.turn == 2)
+
+
+@on_disk
+async def test_a_restart_leaves_a_few_seconds_and_ends_no_game_as_idle(own_server, clock):
+    async with own_server() as api:
+        clocked, plain = await started(api, *HANDS), await api.create(*HANDS)
+        clock.advance(59.5)
+    clock.advance(8 * DAY)
+    async with own_server() as api:
+        await let_the_server_act(api, clock)
+        assert seconds_left(await clocked.via(api).view(), clock) == 5
+        [listed] = (await api.call(pb.ListGamesRequest(table_id=clocked.id), API_KEY)).games
+        assert seconds_left(listed, clock) == 5
+        await asyncio.sleep(0.7)  # Long enough for a replica's sweep to act, if it would.
+        assert not (await plain.via(api).view()).HasField("result")
+        clock.advance(7 * DAY)
+        await plain.via(api).wait_for_end()
+
+
+async def test_a_slow_commit_takes_no_time_from_the_next_seat(own_server, clock, monkeypatch):
+    async with own_server() as api:
+        game = await api.create(*HANDS, turn_timeout={"seconds": 3})
+        await game.ask("StartClock", game.host)
+        statements_for = commit.statements_for
+
+        def slowly(changes):
+            clock.stall(3.5, fire_timers=False)
+            return statements_for(changes)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(commit, "statements_for", slowly)
+            assert seconds_left(await game.move(0, 1, "7H"), clock) == 3
+        await let_the_server_act(api, clock)
+        assert (await game.move(1, 2, "8S")).turn == 3
+
+
+async def test_a_frozen_server_takes_no_time_from_a_seat(own_server, clock):
+    async with own_server() as api:
+        game = await started(api, *HANDS)
+        clock.stall(100)
+
+        async def has_moved_the_deadline():
+            return seconds_left(view := await game.view(), clock) > 0 and view
+
+        view = await eventually(has_moved_the_deadline)
+        assert (view.turn, seconds_left(view, clock)) == (1, 60)
+
+
+async def test_the_clock_starts_without_the_absent_in_every_game(own_server, clock):
+    async with own_server() as api:
+        with refused("INVALID_REQUEST", "needs turn_timeout"):
+            await api.create(show_up_timeout=MINUTE)
+        game = await api.create(
+            players=[{}, {"open": True}], turn_timeout=MINUTE, show_up_timeout={"seconds": 30}
+        )
+        for _ in range(2):
+            view = await game.view(0)
+            assert view.show_up_deadline.ToMicroseconds() == clock.now() + 30 * 10**6
+            clock.advance(29.9)
+            await let_the_server_act(api, clock)
+            assert not (await game.view()).HasField("turn_deadline")
+            clock.advance(0.1)
+            view = await game.wait_until(lambda view: view.HasField("turn_deadline"))
+            assert seconds_left(view, clock) == 60 and not view.HasField("show_up_deadline")
+            await game.ask("Resign", 0)
+            game = await game.next(0)
 
 
 async def test_bots_keep_their_pace(own_server, clock):

@@ -155,6 +155,19 @@ class Game:
     async def view(self, who=None):
         return (await self.ask("GetGame", who)).game
 
+    async def table(self, who=None):
+        return await self.api.call(pb.GetTableRequest(table_id=self.id), self.token(who))
+
+    async def change_seat(self, seat, who="", player_id="", idempotency_secret="", **player):
+        request = pb.ChangeSeatRequest(
+            table_id=self.id,
+            seat=seat,
+            player=player,
+            player_id=player_id,
+            idempotency_secret=idempotency_secret,
+        )
+        return await self.api.call(request, self.host if who == "" else self.token(who))
+
     async def events(self):
         return list((await self.ask("GetGame", None, after_sequence=0)).events)
 

@@ -17,10 +17,12 @@ class ManualClock(Clock):
     def ticks(self):
         return self._ticks
 
-    def stall(self, seconds):
+    def stall(self, seconds, fire_timers=True):
         """Time passes, and to the server it looks as if it had been frozen."""
         self._ticks += round(seconds * SECOND)
-        self.advance(seconds)
+        self._now += round(seconds * SECOND)
+        if fire_timers:
+            self.advance(0)
 
     def call_at(self, when, callback):
         loop = asyncio.get_running_loop()

@@ -8,6 +8,7 @@ import pytest
 
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._store import schema
+from kosyak_service._store.sqlite import Sqlite
 from kosyak_service.testing import running_server
 from tests.harness.api import GrpcApi, Refused, eventually, moves_in, refused
 from tests.harness.clock import ManualClock
@@ -24,6 +25,20 @@ async def test_kill_9_under_load_loses_no_acknowledged_move(new_store):
                 await asyncio.to_thread(server.restart)
     assert len(load.finished) >= 24
     assert '"level": "error"' not in server.log
+
+
+async def test_sqlite_syncs_every_commit(new_store):
+    """No kill shows its absence: only a crash of the machine loses what was not synced."""
+
+    def settings():
+        return (yield "SELECT * FROM pragma_synchronous, pragma_journal_mode", ())
+
+    store = new_store("sqlite")
+    for _ in ("a new store", "one that exists"):
+        database = Sqlite(store)
+        await database.open(print)
+        assert await database.commit(settings()) == [(2, "wal")]  # 2 is FULL
+        await database.close()
 
 
 async def test_bots_go_on_after_a_restart_with_nobody_asking(new_store):
@@ -86,13 +101,14 @@ async def test_a_damaged_game_touches_no_other(new_store):
     assert good.turn == 1
 
 
-async def test_deletion_leaves_no_name_id_or_label_in_the_files(new_store):
+@pytest.mark.parametrize("way", ["DeleteGame", "ForgetPlayer"])
+async def test_erasure_leaves_no_name_or_id_in_the_files(way, new_store):
     store = Path(new_store("sqlite"))
 
     def on_disk():
         return b"".join(file.read_bytes() for file in store.parent.iterdir())
 
-    words = [b"Zinaida", b"user-4711", b"winter-cup"]
+    words = [b"Zinaida", b"user-4711", *[b"winter-cup"] * (way == "DeleteGame")]
     with running_server("--store", str(store)) as server:
         async with GrpcApi(server.address) as api:
             game = await api.create(
@@ -101,7 +117,10 @@ async def test_deletion_leaves_no_name_id_or_label_in_the_files(new_store):
             )
             assert all(word in on_disk() for word in words)
             assert game.host.encode() not in on_disk()
-            await game.ask("DeleteGame", game.host)
+            if way == "DeleteGame":
+                await game.ask("DeleteGame", game.host)
+            else:
+                await api.call(pb.ForgetPlayerRequest(player_id="user-4711"))
             assert not any(word in on_disk() for word in words)
     assert store.stat().st_mode & 0o077 == 0
 
