@@ -1,11 +1,15 @@
 """The browser table, as a person uses it."""
 
+import re
+
 from playwright.async_api import expect
 
 LAN_NAME = "table.test"
 """Not localhost, so that the page lacks what browsers keep for secure addresses."""
 PATIENCE_MS = 60_000
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+SIDEWAYS = PHONE | {"viewport": {"width": 640, "height": 360}}
+STILL = {"reduced_motion": "reduce"}
 QUICK = {"bot_pace": {"nanos": 1_000_000}}
 """The table moves its cards no slower than the bots play."""
 
@@ -21,6 +25,16 @@ def link(server, game, seat):
     return f"{home(server)}#{role}/{game.id}/{game.token(seat)}"
 
 
+def hosts_link(server, game, seat=0):
+    """What "Continue elsewhere" gives the table's creator."""
+    return f"{link(server, game, seat)}/{game.host}/{game.spectator}"
+
+
+def saying(sentence):
+    """Names are set between invisible marks, which keep their direction to themselves."""
+    return re.compile("\u2069?".join("\u2068?" + re.escape(letter) for letter in sentence))
+
+
 class Visitor:
     def __init__(self, page):
         self.page, self.errors, self._excused = page, [], []
@@ -29,12 +43,14 @@ class Visitor:
         self.status = page.locator(".status")
         self.dialog = page.get_by_role("dialog")
         self.result = page.locator(".result")
+        self.main = page.locator("main")
+        self.note = page.locator(".table-note")
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("console", self._hear)
 
-    def excuse(self, failure):
+    def excuse(self, *failures):
         """The browser itself reports each failed request, however well the page deals with it."""
-        self._excused.append(failure)
+        self._excused += failures
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
@@ -44,14 +60,35 @@ class Visitor:
 
     async def move(self):
         """Clicks the highest card that is raised, so a joker first, or takes the pile."""
+        await self.hesitate()
         if not await self.playable.count():
-            await self.page.locator(".prompt button").click()
+            await self.page.locator(".take").click()
             return "kosyak"
         is_joker = await self.playable.last.get_attribute("data-rank") == "RANK_JOKER"
         await self.playable.last.click()
         if is_joker:
+            await self.hesitate()
             await self.dialog.locator(".ranks button").first.click()
         return "joker" if is_joker else "card"
+
+    async def hesitate(self):
+        """Makes the next press a new gesture, and not the second half of a double tap."""
+        await self.page.keyboard.press("Shift")
+
+    async def press(self, *names):
+        """Presses buttons one after another, each in the dialog if one is open."""
+        for name in names:
+            await self.hesitate()
+            within = self.page.locator("body:not(:has(dialog[open])), dialog[open]").last
+            await within.get_by_role("button", name=name, exact=isinstance(name, str)).click()
+
+    async def react(self):
+        """After a dialog has closed by itself, the page takes no press for a moment."""
+        await expect(self.dialog).to_have_count(0)
+        await self.page.wait_for_timeout(450)
+
+    async def link_shown(self):
+        return await self.dialog.get_by_role("textbox").first.input_value()
 
     async def lose_reply(self, method):
         """The next such call reaches the server, but its reply does not come back."""
@@ -63,8 +100,7 @@ class Visitor:
         await self.page.route(f"**/{method}", drop, times=1)
 
     async def resign(self):
-        await self.button("Resign").click()
-        await self.dialog.get_by_role("button", name="Resign").click()
+        await self.press("Resign", "Resign")
 
     def _hear(self, message):
         text = message.text

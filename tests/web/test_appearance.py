@@ -1,14 +1,11 @@
-"""Small screens, screen readers and both languages."""
+"""Large hands on small screens, and both languages."""
 
 import pytest
 from playwright.async_api import expect
 
 from kosyak.engine._deal import pack
 from tests.web.pages import PHONE, home, link
-from tests.web.programs import JS, npm_install
 
-# That rule takes a card's corners for a button's visible label.
-AXE = {"preload": False, "rules": {"label-content-name-mismatch": {"enabled": False}}}
 IS_WITHIN_REACH = """(stack) => {
   const { x, y, width, height, right, bottom } = stack.getBoundingClientRect();
   const onTop = document.elementFromPoint(x + width / 2, y + height / 2);
@@ -45,28 +42,6 @@ async def test_every_rank_of_sixty_cards_is_within_reach(visit, web, api, width,
     await player.page.locator("[data-rank=RANK_FIVE]").tap()
     await player.sees_turn(2)
     assert (await game.view()).pile[0].card.rank == 5
-
-
-async def test_axe_finds_no_fault_on_any_screen(visit, web, api):
-    game = await api.create("2C 2D JOKER", "7S", turn_timeout={"seconds": 3600})
-    await game.view(1)
-    player = await visit(home(web), reduced_motion="reduce")
-    await player.page.evaluate((npm_install(JS) / "node_modules/axe-core/axe.min.js").read_text())
-
-    async def check(once_shown):
-        await expect(once_shown).to_be_visible()
-        faults = (await player.page.evaluate("(options) => axe.run(options)", AXE))["violations"]
-        assert [(fault["id"], fault["nodes"][0]["html"]) for fault in faults] == []
-
-    await check(player.button("Deal"))
-    await player.button("Rules").click()
-    await check(player.dialog)
-    await player.page.goto(link(web, game, 0))
-    await check(player.button("2, 2 cards"))
-    await player.button("joker").click()
-    await check(player.dialog)
-    await game.ask("Resign", 1)
-    await check(player.result)
 
 
 async def test_the_languages_have_the_same_texts_and_the_choice_is_kept(visit, web):

@@ -76,6 +76,7 @@ async def test_a_link_that_fails_says_why(visit, web, api):
     game = await api.create()
     player = await visit(link(web, game, 0))
     main = player.page.locator("main")
+    player.excuse("401", "404")
     await player.sees_turn(1)
     await game.ask("ReplaceToken", game.host, seat=0)
     await expect(main).to_contain_text("the host has replaced it")

@@ -3,6 +3,7 @@
 import asyncio
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from kosyak.v1 import kosyak_pb2 as pb
@@ -175,6 +176,7 @@ async def test_a_move_whose_reply_is_lost_is_made_once(visit, web, api):
     assert moves_in(await game.events()) == ["7S"]
 
 
+@pytest.mark.slow
 async def test_a_hidden_tab_holds_no_connection_and_still_follows(visit):
     flags = ("--http", "127.0.0.1:0", "--api-key", API_KEY, "--metrics", "127.0.0.1:0")
     with running_server(*flags) as server:

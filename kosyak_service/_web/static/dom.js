@@ -20,18 +20,19 @@ export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-/** Shows a modal dialog. Its `close()` also removes it. */
-export function openDialog(title, ...content) {
-  const dialog = html(
-    "dialog",
-    { class: "sheet", "aria-label": title, onclose: () => dialog.remove() },
-    html("h2", { tabindex: -1, autofocus: true }, title),
-    content,
-  );
-  document.body.append(dialog);
-  dialog.showModal();
-  return dialog;
+/** Does nothing while `work` is at it. The control is not `disabled`, which would lose the focus. */
+export async function whileBusy(control, work) {
+  if (control.ariaDisabled) return;
+  control.ariaDisabled = "true";
+  try {
+    await work();
+  } finally {
+    control.ariaDisabled = null;
+  }
 }
+
+export const busyButton = (label, work, kind) =>
+  button(label, ({ currentTarget }) => whileBusy(currentTarget, work), kind);
 
 function fill(element, attributes = {}, ...children) {
   for (const [name, value] of Object.entries(attributes)) {

@@ -1,55 +1,70 @@
 // Shows the screen that the address calls for.
 
 import { Client } from "./api/client.js";
-import { button, html, setText } from "./dom.js";
+import { html, setText } from "./dom.js";
+import { keepFocus } from "./focus.js";
 import { switchLanguage, words } from "./language/index.js";
-import { addressOf, HOME, parseFragment } from "./links.js";
+import { addressOf, linkTo, parseAddress, REVIEW, showInAddressBar } from "./links.js";
+import { loadPlace, placeFor, riskTo } from "./places.js";
+import { guardPresses } from "./presses.js";
+import { acceptDroppedRecords } from "./review/open.js";
+import { showReview } from "./review/review.js";
 import { showJoin } from "./screens/join.js";
 import { showLobby } from "./screens/lobby.js";
+import { problemSheet } from "./screens/problem.js";
 import { openRules } from "./screens/rules.js";
-import { forgetPlace, loadPlace, placeFor } from "./storage.js";
 import { showTable } from "./table/table.js";
 
 const byId = (id) => document.getElementById(id);
 
 let leaving = new AbortController();
+let screen;
 
 async function show() {
-  leaving.abort();
-  const { signal } = (leaving = new AbortController());
-  resetFrame();
-  const place = placeInAddress();
-  const fail = (error) => signal.aborted || showProblem(error, place);
-  const screen = {
+  const signal = clearScreen();
+  const { link, placeId, problem } = parseAddress(location);
+  const place = link ? placeFor(link) : placeId && loadPlace(placeId);
+  const fail = (error) => {
+    if (signal.aborted) return;
+    clearScreen();
+    byId("screen").append(problemSheet(error, place, show));
+  };
+  screen = {
     root: byId("screen"),
     actions: byId("actions"),
-    client: new Client(signal, (reachable) =>
-      setText(byId("notice"), reachable ? "" : words.offline),
-    ),
+    client: new Client(signal, showConnection),
     signal,
-    refresh: show,
+    refresh: () => signal.aborted || show(),
     fail,
+    /** The game on the screen, if any, for the rules to speak of. */
+    game: undefined,
   };
   try {
-    if (!location.hash) showLobby(screen);
-    else if (!place) fail({ reason: location.hash.startsWith("#table/") ? "noPlace" : "badLink" });
-    else if (place.role === "invitation") await showJoin(screen, place);
-    else await showTable(screen, place);
+    if (location.hash === REVIEW && history.state?.record) showReview(screen, history.state);
+    else if (place) await showPlace(place);
+    else if (location.hash !== REVIEW && (problem || placeId))
+      fail({ reason: problem ?? "noPlace" });
+    else showLobby(screen);
   } catch (error) {
     fail(error);
   }
 }
 
-/** Takes a link's token out of the address bar, from where people copy and share it. */
-function placeInAddress() {
-  const { role, gameId, token, placeId } = parseFragment(location.hash);
-  if (!role) return loadPlace(placeId);
-  const place = placeFor(role, gameId, token);
-  history.replaceState(null, "", addressOf(place));
-  return place;
+function showPlace(place) {
+  // People copy and share the address, so a token that shows a hand or rules the table leaves it,
+  // unless nothing else would keep that token.
+  const staysInAddress =
+    ["invitation", "spectator"].includes(place.role) || riskTo(place) === "blocked";
+  showInAddressBar(staysInAddress ? linkTo(place) : addressOf(place));
+  screen.root.append(html("p", { class: "loading", role: "status" }, words.loading));
+  return (place.role === "invitation" ? showJoin : showTable)(screen, place);
 }
 
-function resetFrame() {
+/** Gives the signal that aborts when the next screen is cleared in its turn. */
+function clearScreen() {
+  leaving.abort();
+  leaving = new AbortController();
+  screen = undefined;
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   for (const id of ["screen", "actions", "notice"]) byId(id).replaceChildren();
   document.documentElement.lang = words.code;
@@ -61,33 +76,20 @@ function resetFrame() {
     textContent: label,
     ariaLabel: `${label}: ${name}`,
   });
+  return leaving.signal;
 }
 
-function showProblem(error, place) {
-  leaving.abort();
-  resetFrame();
-  if (!error.reason) console.error(error);
-  if (error.reason === "GAME_NOT_FOUND") forgetPlace(place);
-  const usedUp = error.reason === "BAD_TOKEN" && place.role === "invitation";
-  const problem = words.problems[usedUp ? "usedInvitation" : error.reason];
-  byId("screen").append(
-    html(
-      "section",
-      { class: "sheet alone" },
-      html("p", { role: "alert" }, problem ?? words.problems.other(error.message)),
-      !problem && button(words.tryAgain, show),
-      html("a", { class: "button primary", href: HOME }, words.newTable),
-    ),
-  );
+function showConnection(isReachable) {
+  setText(byId("notice"), isReachable ? "" : words.offline);
 }
 
-byId("rules").addEventListener("click", openRules);
+byId("rules").addEventListener("click", () => openRules(screen?.game));
 byId("language").addEventListener("click", () => {
   switchLanguage();
   show();
 });
-// The hand takes the focus at each turn, which only a keyboard's user needs to see.
-addEventListener("keydown", () => document.body.classList.add("by-keyboard"));
-addEventListener("pointerdown", () => document.body.classList.remove("by-keyboard"));
 addEventListener("hashchange", show);
+guardPresses();
+keepFocus();
+acceptDroppedRecords();
 show();

@@ -1,8 +1,9 @@
 // Calls that outlast a lost connection or a restart of the server.
 
-import { call, stream } from "./connect.js";
+import { call, Refusal, stream } from "./connect.js";
 
 const POLL_MS = 3000;
+const LONGEST_WAIT_MS = 30_000;
 
 /** A random UUID. `crypto.randomUUID` is missing on plain http. */
 export function newSecret() {
@@ -16,6 +17,7 @@ export class Client {
   #signal;
   #onReachable;
   #failures = 0;
+  #connection;
 
   /** Once `signal` aborts, every method throws its reason. */
   constructor(signal, onReachable) {
@@ -36,35 +38,53 @@ export class Client {
     }
   }
 
-  /** Gives `{ events, game }` for all that happens after `afterSequence`, up to the game's end. */
-  async *follow(gameId, token, afterSequence) {
+  /** The table's current game, whichever of its games a link named. */
+  async latestGame({ tableId, gameId, token }) {
+    const { game } = await this.call("GetTable", { tableId: tableId ?? gameId }, token);
+    if (!game) throw new Refusal("seriesOver", "the table's latest game was deleted");
+    return game;
+  }
+
+  /**
+   * Gives `{ events, game }` for all that happens in a game, from its start to its end.
+   * It throws BAD_CURSOR if the server has lost events that it gave, as after a restored backup.
+   */
+  async *follow(gameId, token) {
+    let last;
     for (;;) {
       try {
-        for await (const { events = [], game } of this.#updates({ gameId, afterSequence }, token)) {
+        // One event is asked for again: a server that went back may since have gone on another way.
+        let repeated = last;
+        const request = { gameId, afterSequence: last ? last.sequence - 1 : 0 };
+        for await (const { events = [], game } of this.#updates(request, token)) {
           this.#reached();
           if (!game) continue;
-          afterSequence = game.sequence;
+          if (repeated && events.shift()?.time !== repeated.time)
+            throw new Refusal("BAD_CURSOR", "the game's past has changed");
+          repeated = undefined;
+          last = events.at(-1) ?? last;
           yield { events, game };
           if (game.result) return;
         }
       } catch (error) {
-        await this.#waitToRetry(error);
+        // The limit on streams passes, and says nothing of this game.
+        await this.#waitToRetry(error, ["TRY_AGAIN", "LIMIT_REACHED"]);
       }
     }
   }
 
-  /** No event announces the next game, so this asks. */
-  async waitForNextGame(gameId, token) {
-    for (;;) {
-      await pause(POLL_MS, this.#signal);
-      const { game } = await this.call("GetGame", { gameId }, token);
-      if (game.nextGameId) return game.nextGameId;
-    }
+  /** Opens the stream anew, for when it is known to be behind. */
+  reconnect() {
+    this.#connection?.abort();
+  }
+
+  pause(ms = POLL_MS) {
+    return pause(ms, this.#signal);
   }
 
   // A browser has six connections to a host for all its tabs, so a hidden tab polls and holds none.
   async *#updates(request, token) {
-    const outdated = new AbortController();
+    const outdated = (this.#connection = new AbortController());
     const end = () => outdated.abort();
     document.addEventListener("visibilitychange", end, { signal: outdated.signal });
     this.#signal.addEventListener("abort", end, { signal: outdated.signal });
@@ -89,15 +109,16 @@ export class Client {
     this.#onReachable(true);
   }
 
-  async #waitToRetry(error) {
+  async #waitToRetry(error, passingReasons = ["TRY_AGAIN"]) {
     this.#signal.throwIfAborted();
-    if (error.reason !== "TRY_AGAIN") {
+    if (!passingReasons.includes(error.reason)) {
       this.#reached();
       throw error;
     }
     this.#onReachable(false);
     const longest = Math.min(3000, 250 * 2 ** this.#failures++);
-    await pause(longest * (0.5 + Math.random() / 2), this.#signal);
+    const asked = Math.min(LONGEST_WAIT_MS, error.retryAfterMs ?? 0);
+    await this.pause(Math.max(asked, longest * (0.5 + Math.random() / 2)));
   }
 }
 

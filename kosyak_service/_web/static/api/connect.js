@@ -4,6 +4,7 @@ const SERVICE = new URL("kosyak.v1.KosyakService/", document.baseURI);
 const CALL_MS = 10_000;
 const SILENCE_MS = 25_000;
 const END_OF_STREAM = 0b10;
+const PASSING_STATUSES = [408, 425, 429];
 
 let serverAheadMs = 0;
 
@@ -11,10 +12,13 @@ let serverAheadMs = 0;
 export const serverNow = () => Date.now() + serverAheadMs;
 
 export class Refusal extends Error {
-  /** `reason` is one of the contract's. TRY_AGAIN also stands for a server that is out of reach. */
-  constructor(reason, message) {
+  /**
+   * `reason` is one of the contract's. TRY_AGAIN also stands for a server that is out of reach.
+   * A proxy's refusal has only its HTTP `status`, and perhaps `retryAfterMs`.
+   */
+  constructor(reason, message, { status, retryAfterMs } = {}) {
     super(message);
-    this.reason = reason;
+    Object.assign(this, { reason, status, retryAfterMs });
   }
 }
 
@@ -41,11 +45,18 @@ export async function* stream(method, request, token, signal) {
       post(method, type, frame(request), token, connection.signal),
     );
     if (!response.ok) throw await refusalIn(response);
+    // Such as the login page of a hotel's network.
+    if (!response.headers.get("content-type")?.startsWith(type))
+      unreachable(new Error("not a stream"));
     const reader = response.body.getReader();
     for await (const [flags, message] of frames(() => unlessSilent(reader.read()))) {
       if (!(flags & END_OF_STREAM)) yield message;
       else if (!message.error) return;
-      else throw new Refusal(message.metadata?.["kosyak-reason"]?.[0], message.error.message);
+      else
+        throw new Refusal(
+          message.metadata?.["kosyak-reason"]?.[0] ?? "TRY_AGAIN",
+          message.error.message,
+        );
     }
   } finally {
     signal.removeEventListener("abort", hangUp);
@@ -65,10 +76,13 @@ async function post(method, type, body, token, signal) {
 
 async function refusalIn(response) {
   const body = await response.json().catch(() => ({}));
-  // A 5xx with no reason is a proxy's, whose server is down.
-  const unexplained = response.status >= 500 ? "TRY_AGAIN" : undefined;
-  const reason = response.headers.get("trailer-kosyak-reason") ?? unexplained;
-  return new Refusal(reason, body.message ?? `HTTP ${response.status}`);
+  const { status, headers } = response;
+  // With no reason, it is a proxy's: its server is down, or it finds us too slow or too eager.
+  const unexplained = status >= 500 || PASSING_STATUSES.includes(status) ? "TRY_AGAIN" : undefined;
+  const reason = headers.get("trailer-kosyak-reason") ?? unexplained;
+  const after = headers.get("retry-after");
+  const retryAfterMs = 1000 * Number(after) || Date.parse(after) - serverNow() || 0;
+  return new Refusal(reason, body?.message ?? `HTTP ${status}`, { status, retryAfterMs });
 }
 
 function unreachable(error) {

@@ -5,7 +5,11 @@ export default {
   code: "en",
   otherLanguage: { code: "ru", label: "RU", name: "Русский" },
   kosyak: "Kosyak",
-  offline: "No connection to the server. Trying again…",
+  offline: "No connection…",
+  loading: "Loading…",
+  menu: "Menu",
+  dismiss: "Dismiss",
+  justNow: "just now",
   close: "Close",
   tryAgain: "Try again",
   cancel: "Cancel",
@@ -32,7 +36,9 @@ export default {
     more: "Clock and house rules",
     clock: "Time for a move",
     noClock: "No limit",
-    seconds: (number) => `${number} s`,
+    showUp: "Wait for latecomers",
+    noClockWarning:
+      "With no time limit, the game waits for a friend who has left until the host steps in.",
     pace: "Bots' pace",
     paces: ["Relaxed", "Normal", "Brisk"],
     jokerOptional: "A joker need not be played",
@@ -41,7 +47,22 @@ export default {
     keyNeeded: "This server needs its API key to start a game. Friends join without it.",
     keyWrong: "That is not this server's API key.",
     deal: "Deal",
-    resume: "Back to a table",
+  },
+
+  saved: {
+    title: "Your tables",
+    game: (number) => `Game ${number}`,
+    tally: (wins) => `Wins ${wins}`,
+    invited: "You are invited",
+    between: "Between games",
+    resigned: "You have resigned",
+    dismiss: (names) => `Dismiss the table with ${names}`,
+    undo: "Undo",
+    problems: {
+      GAME_NOT_FOUND: "Not found on the server",
+      BAD_TOKEN: "This link no longer works",
+      seriesOver: "The last game was deleted",
+    },
   },
 
   join: {
@@ -50,12 +71,55 @@ export default {
     accept: "Take the seat",
   },
 
-  share: {
-    open: "Invite",
-    title: "Invite friends",
-    explanation: "Each invitation seats one person. Only they will see that hand.",
+  players: {
+    title: "Players and links",
     invitation: (name) => `Invitation for ${name}`,
-    spectator: "Link for spectators",
+    invitationEffect: "It seats one person, and only they will see that hand.",
+    spectators: "Link for spectators",
+    spectatorsEffect: "Anyone with this link can watch. It shows no hand.",
+    playsNext: "from the next game",
+    onlyHost:
+      "Only the host can send a player a new link, or give their seat to a bot. If the host has " +
+      "left too, start another table:",
+    change: "Change",
+    seatOf: (name) => `The seat of ${name}`,
+    ownSeat: "Your seat",
+    newLink: "Send a new link",
+    newLinkEffect:
+      "For a lost phone. They keep their cards and wins, and the old link stops working.",
+    linkFor: (name) => `New link for ${name}`,
+    linkEffect: "Send it to that player alone: it shows their hand.",
+    seatBot: "Seat a bot",
+    inviteAnother: "Invite someone else",
+    inviteAgain: "Make a new invitation",
+    inviteAgainEffect: "The old invitation stops working.",
+    atOnce: "It plays at once, and the invitation stops working.",
+    whenTaken: "The seat resigns this game. The newcomer plays from the next one, with no wins.",
+    fromNextGame: "The newcomer plays from the next game, with no wins.",
+    everyoneSees: "Everyone at the table sees what you choose.",
+    shareControls: "Share the host's controls",
+    controlsEffect:
+      "Whoever opens this link can do all that you can as the host, even after you leave. " +
+      "It does not show your hand.",
+    failed: "That did not work",
+  },
+
+  risks: {
+    blocked: "This browser cannot save your seat.",
+    safari: "This browser may forget your seat after 7 days away.",
+  },
+
+  share: {
+    elsewhere: "Continue elsewhere",
+    elsewhereEffect: {
+      seat: "Open this link in another browser, or keep it. Give it to nobody: it is your seat.",
+      host: "Open this link in another browser, or keep it. It holds the host's controls.",
+      spectator: "Open this link in another browser to watch there.",
+    },
+    keepLink: "Keep a link",
+    link: "Link",
+    qr: "QR code of the link",
+    noQr: "The QR code did not load.",
     copy: "Copy",
     copied: "Copied",
     localOnly:
@@ -73,7 +137,22 @@ export default {
     away: "not here yet",
     resigned: "resigned",
     watching: "You are watching",
-    youResigned: "You have resigned: a bot plays your cards",
+    youPlayNext: "You play from the next game",
+    youResigned: {
+      own: "You have resigned: a bot plays your cards",
+      clock: "Your time ran out three times in a row: a bot plays your cards",
+      host: "The host gave your seat away: a bot plays your cards",
+    },
+    dealer: "Dealer",
+    silent: (time) => `silent ${time}`,
+    clockStartsIn: (time) => `The clock starts in ${time}`,
+    startNow: "Start now",
+    whatNow: "What now?",
+    skip: "Skip to the end",
+    playing: (card) => `Playing ${card}…`,
+    taking: "Taking the pile…",
+    emptyLog: "Nobody has moved yet.",
+    rewound: "The server went back to an earlier point of the game.",
     yourTurn: "Your turn",
     lead: "Your turn: lead any card",
     follow: (ranks) => `Your turn: play ${ranks}`,
@@ -95,9 +174,20 @@ export default {
   log: {
     played: (name, card) => `${name ? `${name} plays` : "You play"} ${card}.`,
     took: (name, number) => `Kosyak! ${name ? `${name} takes` : "You take"} ${cards(number)}.`,
-    resigned: (name) => `${name ? `${name} resigns` : "You resign"}.`,
+    resigned: {
+      own: (name) => `${name ? `${name} resigns` : "You resign"}.`,
+      clock: (name) => `Time ran out three times in a row: ${name ? `${name} is` : "you are"} out.`,
+      host: (name) => `${name ? `${name} is` : "You are"} out of this game.`,
+    },
     joined: (name) => `${name ? `${name} joins` : "You join"} the table.`,
-    replaced: (name) => `The host gave out ${name ? `the seat of ${name}` : "your seat"} anew.`,
+    replaced: (name) => `The host made a new link for ${name ?? "you"}.`,
+    changed: (number) => `The host changed who has seat ${number}.`,
+    opened: (number) => `The host made a new invitation for seat ${number}.`,
+    given: (number, name) => `The host gave seat ${number} to ${name}.`,
+    openedNext: (name) => `The host invites someone new in place of ${name}.`,
+    givenNext: (name, newcomer) => `The host replaces ${name} with ${newcomer} from the next game.`,
+    clockStarted: "The clock starts.",
+    startedWithout: (names) => `The clock starts without ${names}.`,
     discarded: "The pile is discarded.",
     timeUp: "Time is up.",
   },
@@ -115,9 +205,29 @@ export default {
       END_REASON_RESIGNATION: "Everyone else resigned.",
       END_REASON_ABORTED: "The game was stopped.",
     },
+    abortCauses: {
+      ABORT_CAUSE_HOST: "The host ended the game early.",
+      ABORT_CAUSE_IDLE: "Nobody moved for too long, so the game was stopped.",
+      ABORT_CAUSE_FAULT: "A bot failed, so the game was stopped.",
+      ABORT_CAUSE_NO_OPPONENT: "Only a seat that nobody took was left, so the game does not count.",
+    },
+    youResigned: {
+      own: "You resigned.",
+      clock: "Your time ran out three times in a row.",
+      host: "The host gave your seat away.",
+    },
+    oneResigned: {
+      own: (name) => `${name} resigned.`,
+      clock: (name) => `${name} ran out of time three times in a row.`,
+      host: (name) => `The host gave away the seat of ${name}.`,
+    },
+    resignedHandOut: (name) =>
+      `A bot played out ${name ? `the resigned hand of ${name}` : "your hand"}. ` +
+      "Of the others, the fewest cards win.",
     otherReason: "The game is over.",
     columns: ["Player", "Cards left", "Wins"],
     again: "Play again",
+    review: "Review",
     watchNext: "Watch the next game",
     nextDealt: "The next game is dealt.",
     shuffle: {
@@ -136,6 +246,18 @@ export default {
 
   rules: {
     title: "Rules",
+    here: "At this table",
+    dealer: (name) => `${name ? `${name} is` : "You are"} the dealer.`,
+    clock: (time, wait) =>
+      `Each move gets ${time}. The clock starts once everyone is here${wait ? `, or after ${wait}` : ""}.`,
+    usual: "There are no house rules.",
+    options: {
+      jokerOptional: () => "A joker need not be played.",
+      jokerAnyRank: () => "A joker may stand for any rank.",
+      deadlockCircles: (number) => `A deadlock takes ${count(number, "circle")}.`,
+      turnLimit: (number) => `The limit is ${count(number, "turn")}.`,
+    },
+    unknownOption: (name) => `The house rule “${name}” is in force.`,
     sections: [
       ["Aim", "Be the first to get rid of your cards. Suits never matter."],
       [
@@ -159,18 +281,55 @@ export default {
       [
         "Clock",
         "With a time limit, the server moves for you when it runs out. Three times in a row, and " +
-          "you resign. The clock starts once everyone is at the table.",
+          "you are out of that game.",
       ],
       ["Keyboard", "Arrow keys move along your hand, and Enter plays a card."],
     ],
   },
 
+  review: {
+    title: "Review of a game",
+    choose: "Review a saved game",
+    back: "Back",
+    save: "Save",
+    hands: "All hands",
+    step: "Move",
+    first: "To the deal",
+    previous: "Previous move",
+    next: "Next move",
+    last: "To the end",
+    dealt: (name) => `${name ? `${name} deals` : "You deal"}.`,
+    cannotOpen: "This file cannot be reviewed",
+    problems: {
+      tooLarge: () => "It is too large to be a game's record.",
+      notText: () => "It is not text in UTF-8 or UTF-16.",
+      notRecord: () => "It is not the record of a Kosyak game.",
+      notJson: () => "The record is cut off or damaged. Save it again.",
+      newer: () => "A newer version of Kosyak wrote this record.",
+      wrong: (field) => `The record has a mistake in ${field}.`,
+    },
+  },
+
   problems: {
-    badLink: "This link is incomplete. Ask for it again, and copy all of it.",
-    noPlace: "This address works only in the browser that it came from. Ask for an invitation.",
-    usedInvitation: "This invitation is used up or wrong. If you used it, go on in that browser.",
-    GAME_NOT_FOUND: "The server has no such game. It may have been deleted.",
-    BAD_TOKEN: "This link is wrong, or the host has replaced it. Ask for a new one.",
-    other: (message) => `Something went wrong: ${message}`,
+    reasons: {
+      badLink: "This link is incomplete. Ask for it again, and copy all of it.",
+      noPlace:
+        "This address works only in the browser that it came from. There, choose Menu and " +
+        "Continue elsewhere.",
+      usedInvitation:
+        "This invitation is used up or wrong. If you took the seat in another browser, choose Menu " +
+        "and Continue elsewhere there. Or ask the host for a new link.",
+      seriesOver: "This table's last game was deleted, so its series is over.",
+      GAME_NOT_FOUND: "The server has no such game. It may have been deleted.",
+      BAD_TOKEN: "This link is wrong, or the host has replaced it. Ask for a new one.",
+      NOT_ALLOWED: "This link does not allow that.",
+      INVALID_REQUEST: "The server did not accept that. Check what you typed, or reload the page.",
+      LIMIT_REACHED: "The server is too busy. Try again later.",
+      GAME_OVER: "The game is already over.",
+      GAME_NOT_OVER: "The game is not over yet.",
+      INTERNAL: "The server has failed. Try again.",
+    },
+    refused: (code) => `The server refused (${code}).`,
+    ownFault: "This page has failed. Reload it.",
   },
 };

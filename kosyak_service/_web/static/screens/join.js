@@ -3,41 +3,53 @@
 import { newSecret } from "../api/client.js";
 import { html } from "../dom.js";
 import { words } from "../language/index.js";
-import { listOf, nameInSentence } from "../language/names.js";
-import { loadPlace, updatePlace } from "../storage.js";
+import { isolated, listOf, seatName } from "../language/names.js";
+import { addressOf, showInAddressBar } from "../links.js";
+import { loadPlace, noteTable, updatePlace } from "../places.js";
 import { form, nameField, savedName, welcome } from "./parts.js";
+import { clockRule, houseRules } from "./rules.js";
 
-export async function showJoin({ root, client, refresh, fail }, place) {
-  const { gameId, token } = place;
+export async function showJoin(screen, place) {
+  const { root, client, refresh, fail } = screen;
+  const { token } = place;
 
   async function accept() {
     // Saved first: if the reply is lost, even to a reload, the same request gets the same seat.
-    const fresh = { gameId, name: savedName(), idempotencySecret: newSecret() };
-    const acceptance = loadPlace(place.id)?.acceptance ?? fresh;
+    const acceptance = loadPlace(place.id)?.acceptance ?? {
+      name: savedName(),
+      idempotencySecret: newSecret(),
+    };
     updatePlace(place, { acceptance });
-    const { seatToken } = await client
-      .call("AcceptInvitation", acceptance, token)
+    const send = (gameId) => client.call("AcceptInvitation", { ...acceptance, gameId }, token);
+    const { seatToken } = await send(place.gameId)
+      .catch(async (error) => {
+        if (error.reason !== "GAME_NOT_FOUND") throw error;
+        return send((await client.latestGame(place)).gameId);
+      })
       .catch((error) => {
         if (error.reason === "INVALID_REQUEST") updatePlace(place, { acceptance: undefined });
         throw error;
       });
-    updatePlace(place, { role: "seat", token: seatToken });
+    showInAddressBar(addressOf(updatePlace(place, { role: "seat", token: seatToken })));
     refresh();
   }
 
   if (place.acceptance) return accept();
-  const { game } = await client.call("GetGame", { gameId }, token);
+  const game = (screen.game = await client.latestGame(place));
+  noteTable(place, game, { usedAt: Date.now(), isDismissed: false });
   const present = game.seats.flatMap(({ player }, seat) =>
-    player?.open ? [] : nameInSentence(game, seat),
+    player?.open ? [] : isolated(seatName(game, seat)),
   );
-  root.append(
+  const rules = [game.turnTimeout && clockRule(game), ...houseRules(game)].filter(Boolean);
+  root.replaceChildren(
     welcome(
       html(
         "div",
         { class: "sheet" },
         html("h2", {}, words.join.title),
-        present.length > 0 && html("p", {}, words.join.atTable(listOf(present))),
         form(words.join.accept, () => accept().catch(fail), nameField()),
+        present.length > 0 && html("p", {}, words.join.atTable(listOf(present))),
+        rules.length > 0 && html("p", { class: "note" }, rules.join(" ")),
       ),
     ),
   );

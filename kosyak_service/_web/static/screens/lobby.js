@@ -3,28 +3,38 @@
 import { newSecret } from "../api/client.js";
 import { html } from "../dom.js";
 import { words } from "../language/index.js";
-import { listOf } from "../language/names.js";
+import { duration } from "../language/names.js";
 import { addressOf } from "../links.js";
-import { load, placeFor, places, save, updatePlace } from "../storage.js";
+import { noteTable, placeFor } from "../places.js";
+import { recordChooser } from "../review/open.js";
+import { load, save } from "../storage.js";
 import { field, form, nameField, savedName, welcome } from "./parts.js";
+import { describeProblem } from "./problem.js";
+import { clockRule } from "./rules.js";
+import { savedTables } from "./saved-tables.js";
 
 const FRIEND = "friend";
 const PACES = ["1.8s", "1.1s", "0.5s"];
 const CLOCKS = [15, 30, 60, 120];
+const SHOW_UP_WAITS = [15, 60, 120, 300, 900];
+const CLOCK_WITH_FRIENDS = "60s";
 const DEFAULTS = {
   players: "2",
   opponent1: "greedy",
   opponent2: "random",
+  opponent3: "greedy",
+  opponent4: "random",
   pace: PACES[1],
-  clock: "",
+  showUp: "120s",
 };
 
 // Never stored: it acts as the host of every game on the server.
 let apiKey = "";
 
-export function showLobby({ root, client, signal }) {
+export function showLobby(screen) {
+  const { root, client, signal } = screen;
   const text = words.lobby;
-  const choices = { ...DEFAULTS, opponent3: "greedy", opponent4: "random", ...load("choices") };
+  const choices = { ...DEFAULTS, ...load("choices") };
   const problem = html("p", { class: "problem", role: "alert" });
   const key = html("input", {
     type: "password",
@@ -51,21 +61,32 @@ export function showLobby({ root, client, signal }) {
       select(`opponent${number}`, [...Object.entries(words.bots), [FRIEND, text.friend]]),
     ),
   );
-  const showOpponents = () =>
+  const spans = (all) => all.map((seconds) => [`${seconds}s`, duration(seconds)]);
+  const clock = select("clock", [["", text.noClock], ...spans(CLOCKS)]);
+  const showUp = field(text.showUp, select("showUp", spans(SHOW_UP_WAITS)));
+  const clockNote = html("p", { class: "note" });
+
+  function showChoices() {
+    const request = requestFor(choices);
     opponents.forEach((each, index) => (each.hidden = index + 2 > choices.players));
+    clock.value = request.turnTimeout ?? "";
+    showUp.hidden = !request.showUpTimeout;
+    clockNote.hidden = !request.players.some(({ open }) => open);
+    clockNote.textContent = request.turnTimeout ? clockRule(request) : text.noClockWarning;
+  }
 
   async function deal() {
     try {
       // No header can carry other characters, and no key has them.
       if (!/^[!-~]*$/.test(apiKey)) throw { reason: "BAD_TOKEN" };
       const created = await client.call("CreateGame", requestFor(choices), apiKey);
-      // The host token is dropped: with it, this browser could take over a friend's seat.
-      const { game, seatTokens, invitations, spectatorToken } = created;
-      const place = placeFor("seat", game.gameId, seatTokens[0]);
-      location.hash = addressOf(updatePlace(place, { invitations, spectatorToken }));
+      const { game, seatTokens, hostToken, spectatorToken, invitations } = created;
+      const place = placeFor({ role: "seat", gameId: game.gameId, token: seatTokens[0] });
+      noteTable(place, { ...game, viewerSeat: 0 }, { hostToken, spectatorToken, invitations });
+      location.hash = addressOf(place);
     } catch (error) {
       if (signal.aborted) return;
-      if (error.reason !== "BAD_TOKEN") problem.textContent = words.problems.other(error.message);
+      if (error.reason !== "BAD_TOKEN") problem.textContent = describeProblem(error);
       else {
         problem.textContent = apiKey ? text.keyWrong : text.keyNeeded;
         keyField.hidden = false;
@@ -93,10 +114,8 @@ export function showLobby({ root, client, signal }) {
       "details",
       {},
       html("summary", {}, text.more),
-      field(
-        text.clock,
-        select("clock", [["", text.noClock], ...CLOCKS.map((n) => [`${n}s`, text.seconds(n)])]),
-      ),
+      field(text.clock, clock),
+      showUp,
       field(
         text.pace,
         select(
@@ -107,17 +126,28 @@ export function showLobby({ root, client, signal }) {
       tick("checkbox", "jokerOptional", text.jokerOptional),
       tick("checkbox", "jokerAnyRank", text.jokerAnyRank),
     ),
+    clockNote,
     problem,
     keyField,
   );
   settings.addEventListener("change", ({ target }) => {
     if (!target.name) return;
     choices[target.name] = target.type === "checkbox" ? target.checked : target.value;
+    choices.isClockChosen ||= target === clock;
     save("choices", choices);
-    showOpponents();
+    showChoices();
   });
-  showOpponents();
-  root.append(welcome(html("div", { class: "sheet" }, settings, unfinishedTables())));
+  showChoices();
+  const toForm = () => {
+    settings.querySelector("[type=radio]:checked").focus({ preventScroll: true });
+    settings.parentElement.scrollIntoView();
+  };
+  root.append(
+    welcome(
+      savedTables(screen, toForm),
+      html("div", { class: "sheet" }, settings, recordChooser()),
+    ),
+  );
 }
 
 function requestFor(choices) {
@@ -125,28 +155,19 @@ function requestFor(choices) {
     { length: choices.players - 1 },
     (_, index) => choices[`opponent${index + 1}`],
   );
+  // With no clock, a table of friends waits for ever for one who has left.
+  const hasFriends = opponents.includes(FRIEND);
+  const usual = hasFriends && !choices.isClockChosen ? CLOCK_WITH_FRIENDS : undefined;
+  const turnTimeout = choices.clock || usual;
   return {
     players: [
       { name: savedName() },
       ...opponents.map((bot) => (bot === FRIEND ? { open: true } : { bot })),
     ],
     rules: { jokerOptional: choices.jokerOptional, jokerAnyRank: choices.jokerAnyRank },
-    turnTimeout: choices.clock || undefined,
+    turnTimeout,
+    showUpTimeout: turnTimeout && hasFriends ? choices.showUp : undefined,
     botPace: choices.pace,
     idempotencySecret: newSecret(),
   };
-}
-
-function unfinishedTables() {
-  const links = places()
-    .filter((place) => place.others && !place.isOver)
-    .slice(0, 3)
-    .map((place) => html("li", {}, html("a", { href: addressOf(place) }, listOf(place.others))));
-  if (!links.length) return null;
-  return html(
-    "nav",
-    { class: "resume" },
-    html("h2", {}, words.lobby.resume),
-    html("ul", {}, links),
-  );
 }

@@ -1,7 +1,7 @@
 // What the lobby and an invitation have in common.
 
 import { JOKER } from "../api/cards.js";
-import { html, styled } from "../dom.js";
+import { html, styled, whileBusy } from "../dom.js";
 import { words } from "../language/index.js";
 import { load, save } from "../storage.js";
 import { cardFace } from "../table/card-face.js";
@@ -23,7 +23,7 @@ export function welcome(...content) {
       "div",
       { class: "poster" },
       html("div", { class: "showpiece" }, fan),
-      html("h1", {}, words.kosyak),
+      html("h1", { tabindex: -1 }, words.kosyak),
       html("p", {}, words.lobby.motto),
     ),
     content,
@@ -45,11 +45,9 @@ export function nameField() {
 /** A form whose button is off while `submit` is at work. */
 export function form(submitLabel, submit, ...content) {
   const send = html("button", { class: "button primary" }, submitLabel);
-  const onsubmit = async (event) => {
+  const onsubmit = (event) => {
     event.preventDefault();
-    send.disabled = true;
-    await submit();
-    send.disabled = false;
+    whileBusy(send, submit);
   };
   return html("form", { onsubmit }, content, send);
 }

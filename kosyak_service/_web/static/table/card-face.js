@@ -27,10 +27,8 @@ const PIPS = [
 
 /** Only a picture: whatever holds it says its name. */
 export function cardFace(card, declaredRank) {
-  const isRed = card.rank === JOKER || /HEARTS|DIAMONDS/.test(card.suit);
-  return html(
-    "span",
-    { class: `card ${isRed ? "red" : "black"}`, "data-card": cardKey(card), "aria-hidden": "true" },
+  return paper(
+    card,
     svg(
       "svg",
       { viewBox: "0 0 100 140" },
@@ -41,7 +39,25 @@ export function cardFace(card, declaredRank) {
   );
 }
 
+/** Just the rank and the suit, for where many cards must all be seen. */
+export function cardCorner(card) {
+  const star = () => svg("text", { x: 13.5, y: 32 }, "★");
+  return paper(
+    card,
+    svg("svg", { viewBox: "0 0 27 48" }, card.rank === JOKER ? star() : corner(card)),
+  );
+}
+
 export const cardBack = () => html("span", { class: "card back" });
+
+function paper(card, ...content) {
+  const isRed = card.rank === JOKER || /HEARTS|DIAMONDS/.test(card.suit);
+  return html(
+    "span",
+    { class: `card ${isRed ? "red" : "black"}`, "data-card": cardKey(card), "aria-hidden": "true" },
+    content,
+  );
+}
 
 function corner({ rank, suit }) {
   if (rank === JOKER) {

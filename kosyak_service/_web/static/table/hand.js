@@ -43,11 +43,12 @@ export class Hand {
     this.#arrange();
   }
 
-  /** Raises the cards that may be played. */
-  offer(legalPlays) {
+  /** Raises the cards that may be played, or marks the one that is on its way to the server. */
+  offer(legalPlays, sent) {
     for (const [rank, stack] of this.#stacks) {
       const isPlayable = legalPlays.some(({ card }) => card.rank === rank);
       stack.setAttribute("aria-disabled", !isPlayable);
+      stack.classList.toggle("sent", rank === sent?.rank);
       stack.tabIndex = isPlayable || stack === this.element.firstChild ? 0 : -1;
     }
     this.element.classList.toggle("choosing", legalPlays.length > 0);
@@ -97,7 +98,7 @@ export class Hand {
 
   #arrange() {
     const stacks = [...this.element.children];
-    if (!stacks.length) return;
+    if (!stacks.length || this.element.hidden) return;
     const room = this.element.clientWidth / stacks[0].firstChild.offsetWidth;
     const layout = layOut(
       stacks.map((stack) => stack.childElementCount),

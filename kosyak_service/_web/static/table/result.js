@@ -1,51 +1,52 @@
-// How the game ended.
+// The sheet that shows how the game ended, and leads on.
 
-import { button, html } from "../dom.js";
+import { busyButton, html, setText } from "../dom.js";
 import { words } from "../language/index.js";
-import { listOf, nameInSentence, seatName } from "../language/names.js";
 import { HOME } from "../links.js";
+import { explain, headline } from "./outcome.js";
+import { nameTag } from "./seats.js";
 
 export class Result {
   #news = html("p", { class: "news", role: "status" });
   #next;
 
-  /** `verdict` is from `checkShuffle`. */
-  constructor(game, verdict, commitment, onNext) {
+  /** `shuffle` has the `verdict` of `checkShuffle`, and the `commitment` that it checked. */
+  constructor({ game, events, mayDeal }, shuffle, { onNext, onReview }) {
     const text = words.result;
-    const isSeated = game.viewerSeat !== undefined;
-    this.#next = button(isSeated ? text.again : text.watchNext, onNext, "primary");
-    this.#next.hidden = !isSeated;
-    this.heading = html("h2", { tabindex: -1 }, headline(game));
+    const isWatching = game.viewerSeat === undefined && !mayDeal;
+    this.#next = busyButton(isWatching ? text.watchNext : text.again, onNext, "primary");
+    this.#next.hidden = !mayDeal;
+    this.heading = html("h2", { tabindex: -1, "aria-describedby": "explanation" }, headline(game));
     this.element = html(
       "section",
-      { class: "sheet result" },
+      { class: "sheet framed result" },
       this.heading,
-      html("p", {}, text.reasons[game.result.reason] ?? text.otherReason),
-      standings(game),
-      shuffleReport(verdict, commitment, game.seed),
+      html(
+        "div",
+        { class: "content", tabindex: 0 },
+        html("p", { id: "explanation" }, explain(game, events)),
+        standings(game),
+        shuffleReport(shuffle, game.seed),
+      ),
       this.#news,
       html(
         "div",
         { class: "buttons" },
         html("a", { class: "button", href: HOME }, words.newTable),
+        busyButton(text.review, onReview),
         this.#next,
       ),
     );
   }
 
+  tell(sentence) {
+    setText(this.#news, sentence);
+  }
+
   announceNextGame() {
-    this.#news.textContent = words.result.nextDealt;
+    this.tell(words.result.nextDealt);
     this.#next.hidden = false;
   }
-}
-
-function headline(game) {
-  const text = words.result;
-  const { winners = [] } = game.result;
-  if (!winners.length) return text.nobody;
-  if (winners.includes(game.viewerSeat)) return winners.length > 1 ? text.youShare : text.youWin;
-  const names = winners.map((seat) => nameInSentence(game, seat));
-  return names.length > 1 ? text.winners(listOf(names)) : text.winner(names[0]);
 }
 
 function standings(game) {
@@ -61,7 +62,7 @@ function standings(game) {
       html(
         "tr",
         { class: game.result.winners?.includes(seat) && "winner" },
-        html("th", { scope: "row" }, html("bdi", {}, seatName(game, seat))),
+        html("th", { scope: "row" }, nameTag(game, seat)),
         html("td", {}, resigned ? words.table.resigned : cardCount),
         html("td", {}, wins),
       ),
@@ -74,7 +75,7 @@ function standings(game) {
   return html("table", {}, html("thead", {}, head), html("tbody", {}, rows));
 }
 
-function shuffleReport(verdict, commitment, seed) {
+function shuffleReport({ verdict, commitment }, seed) {
   const text = words.result;
   if (verdict === "chosen" || verdict === "unknown")
     return html("p", { class: "note" }, text.shuffle[verdict]);

@@ -3,8 +3,9 @@
 import { serverNow } from "../api/connect.js";
 import { html, setText, styled } from "../dom.js";
 import { words } from "../language/index.js";
-import { seatName } from "../language/names.js";
+import { duration, nameAndNumber } from "../language/names.js";
 import { cardBack } from "./card-face.js";
+import { silentSeconds } from "./waiting.js";
 
 const HURRY_SECONDS = 5;
 const MOST_BACKS = 9;
@@ -14,14 +15,11 @@ export class Seats {
   element = html("ul", { class: "seats" });
   #seats = [];
   #game;
+  #events;
 
-  constructor(signal) {
-    const timer = setInterval(() => this.#tick(), 200);
-    signal.addEventListener("abort", () => clearInterval(timer));
-  }
-
-  show(game) {
+  show(game, events) {
     this.#game = game;
+    this.#events = events;
     const count = game.seats.length;
     const nearest = game.viewerSeat ?? 0;
     this.#seats = game.seats.map((_, seat) =>
@@ -29,14 +27,18 @@ export class Seats {
     );
     this.element.dataset.count = count;
     this.element.replaceChildren(...this.#seats.slice(nearest), ...this.#seats.slice(0, nearest));
-    this.#tick();
+    this.tick();
   }
 
   boxOf(seat) {
     return this.#seats[seat].querySelector(".avatar").getBoundingClientRect();
   }
 
-  #tick() {
+  tick() {
+    if (!this.#game) return;
+    const silence = this.element.querySelector(".silence");
+    const seconds = silence && silentSeconds(this.#game, this.#events);
+    if (seconds) setText(silence, words.table.silent(duration(seconds)));
     const clock = this.element.querySelector(".clock");
     if (!clock) return;
     const whole = parseFloat(this.#game.turnTimeout);
@@ -53,25 +55,22 @@ export class Seats {
   }
 }
 
-function onDial(seconds) {
-  const [size, unit] =
-    [
-      [86400, "day"],
-      [3600, "hour"],
-      [60, "minute"],
-    ].find(([size]) => seconds > 2 * size) ?? [];
-  if (!unit) return String(seconds);
-  return Math.floor(seconds / size).toLocaleString(words.code, {
-    style: "unit",
-    unit,
-    unitDisplay: "narrow",
-  });
+const onDial = (seconds) => (seconds < 120 ? String(seconds) : duration(seconds, "narrow"));
+
+/** A long name is shortened, but never the number that tells it from its namesake. */
+export function nameTag(game, seat) {
+  const [name, number] = nameAndNumber(game, seat);
+  return html(
+    "span",
+    { class: "name", title: name },
+    html("bdi", {}, name),
+    number && html("span", {}, `\u00a0${number}`),
+  );
 }
 
 function seatElement(game, seat, position) {
   const text = words.table;
   const { player = {}, cardCount = 0, wins, resigned, shownUp } = game.seats[seat];
-  const name = seatName(game, seat);
   const isToMove = seat === game.seatToMove;
   const isAway = game.turnTimeout && !shownUp && !game.result;
   const absence = resigned ? text.resigned : player.open ? text.open : isAway && text.away;
@@ -103,7 +102,7 @@ function seatElement(game, seat, position) {
       "span",
       { class: "plaque" },
       styled(avatar, { hue: [28, 205, 335, 265, 95][seat] }),
-      html("bdi", { class: "name", title: name }, name),
+      nameTag(game, seat),
       html(
         "span",
         { class: "standing" },
@@ -111,7 +110,15 @@ function seatElement(game, seat, position) {
         wins &&
           html("span", { class: "wins", role: "img", "aria-label": text.wins(wins) }, `★${wins}`),
       ),
-      absence && html("span", { class: "tag" }, absence),
+      seat === game.dealer &&
+        html(
+          "span",
+          { class: "dealer", role: "img", "aria-label": text.dealer, title: text.dealer },
+          text.dealer[0].toUpperCase(),
+        ),
+      absence
+        ? html("span", { class: "tag" }, absence)
+        : isToMove && html("span", { class: "silence" }),
     ),
   );
 }

@@ -1,0 +1,117 @@
+"""Stepping through a finished game."""
+
+import json
+from base64 import b64encode
+
+import pytest
+from playwright.async_api import expect
+
+from kosyak.records import Record
+from tests.web.pages import PHONE, STILL, home, link, saying
+from tests.web.programs import ROOT
+
+RECORD = (ROOT / "tests/data/record-v1.json").read_text("utf-8")
+DROP = """(bytes) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([new Uint8Array(bytes)], "game.json"));
+  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
+HANDS = """() => [...document.querySelectorAll(".corners")].map((hand) =>
+  [...hand.children].map((card) => card.dataset.card))"""
+READ = """async (files) => {
+  const { decode, readRecord } = await import("/static/review/record.js");
+  return files.map((file) => {
+    try {
+      const bytes = Uint8Array.from(atob(file), (letter) => letter.charCodeAt(0));
+      const { game, positions } = readRecord(decode(bytes));
+      return [game.seats[0].player.name, positions.length];
+    } catch ({ kind, field }) {
+      return [kind, field ?? null];
+    }
+  });
+}"""
+
+
+def as_shown(hands):
+    def key(card):
+        return "RANK_JOKER" if card.is_joker else f"RANK_{card.rank.name} SUIT_{card.suit.name}"
+
+    return [[key(card) for card in hand] for hand in hands]
+
+
+@pytest.mark.slow
+async def test_a_game_is_reviewed_from_its_result(visit, web, api):
+    game = await api.create("2C 7S", "8S 9S KD", players=[{}, {"name": "Boris"}])
+    await game.play("7S 8S KD pass 9S")
+    player = await visit(link(web, game, 0), **PHONE, **STILL)
+    story, hands = player.page.locator(".story"), player.page.locator(".corners")
+    await player.press("Review")
+    await expect(story).to_have_text(saying("Boris deals."))
+    await expect(hands.last).to_have_accessible_name("8 of spades, 9 of spades, king of diamonds")
+    for _ in range(4):
+        await player.button("Next move").tap()
+    await expect(story).to_have_text("Kosyak! You take 1 card.")
+    await expect(hands.first).to_have_accessible_name("2 of clubs, king of diamonds")
+    await player.press("Previous move")
+    await expect(player.page.get_by_role("img", name="Pile: king of diamonds")).to_be_visible()
+    await player.press("To the end", "RU: Русский")
+    await expect(story).to_contain_text(saying("Побеждает Boris"))
+
+    async with player.page.expect_download() as saving:
+        await player.press("Скачать")
+    saved = (await (await saving.value).path()).read_bytes()
+    assert Record.from_json(saved).verify().result.winners == (1,)
+    await player.page.reload()
+    await player.press("Назад")
+    await expect(player.result).to_be_visible()
+
+
+async def test_a_dropped_record_shows_the_hands_that_the_engine_replays(visit, web):
+    player = await visit(home(web))
+    await player.page.evaluate(DROP, list(b'{"format": "something else"}'))
+    await expect(player.dialog).to_contain_text("not the record of a Kosyak game")
+    await player.page.evaluate(DROP, list(RECORD.encode("utf-16")))
+    await expect(player.page.locator(".review .name").first).to_have_text("Аня")
+
+    positions = [as_shown(position.hands) for position in Record.from_json(RECORD).replay()]
+    for key, step in [
+        ("Home", 0),
+        *(("ArrowRight", n) for n in range(1, 12)),
+        ("End", -1),
+        ("ArrowLeft", -2),
+    ]:
+        await player.page.keyboard.press(key)
+        assert await player.page.evaluate(HANDS) == positions[step]
+
+
+async def test_a_record_is_read_however_it_was_saved_and_a_bad_one_says_why(visit, web):
+    fields = json.loads(RECORD)
+    moves = fields["moves"]
+    whole = ["Аня", len(moves) + 1]
+
+    def changed(**changes):
+        return json.dumps(fields | changes).encode()
+
+    files = [
+        *(
+            (RECORD.encode(code), whole)
+            for code in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+        ),
+        (RECORD.replace("\n", "\r\n").encode(), whole),
+        (changed(mine=1, rules={}, result=fields["result"] | {"reason": "NOVEL"}), whole),
+        (b"", ["notRecord", None]),
+        (b"null", ["notRecord", None]),
+        (RECORD.encode("cp1251"), ["notText", None]),
+        (RECORD[:-40].encode(), ["notJson", None]),
+        (changed(version=2), ["newer", None]),
+        (changed(players=[{}] * 6), ["wrong", "players"]),
+        (changed(players=[{"name": 1}] * 3), ["wrong", "players[0]"]),
+        (changed(deal=None), ["wrong", "deal.dealer"]),
+        (changed(moves=[moves[0] | {"seat": 3}]), ["wrong", "moves[0].seat"]),
+        (changed(moves=[moves[0] | {"move": "pass"}]), ["wrong", "moves[0]"]),
+        (changed(moves=[moves[0] | {"seat": 0, "move": "2C"}]), ["wrong", "moves[0]"]),
+        (changed(moves=moves[:-3]), ["wrong", "result.hands"]),
+    ]
+    page = (await visit(home(web))).page
+    outcomes = await page.evaluate(READ, [b64encode(file).decode() for file, _ in files])
+    assert outcomes == [outcome for _, outcome in files]

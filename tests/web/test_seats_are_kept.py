@@ -1,0 +1,284 @@
+"""A seat is never lost."""
+
+import asyncio
+import json
+import re
+import shutil
+import time
+from hashlib import sha256
+from pathlib import Path
+
+import pytest
+from playwright.async_api import expect
+
+from kosyak_service.testing import running_server
+from tests.harness.api import API_KEY, GrpcApi
+from tests.web.conftest import WEB
+from tests.web.pages import PHONE, QUICK, STILL, home, hosts_link, link, saying
+from tests.web.programs import JS, npm_install
+
+BLOCK_STORAGE = "Object.defineProperty(window, 'localStorage', { get() { throw Error('no'); } })"
+FILL_STORAGE = "Storage.prototype.setItem = () => { throw Error('full'); }"
+BE_SAFARI = "Object.defineProperty(navigator, 'vendor', { value: 'Apple Computer, Inc.' })"
+SCAN = """async (bytes) => {
+  const picture = await createImageBitmap(new Blob([new Uint8Array(bytes)]));
+  const { width, height } = picture;
+  const canvas = new OffscreenCanvas(width, height).getContext("2d");
+  canvas.drawImage(picture, 0, 0);
+  return jsQR(canvas.getImageData(0, 0, width, height).data, width, height)?.data;
+}"""
+PARSE = """async (links) => {
+  const { parseAddress } = await import("/static/links.js");
+  return links.map((link) => parseAddress(new URL(link)));
+}"""
+
+
+def as_saved_by_release_0_1(first_token, **fields):
+    """The key and the value that the page of that release left in `localStorage`."""
+    place_id = sha256(first_token.encode()).hexdigest()[:12]
+    place = {"id": place_id, "token": first_token, "usedAt": int(time.time() * 1000), **fields}
+    return f"kosyak/place/{place_id}", json.dumps(place)
+
+
+@pytest.mark.slow
+async def test_continue_elsewhere_gives_a_link_and_a_qr_code(visit, web, api):
+    game = await api.create()
+    phone = await visit(hosts_link(web, game), device_scale_factor=2, **PHONE)
+    addresses = []
+    phone.page.on("request", lambda request: addresses.append(request.url))
+    await phone.press("Menu", "Continue elsewhere")
+    picture = await phone.page.locator(".qr svg").screenshot()
+    reader = (npm_install(JS) / "node_modules/jsqr/dist/jsQR.js").read_text()
+    await phone.page.evaluate(f"() => {{ {reader} }}")
+    scanned = await phone.page.evaluate(SCAN, list(picture))
+    assert scanned == await phone.link_shown()
+    assert addresses and "kt_" not in "".join([*addresses, phone.page.url, web.log])
+
+    laptop = await visit(scanned)
+    await expect(laptop.cards).to_have_count(27)
+    await laptop.press("Menu", "Players and links")
+    await expect(laptop.page.get_by_label("Link for spectators")).to_have_value(
+        link(web, game, None)
+    )
+    await expect(laptop.button("Share the host's controls")).to_be_visible()
+
+
+@pytest.mark.slow
+async def test_an_invitation_stays_in_the_address_until_it_is_accepted(visit, web, api):
+    game = await api.create(players=[{}, {"open": True}])
+    guest = await visit(link(web, game, 1) + "?utm_source=tg")
+    await expect(guest.button("Take the seat")).to_be_visible()
+    assert guest.page.url == link(web, game, 1)
+    await guest.press("Take the seat")
+    await expect(guest.cards).to_have_count(27)
+    assert "kt_" not in guest.page.url
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("script", "warning"),
+    [
+        (BLOCK_STORAGE, "cannot save your seat"),
+        (FILL_STORAGE, "cannot save your seat"),
+        (BE_SAFARI, "after 7 days"),
+    ],
+    ids=["blocked", "full", "safari"],
+)
+async def test_a_browser_that_may_forget_warns_and_gives_a_link(visit, web, api, script, warning):
+    game = await api.create(players=[{}, {"open": True}])
+    guest = await visit("about:blank", **PHONE)
+    await guest.page.add_init_script(script)
+    await guest.page.goto(link(web, game, 1))
+    await guest.press("Take the seat")
+    await expect(guest.cards).to_have_count(27)
+    await guest.page.reload()
+    await expect(guest.cards).to_have_count(27)
+    await expect(guest.note).to_contain_text(warning)
+    await guest.press("Keep a link")
+    token = (await guest.link_shown()).split("/")[-1]
+    assert (await game.view(token)).viewer_seat == 1
+
+
+async def test_a_link_survives_what_messengers_do_to_it(visit, web, api):
+    game = await api.create()
+    good = link(web, game, 0)
+    player = await visit(good.replace("#", "%23") + ").")
+    await expect(player.cards).to_have_count(27)
+    assert "kt_" not in web.log
+
+    tails = [".", ")", "/", "%20", "?utm_source=tg", "&a=b/c", "»,", "%0D%0A", "/?fbclid=1", "-"]
+    damaged = [good + tail for tail in tails]
+    damaged += [good.replace("#", text) for text in ("?utm_source=tg#", "?utm_source=tg%23")]
+    whole = {"link": {"role": "seat", "gameId": game.id, "token": game.token(0)}}
+    assert await player.page.evaluate(PARSE, damaged) == [whole] * len(damaged)
+
+    cut = [good[:length] for length in range(good.index("#") + 2, len(good))]
+    cut += [good[:-1] + ".", hosts_link(web, game)[:-3]]
+    assert await player.page.evaluate(PARSE, cut) == [{"problem": "badLink"}] * len(cut)
+
+    await player.page.goto(good.replace(game.id, game.id[1:]))
+    await player.page.wait_for_url(re.compile("#table/"))
+    await expect(player.cards).to_have_count(27)
+    await player.page.goto(good[:-5].replace("#", "%23").replace("seat/", "seat%2F"))
+    await expect(player.main).to_contain_text("link is incomplete")
+
+
+@pytest.mark.slow
+async def test_a_proxy_that_says_too_many_requests_is_waited_out(visit, web, api):
+    game = await api.create("2C 7S", "8S 9S")
+    player = await visit("about:blank")
+    player.excuse("429")
+    for method in ("GetTable", "StreamEvents", "Play"):
+        await player.page.route(f"**/{method}", lambda route: route.fulfill(status=429), times=1)
+    await player.page.goto(link(web, game, 0))
+    await player.press("7 of spades")
+    await player.sees_turn(2)
+
+
+@pytest.mark.slow
+async def test_the_seat_outlasts_a_wrong_store_and_a_restored_backup(visit, new_store):
+    store = Path(new_store("sqlite"))
+    with running_server(*WEB, "--api-key", API_KEY, "--store", str(store)) as server:
+
+        async def restart_on(folder):
+            server.kill()
+            shutil.rmtree(store.parent)
+            shutil.copytree(folder, store.parent) if folder else store.parent.mkdir()
+            await asyncio.to_thread(server.restart)
+
+        async with GrpcApi(server.address) as api:
+            game = await api.create(dealer=1, rules={"turn_limit": 4}, **QUICK)
+        backup = shutil.copytree(store.parent, store.parent.with_suffix(".backup"))
+        player = await visit(link(server, game, 0), **STILL)
+        player.excuse("net::ERR_", "404")
+        await player.sees_turn(1)
+
+        await restart_on(None)
+        await expect(player.main).to_contain_text("no such game")
+        await restart_on(backup)
+        await player.page.reload()
+        await player.sees_turn(1)
+        await player.move()
+        await player.sees_turn(2)
+
+        await restart_on(backup)
+        await player.sees_turn(1)
+        await expect(player.note).to_contain_text("went back to an earlier point")
+
+        # This time the game goes on another way before the page is back, so its cursor is good.
+        await player.move()
+        await player.sees_turn(2)
+        await player.page.route("**/StreamEvents", lambda route: route.abort())
+        await restart_on(backup)
+        async with GrpcApi(server.address) as api:
+            await game.via(api).play_out()
+        await player.page.unroute("**/StreamEvents")
+        await expect(player.result).to_contain_text("Shuffle checked")
+
+
+@pytest.mark.slow
+async def test_every_link_leads_on_to_the_tables_current_game(visit, web, api):
+    first = await api.create(players=[{"name": "Anya"}, {}, {"open": True}])
+    await first.ask("AbortGame", first.host)
+    player = await visit(link(web, first, 0), **STILL)
+    await expect(player.result).to_contain_text("The host ended the game early")
+    second = await first.next(0)
+    await second.ask("AbortGame", first.host)
+    third = await second.next(0)
+    for game in (first, second):
+        await game.ask("DeleteGame", first.host)
+    player.excuse("404")
+    await player.press("Play again")
+    await expect(player.status).to_be_visible()
+
+    await player.page.goto(link(web, first, None))
+    await expect(player.status).to_contain_text("You are watching")
+    await player.page.goto(link(web, first, 2))
+    await player.press("Take the seat")
+    await expect(player.cards).to_have_count(36)
+    assert not (await third.view()).seats[2].player.open
+
+    await third.ask("DeleteGame", first.host)
+    await expect(player.main).to_contain_text("last game was deleted")
+    await player.page.reload()
+    await expect(player.main).to_contain_text("last game was deleted")
+
+
+async def test_seats_that_release_0_1_saved_still_work(visit, web, api):
+    first = await api.create(players=[{}, {"open": True}, {"open": True}], dealer=2)
+    invitations = list(first.created.invitations)
+    seen = {"gameId": first.id, "commitment": first.created.game.commitment, "sequence": 1}
+    await first.ask("AbortGame", first.host)
+    second = await first.next(0)
+    await first.ask("DeleteGame", first.host)
+    secret = "6f1c2a34-9b7d-4e58-a1c3-0d2e4f6a8b9c"
+    acceptance = {"gameId": second.id, "name": "Boris", "idempotencySecret": secret}
+    await second.ask("AcceptInvitation", invitations[1], name="Boris", idempotency_secret=secret)
+    creators = as_saved_by_release_0_1(
+        first.token(0),
+        role="seat",
+        gameId=first.id,
+        invitations=invitations,
+        spectatorToken=first.spectator,
+        firstSeen=seen,
+        others=["\u2068Player 2\u2069", "\u2068Player 3\u2069"],
+        isOver=False,
+    )
+    # This guest's reply was lost.
+    guests = as_saved_by_release_0_1(
+        invitations[1], role="invitation", gameId=second.id, acceptance=acceptance
+    )
+
+    player = await visit(home(web) + "static/icon.svg", **STILL)
+    player.excuse("404")
+    await player.page.evaluate(
+        "(all) => all.map((each) => localStorage.setItem(...each))", [creators, guests]
+    )
+    await player.page.goto(home(web))
+    await expect(player.page.locator(".saved li")).to_have_text([re.compile("Boris.*Game 2")])
+    await player.page.locator(".saved a").click()
+    await expect(player.cards).to_have_count(36)
+    await player.press("Menu", "Players and links")
+    await expect(player.page.get_by_label("Invitation for")).to_have_value(link(web, second, 2))
+
+    await player.page.goto(f"{home(web)}#table/{json.loads(guests[1])['id']}")
+    await expect(player.page.locator(".name").first).to_have_text("Boris")
+    await expect(player.cards).to_have_count(36)
+
+
+@pytest.mark.slow
+async def test_the_front_page_lists_every_table_first(visit, web, api):
+    def against(player, **fields):
+        return api.create("2C 7S", "8S 9S", players=[{}, player], **fields)
+
+    games = [await against({"name": name}) for name in ("Anya", "Boris", "Vera")]
+    games.append(await against({"bot": "greedy"}, turn_timeout={"seconds": 3600}))
+    player = await visit("about:blank", **PHONE)
+    for game in games:
+        await player.page.goto(link(web, game, 0))
+        await player.page.wait_for_url(re.compile("#table/"))
+        await player.sees_turn(1)
+    await games[1].play("7S")
+    await games[2].ask("Resign", 1)
+    await games[3].ask("Resign", 0)
+    unseen = await games[3].next(games[3].host)
+
+    await player.page.get_by_role("link", name="Kosyak").click()
+    rows = player.page.locator(".saved li")
+    await expect(rows.first).to_be_in_viewport(ratio=1)
+    await expect(rows).to_contain_text(
+        [
+            re.compile("Greedy bot.*Game 2 · Wins 0:1 · just now"),
+            saying("VeraBetween gamesGame 1 · Wins 1:0"),
+            saying("BorisBoris to play"),
+            saying("AnyaYour turn"),
+        ]
+    )
+    assert not (await unseen.view()).seats[0].shown_up
+
+    await player.press(saying("Dismiss the table with Boris"), "Undo")
+    await player.press(saying("Dismiss the table with Vera"), "RU: Русский")
+    await expect(rows).to_contain_text(["Жадный бот", "Boris", "Anya"])
+    await expect(rows).to_have_count(3)
+    await player.page.goto(link(web, games[2], 0))
+    await expect(player.result).to_be_visible()
