@@ -3,7 +3,7 @@
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from google.protobuf.message import DecodeError, Message
@@ -77,10 +77,11 @@ class Service:
         play, games = PlayCalls(tables), GameCalls(tables, archive, access, clock)
         seating, listing = SeatingCalls(tables), ListingCalls(catalog, access)
         players = PlayerCalls(tables, archive, catalog, access)
-        streams = EventStreams(tables, cache, limits, pulses, store.shared)
+        streams = EventStreams(tables, cache, limits, pulses)
         results = ResultStreams(catalog, access, Audience(store.result_added, pulses, limits))
         waiting = WaitingGames(catalog, access, Audience(store.turn_may_wait, pulses, limits))
         seats = SeatStreams(streams, play, access)
+        self._cache = cache
         self._tasks = Tasks(clock)
         self._timers = Timers(tables, store, self._tasks, settings, clock)
         self._housekeeping = Housekeeping(archive, catalog, settings, clock)
@@ -113,6 +114,8 @@ class Service:
         await self.store.open()
         self._tasks.each_second(self._timers.sweep)
         self._tasks.each_second(self._housekeeping.tidy)
+        if self.store.shared:
+            self._tasks.spawn(partial(self._cache.keep_watch, self._pulses.interval))
 
     async def drain(self) -> None:
         """Ends streams and refuses new calls. Calls under way finish."""

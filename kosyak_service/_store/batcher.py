@@ -15,11 +15,6 @@ Outcome = TypeVar("Outcome")
 
 _LARGEST_BATCH = 128
 _MOST_WAITING = 20_000
-# A batch has a fixed cost of many moves. So after one that had company, the next is held back,
-# a step at a time, for as long as it keeps growing. On an idle server nothing waits.
-_GATHER_STEP_SECONDS = 0.003
-_MOST_GATHER_STEPS = 5
-_FULL_ENOUGH = 24
 
 
 class Batcher(Generic[Item, Outcome]):
@@ -33,7 +28,6 @@ class Batcher(Generic[Item, Outcome]):
         self._common_failure = common_failure
         self._waiting: deque[tuple[Item, Callable[[Outcome | Exception], None]]] = deque()
         self._task: asyncio.Task[None] | None = None
-        self._had_company = False
 
     def submit(self, item: Item, done: Callable[[Outcome | Exception], None]) -> None:
         """`done` is called even if whoever submitted has been cancelled meanwhile."""
@@ -55,12 +49,9 @@ class Batcher(Generic[Item, Outcome]):
     async def _drain(self) -> None:
         try:
             while self._waiting:
-                if self._had_company:
-                    await self._gather()
                 size = min(len(self._waiting), _LARGEST_BATCH)
                 batch = [self._waiting.popleft() for _ in range(size)]
                 outcomes = await self._attempt([item for item, _ in batch])
-                self._had_company = size > 1 or bool(self._waiting)
                 if isinstance(outcomes[0], self._common_failure):
                     # Or, behind a database that hangs, each batch would wait out its own timeout.
                     outcomes = [*outcomes, *[outcomes[0]] * len(self._waiting)]
@@ -73,14 +64,6 @@ class Batcher(Generic[Item, Outcome]):
                         logger.exception("fault after a batch")
         finally:
             self._task = None
-
-    async def _gather(self) -> None:
-        size = 0
-        for _ in range(_MOST_GATHER_STEPS):
-            if not size < len(self._waiting) < _FULL_ENOUGH:
-                return
-            size = len(self._waiting)
-            await asyncio.sleep(_GATHER_STEP_SECONDS)
 
     async def _attempt(self, items: Sequence[Item]) -> Sequence[Outcome | Exception]:
         try:

@@ -8,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from contextvars import Context
 from dataclasses import dataclass, field
+from itertools import islice
 
 from kosyak.internal.errors import KosyakError
 from kosyak_service._faults import as_refusal
@@ -20,6 +21,7 @@ Watcher = Callable[[Table | KosyakError | None], None]
 
 # Enough for last retries and NextGame, without ended games crowding out live ones.
 _FINISHED_TABLES = 256
+_SPOT_CHECKS = 32
 
 
 @dataclass(slots=True)
@@ -41,6 +43,7 @@ class TableCache:
         self._live: OrderedDict[str, Table] = OrderedDict()
         self._finished: OrderedDict[str, Table] = OrderedDict()
         self._pins: dict[str, _Pin] = {}
+        self._store = store
         store.changed_elsewhere.listen(self.catch_up)
 
     def get(self, table_id: str) -> Table | None:
@@ -95,6 +98,16 @@ class TableCache:
                 if not pin.catching_up:
                     work = self._catch_up(watched, pin)
                     pin.catching_up = asyncio.create_task(work, context=Context())
+
+    async def keep_watch(self, heartbeat: float) -> None:
+        """Finds changes that were never announced, at a cost that streams do not add to."""
+        while True:
+            await self._store.check_notices(patience=min(heartbeat / 4, 1))
+            # Rows that were changed by hand move no lane. Each table's turn comes in time.
+            for table_id in list(islice(self._pins, _SPOT_CHECKS)):
+                self._pins[table_id] = self._pins.pop(table_id)
+                self.catch_up(table_id)
+            await asyncio.sleep(heartbeat / 2)
 
     async def _catch_up(self, table_id: str, pin: _Pin) -> None:
         try:

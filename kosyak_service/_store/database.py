@@ -1,7 +1,7 @@
 """What the store needs of a database."""
 
 import re
-from collections.abc import Callable, Collection, Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
@@ -54,8 +54,8 @@ class Database(Protocol):
     async def commit(self, script: Script[T]) -> T:
         """Runs the script in one transaction. The store runs only one at a time."""
 
-    def announce(self, topics: Collection[str]) -> None:
-        """Tells the other servers, soon and not for certain."""
+    def announce(self, topics: Sequence[str]) -> None:
+        """Tells the other servers, soon and in order, but not for certain."""
 
     async def scrub(self) -> bool:
         """Clears what was deleted out of the files. False if that must be tried again later."""

@@ -3,7 +3,8 @@
 import asyncio
 import re
 import secrets
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
 from urllib.parse import urlsplit
@@ -23,7 +24,8 @@ _STARTUP_LOCK = int.from_bytes(b"kosyak/s")
 _PRESENCE_LOCK = int.from_bytes(b"kosyak/p")
 _TIMEOUT = 5.0
 # A notification holds 8,000 bytes.
-_TOPICS_A_NOTIFICATION = 300
+_TOPICS_A_NOTIFICATION = 200
+_MOST_TOPICS_WAITING = 100_000
 # Set once connected, since poolers refuse them at start-up. A statement gives up before we do, or
 # it would go on waiting for its lock, with a connection, after we had left.
 _SESSION_SETTINGS = """
@@ -60,7 +62,7 @@ class Postgres:
         self._writer = asyncio.Semaphore(1)
         self._readers = {True: asyncio.Semaphore(1), False: asyncio.Semaphore(3)}
         self._listener: asyncio.Task[None] | None = None
-        self._topics: set[str] = set()
+        self._topics: deque[str] = deque()
         self._has_topics = asyncio.Event()
         self._is_fenced = False
 
@@ -115,9 +117,10 @@ class Postgres:
 
         return await self._use(self._writer, transaction)
 
-    def announce(self, topics: Collection[str]) -> None:
+    def announce(self, topics: Sequence[str]) -> None:
         # Not in the transaction: commits that notify take one lock for the whole database server.
-        self._topics.update(topics)
+        if len(self._topics) < _MOST_TOPICS_WAITING:
+            self._topics += topics
         self._has_topics.set()
 
     async def scrub(self) -> bool:
@@ -256,9 +259,14 @@ class Postgres:
         self._has_topics.clear()
         while self._topics:
             count = min(len(self._topics), _TOPICS_A_NOTIFICATION)
-            # Topics are letters and digits, so they are safe in a literal.
-            payload = " ".join([self._replica, *(self._topics.pop() for _ in range(count))])
-            await connection.execute(f"NOTIFY {_CHANNEL}, '{payload}'", timeout=_TIMEOUT)
+            # Topics are letters, digits and colons, so they are safe in a literal.
+            payload = " ".join([self._replica, *(self._topics.popleft() for _ in range(count))])
+            try:
+                await connection.execute(f"NOTIFY {_CHANNEL}, '{payload}'", timeout=_TIMEOUT)
+            except BaseException:
+                # The rest would vouch for tables whose notice is lost.
+                self._topics.clear()
+                raise
 
 
 async def _format_of(connection: Connection) -> int:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import sqlite3
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import lru_cache
@@ -64,7 +64,7 @@ class Sqlite:
     async def commit(self, script: Script[T]) -> T:
         return await self._writer.do(self._writer.transact, script)
 
-    def announce(self, topics: Collection[str]) -> None:
+    def announce(self, topics: Sequence[str]) -> None:
         """There is nobody to tell."""
 
     async def scrub(self) -> bool:

@@ -20,6 +20,7 @@ from kosyak_service._store.batcher import Batcher
 from kosyak_service._store.commit import NEW_TURN, Change
 from kosyak_service._store.database import Database, Row, Script, Statement, Unavailable
 from kosyak_service._store.lanes import READ_LANES, Lane, LaneRow
+from kosyak_service._store.notices import RESULTS, Notices
 from kosyak_service._store.uptime import Uptime
 from kosyak_service._table.pauses import Pauses
 
@@ -27,8 +28,6 @@ from kosyak_service._table.pauses import Pauses
 _PROBE_BYTES = 65_536
 _LANE_ABANDONED_AFTER = 10 * SECOND
 _SECONDS_BETWEEN_SCRUBS = 0.2
-# Announced when a game ends. Every other topic is a table's id.
-_RESULTS_TOPIC = "results"
 
 
 class _Write(NamedTuple):
@@ -71,6 +70,7 @@ class Store:
         self.changed_elsewhere = Signal[[str | None]]()
         """Sends the table that another server changed, or None if it could be any."""
         self._lane, self._uptime = Lane(), Uptime(clock)
+        self._notices = Notices()
         self._writes = Batcher(self._write, TryAgain)
         self._scrubs = Batcher(self._scrub, TryAgain)
         self._needs_scrub, self._scrubbed_at = False, 0.0
@@ -117,6 +117,18 @@ class Store:
         sql, values = self._uptime.recent()
         self._uptime.learn(await self.read(sql, *values, urgent=True))
 
+    async def check_notices(self, patience: float) -> None:
+        """Sends `changed_elsewhere` for all tables if some commit's notice has not come."""
+        try:
+            lanes = [LaneRow(*row) for row in await self.read(READ_LANES, urgent=True)]
+            await asyncio.sleep(patience)
+            has_missed = self._notices.has_missed_any(lanes)
+        except TryAgain:
+            # Their loads will fail too, which sends the streams on to another replica.
+            has_missed = True
+        if has_missed:
+            self._hear(None)
+
     async def scrub(self) -> None:
         """Clears what was erased out of the files, or else keeps trying at each beat."""
         await self._scrubs.ask(None)
@@ -146,6 +158,7 @@ class Store:
         chores = [chore for write in writes for chore in write.chores]
         started = time.perf_counter()
         won = await self._transact(changes, chores, must_beat=len(changes) < len(writes))
+        stretch = self._lane.number, self._lane.position - len(changes), self._lane.position
         if changes:
             _metrics.COMMIT_SECONDS.observe(time.perf_counter() - started)
             _metrics.CHANGES.inc(len(won))
@@ -157,10 +170,10 @@ class Store:
         if any(change.head.position == NEW_TURN for change in won):
             self.turn_may_wait.send()
         if any(change.result for change in won):
-            topics.add(_RESULTS_TOPIC)
+            topics.add(RESULTS)
             self.result_added.send()
-        if topics:
-            self._database.announce(topics)
+        if changes and self.shared:
+            self._database.announce([*topics, self._notices.stretch(*stretch)])
         return [write.change is None or write.change.head.table_id in topics for write in writes]
 
     async def _transact(
@@ -212,8 +225,8 @@ class Store:
         self.turn_may_wait.send()
         if topics is None:
             self.changed_elsewhere.send(None)
-        for topic in topics or [_RESULTS_TOPIC]:
-            if topic == _RESULTS_TOPIC:
+        for topic in [RESULTS] if topics is None else self._notices.hear(topics):
+            if topic == RESULTS:
                 self.result_added.send()
             else:
                 self.changed_elsewhere.send(topic)

@@ -22,7 +22,6 @@ class EventStreams(NamedTuple):
     cache: TableCache
     limits: StreamLimits
     pulses: Pulses
-    shared: bool
 
     async def stream_events(
         self, request: pb.StreamEventsRequest, caller: Credential
@@ -32,8 +31,7 @@ class EventStreams(NamedTuple):
             try:
                 await cursor.open()
                 while not cursor.is_at_end:
-                    if beat := await pulse.wait():
-                        cursor.check_store()
+                    beat = await pulse.wait()
                     if update := await cursor.advance():
                         yield update
                     elif beat:
@@ -99,11 +97,6 @@ class Cursor:
         self._streams.cache.unwatch(self._table_id, self._hear)
         if self.was_admitted:
             self._streams.limits.give_back((self._table_id, self.caller.digest))
-
-    def check_store(self) -> None:
-        """In case another replica's notice of a change was lost."""
-        if self._streams.shared:
-            self._streams.cache.catch_up(self._table_id)
 
     async def advance(self) -> bytes | None:
         """An encoded StreamEventsResponse with all that is new, if anything is."""

@@ -111,8 +111,6 @@ class _Session:
     def on_heartbeat(self) -> None:
         if not self._cursors and time.monotonic() - self._used_at > _SECONDS_UNUSED:
             raise TryAgain("this stream has no attachment: open a new one when you have a seat")
-        for cursor in self._cursors.values():
-            cursor.check_store()
 
     def is_idle(self) -> bool:
         return not self._cursors and not self._backlog()

@@ -8,6 +8,8 @@ import pytest
 
 from kosyak.engine import Deal, Game, pack
 from tests.harness.api import Refused
+from tests.service.test_stream_seats import attach, seats_on
+from tests.service.test_stream_seats import move as move_command
 
 
 def twin_deals(random, players, viewer):
@@ -60,6 +62,7 @@ async def all_that_is_received(api, deal, moves, viewer):
             seat = message.game.seat_to_move
             await note(game.ask("GetGame", who, after_sequence=0))
             await note(game.ask("ExportGame", who))
+            await note(game.table(who))
             # A probe with each kind of card must not tell who holds it.
             for probe in ("pass", "JOKER=2", "7H"):
                 await note(game.move(who, turn + (seat == viewer), probe))
@@ -71,12 +74,32 @@ async def all_that_is_received(api, deal, moves, viewer):
     return repr(received).replace(game.created.game.table_id, "TABLE")
 
 
+async def all_that_a_seat_stream_receives(api, deal, moves, viewer):
+    game = await api.create(*(" ".join(hand) for hand in deal.hands))
+    who = {"spectator": game.spectator, "host": game.host}.get(viewer, viewer)
+    received = []
+    async with seats_on(api) as seats:
+        await seats.send(attach(0, game, who))
+        for turn, move in enumerate(moves, 1):
+            received.append(update := await seats.next(0, "update"))
+            for event in update.events:
+                event.ClearField("time")
+            seat = update.game.seat_to_move
+            for probe in ("pass", "JOKER=2", "7H"):
+                await seats.send(move_command(0, turn + (seat == viewer), probe))
+                received.append(await seats.next(0, "answer"))
+            await game.move(seat, turn, move)
+    return repr(received).replace(game.created.game.table_id, "TABLE")
+
+
 @pytest.mark.parametrize("players", [2, 3, 4, 5])
-async def test_unseen_cards_change_nothing_that_a_viewer_receives(api, players):
-    async def compare(viewer):
+async def test_unseen_cards_change_nothing_that_a_viewer_receives(api, backend, players):
+    async def compare(viewer, receive):
         one, other, moves = twin_deals(Random(f"{players} {viewer}"), players, viewer)
         assert one != other and moves
-        seen = [await all_that_is_received(api, deal, moves, viewer) for deal in (one, other)]
+        seen = [await receive(api, deal, moves, viewer) for deal in (one, other)]
         assert seen[0] == seen[1]
 
-    await asyncio.gather(*map(compare, [0, players - 1, "spectator", "host"]))
+    ways = [all_that_is_received, *[all_that_a_seat_stream_receives] * (backend[1] == "grpc")]
+    viewers = [0, players - 1, "spectator", "host"]
+    await asyncio.gather(*(compare(viewer, way) for viewer in viewers for way in ways))

@@ -50,13 +50,11 @@ async def test_each_waiting_turn_is_reported_once_it_begins(api):
     assert len(await Poller(api, labels=labels).turns()) == 4
 
     invited = await create(players=[{"open": True}, {}])
-    for step in (
-        lambda: asyncio.sleep(0),
-        lambda: invited.change_seat(0, open=True),
-        lambda: invited.ask("AcceptInvitation", invitation),
-    ):
-        invitation = getattr(await step(), "invitation", None)
-        assert await poller.turns() == [(invited.id, 1)]
+    assert await poller.turns() == [(invited.id, 1)]
+    invitation = (await invited.change_seat(0, open=True)).invitation
+    assert await poller.turns() == [(invited.id, 1)]
+    await invited.ask("AcceptInvitation", invitation)
+    assert await poller.turns() == [(invited.id, 1)]
 
 
 async def test_a_summary_says_whose_turn_it_is_and_until_when(api):
@@ -128,7 +126,8 @@ async def test_turns_that_begin_during_the_polls_are_not_missed(api):
 async def test_a_cursor_outlasts_restarts_and_a_long_absence(backend, own_server, clock):
     async with own_server() as api:
         still, moved = await api.create(*HANDS), await api.create(*HANDS)
-        assert await (poller := Poller(api)).turns() == [(still.id, 1), (moved.id, 1)]
+        poller = Poller(api)
+        assert await poller.turns() == [(still.id, 1), (moved.id, 1)]
     if backend[0] != "memory":
         async with own_server() as api:
             await moved.via(api).play("7S")

@@ -15,6 +15,7 @@ from kosyak_service._table.game_log import GameLog
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, GrpcApi, Refused, eventually, refused
 from tests.harness.clock import ManualClock
+from tests.harness.long_game import play_long_game
 from tests.harness.servers import server_in_this_process
 
 
@@ -46,6 +47,7 @@ async def how_many(attempt):
         except Refused as refusal:
             assert refusal.reason == "LIMIT_REACHED" and "share" in refusal.message
             return count
+    pytest.fail("it was never refused")
 
 
 async def test_a_seat_that_keeps_dealing_leaves_new_games_for_the_others():
@@ -84,9 +86,7 @@ async def test_a_long_game_is_replayed_in_pages_and_only_for_its_own_table(
 ):
     store, pages, caught_up = new_store("sqlite"), [], GameLog.caught_up
     async with server(store=store) as api:
-        rules = {"turn_limit": 700, "deadlock_circles": 100}
-        bots = [{"bot": "random"}] * 5
-        game = await api.create("2C 2D", "7S", "7H", "QC", "QD", players=bots, rules=rules)
+        game = await play_long_game(api, 600)
         ended, events = await game.wait_for_end(), await game.events()
         record = (await game.ask("ExportGame", None)).record
     assert len(events) > 500

@@ -9,7 +9,7 @@ import pytest
 from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service.testing import running_server
-from tests.harness.api import GrpcApi, kinds, moves_in, refusal_in
+from tests.harness.api import API_KEY, GrpcApi, kinds, moves_in, refusal_in
 from tests.harness.clock import ManualClock
 from tests.harness.probes import metric, until_metric
 from tests.harness.servers import STORES, server_in_this_process
@@ -57,6 +57,25 @@ def attach(number, game, who, after=0):
 def move(number, turn, text):
     kind = {"take_pile": {}} if text == "pass" else {"play": codec.WIRE_PLAYS[text]}
     return pb.Command(attachment=number, move={"turn": turn, **kind})
+
+
+async def test_the_key_attaches_for_a_player():
+    async with server_in_this_process("memory", "grpc", ManualClock()) as api:
+        game = await api.create("2C 7S", "8S 9S", host_data={"player_ids": ["a/1", "b"]})
+        async with seats_on(api) as seats:
+            await seats.send(attach(0, game, f"{API_KEY}/a%2F1"), attach(1, game, f"{API_KEY}/c"))
+            assert (await seats.next(0, "update")).game == await game.view(0)
+            assert (await seats.next(1, "ended")).refusal.reason == "NOT_ALLOWED"
+            await seats.send(move(0, 1, "7S"))
+            assert await seats.next(0, "answer") == pb.Answer(turn=1)
+
+
+async def test_a_message_of_nothing_but_empty_commands_is_refused(api):
+    async with seats_on(api) as seats:
+        await seats.send(*[pb.Command()] * 20_001)
+        with pytest.raises(grpc.aio.AioRpcError) as caught:
+            await seats.next(0, "answer")
+    assert refusal_in(caught.value).reason == "INVALID_REQUEST"
 
 
 async def test_a_game_is_played_and_the_stream_ends_after_it(api):
