@@ -32,13 +32,15 @@ TABLES = [USERS[:2], USERS[2:], USERS[1:3], USERS[::3], USERS[:3], USERS[1:]]
 class Instance:
     def __init__(self, folder, **environment):
         folder.mkdir()
-        self.folder, self.port = folder, free_port()
+        self.folder, self.log, self.port = folder, folder.with_suffix(".log"), free_port()
         self._environment = os.environ | environment | {"PORT": str(self.port)}
         self.start()
 
     def start(self):
         command = [require("node"), EXAMPLE / "dist/bot.js"]
-        self._process = subprocess.Popen(command, cwd=self.folder, env=self._environment)
+        with self.log.open("a") as log:
+            options = {"cwd": self.folder, "env": self._environment, "stderr": log}
+            self._process = subprocess.Popen(command, **options)
 
     def kill(self):
         self._process.kill()
@@ -122,9 +124,15 @@ def test_every_turn_is_announced_and_every_game_ends(postgres, tmp_path):
             for instance in chat.instances:
                 instance.start()
 
+        def the_service_config_hid_that():
+            """It retries a poll on the other replica. Only the results' stream reports the loss."""
+            failures = (one.log.read_text() + other.log.read_text()).splitlines()
+            assert not [line for line in failures if "UNAVAILABLE" in line and "Stream" not in line]
+
         one, other = chat.instances
-        mishaps = [replicas[0].kill, one.kill, replicas[0].restart, replicas[1].kill, one.start]
-        mishaps += [other.kill, replicas[1].restart, move_while_no_instance_runs]
+        mishaps = [replicas[0].kill, the_service_config_hid_that, one.kill, replicas[0].restart]
+        mishaps += [replicas[1].kill, one.start, other.kill, replicas[1].restart]
+        mishaps += [move_while_no_instance_runs]
         unannounced, results, presses = set(), {}, 0
 
         for number, (user, *others) in enumerate(TABLES):

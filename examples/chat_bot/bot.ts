@@ -10,7 +10,8 @@ const [SERVER, KEY, SECRET] = ["KOSYAK_SERVER", "KOSYAK_API_KEY", "BOT_SECRET"].
 const labels = { app: "chat-bot" };
 const clock = { turnTimeout: { seconds: 86_400 }, showUpTimeout: { seconds: 86_400 } };
 const config = readFileSync(new URL("../../../proto/service_config.json", import.meta.url), "utf8");
-const options = { "grpc.service_config": config, "grpc.keepalive_time_ms": 10_000 };
+const timing = { "grpc.keepalive_time_ms": 10_000, "grpc.max_reconnect_backoff_ms": 1000 };
+const options = { "grpc.service_config": config, ...timing };
 const kosyak = createClient(KosyakServiceDefinition, createChannel(SERVER, undefined, options));
 const bearer = (token: string) => ({ metadata: Metadata({ authorization: `Bearer ${token}` }) });
 const actingFor = (user: string) => bearer(`${KEY}/${encodeURIComponent(user)}`);
