@@ -53,6 +53,20 @@ class Postgres:
         if (self._folder / "data/postmaster.pid").exists():
             self._run("pg_ctl", "stop", "-w", "-D", "data", "-m", "immediate")
 
+    def back_up(self):
+        """Takes a base backup of the running server, for `fail_over`."""
+        folder = f"backup{next(self._numbers)}"
+        options = "--checkpoint=fast", "--no-sync", "--no-manifest"
+        self._run("pg_basebackup", "-d", self._url("postgres"), "-D", folder, *options)
+        return self._folder / folder
+
+    def fail_over(self, backup):
+        """Crashes, and comes back without all that followed the backup, as a late standby would."""
+        self.stop()
+        shutil.rmtree(self._folder / "data")
+        backup.rename(self._folder / "data")
+        self.start()
+
     def new_database(self):
         name = f"games{next(self._numbers)}"
         self.sql(self._url("postgres"), f"CREATE DATABASE {name}")

@@ -1,0 +1,70 @@
+"""Real server processes on one PostgreSQL, each behind a proxy of its own."""
+
+import asyncio
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from kosyak_service.testing import RunningServer
+from tests.harness.api import API_KEY, GrpcApi, eventually
+from tests.harness.load import Persistent
+from tests.harness.postgres import Postgres
+from tests.harness.probes import is_serving
+from tests.harness.proxy import Proxy
+
+
+@dataclass
+class Replica:
+    server: RunningServer
+    proxy: Proxy
+    api: GrpcApi
+
+    @property
+    def patient(self):
+        """Its API with a client's retries."""
+        return Persistent(self.api)
+
+    async def restart(self):
+        await asyncio.to_thread(self.server.restart)
+
+    async def until_serving(self):
+        await eventually(lambda: is_serving(self.api))
+
+
+@dataclass
+class Cluster:
+    """The proxies run on the event loop, so all that blocks goes to a thread."""
+
+    postgres: Postgres
+    url: str
+    replicas: list[Replica]
+
+    async def sql(self, statement):
+        return await asyncio.to_thread(self.postgres.sql, self.url, statement)
+
+    async def back_up(self):
+        return await asyncio.to_thread(self.postgres.back_up)
+
+    async def fail_over(self, backup):
+        await asyncio.to_thread(self.postgres.fail_over, backup)
+
+    def faults(self):
+        """The lines in which a server has logged a bug of its own, or a damaged game."""
+        lines = [line for replica in self.replicas for line in replica.server.log.splitlines()]
+        return [line for line in lines if '"event": "fault' in line]
+
+
+@asynccontextmanager
+async def running_cluster(postgres, *flags, url=None, replicas=2):
+    url = url or await asyncio.to_thread(postgres.new_database)
+    async with AsyncExitStack() as stack:
+
+        async def start():
+            proxy = await stack.enter_async_context(Proxy(postgres.port))
+            store = url.replace(f":{postgres.port}/", f":{proxy.port}/")
+            server = await asyncio.to_thread(
+                RunningServer, "--store", store, "--api-key", API_KEY, *flags
+            )
+            stack.push_async_callback(asyncio.to_thread, server.kill)
+            return Replica(server, proxy, await stack.enter_async_context(GrpcApi(server.address)))
+
+        yield Cluster(postgres, url, await asyncio.gather(*(start() for _ in range(replicas))))

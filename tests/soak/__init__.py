@@ -1,0 +1,1 @@
+"""Two replicas under load and a seeded schedule of faults. See docs/soak.md."""

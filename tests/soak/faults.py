@@ -1,0 +1,95 @@
+"""What goes wrong. Each fault is mended, or over, when it returns."""
+
+import asyncio
+import os
+import signal
+from contextlib import suppress
+
+from kosyak.v1 import kosyak_pb2 as pb
+from tests.harness.api import API_KEY, Refused
+from tests.harness.proxy import COMMIT, RESULTS_LOCK
+from tests.soak.ledger import Span, now
+
+FLOOD_LABELS = {"played": "by bots"}
+
+
+async def kill(cluster, ledger, random):
+    await random.choice(cluster.replicas).restart()
+
+
+async def pause(cluster, ledger, random):
+    pid = random.choice(cluster.replicas).server.pid
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        await asyncio.sleep(random.uniform(0.5, 7))
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
+async def cut_commit(cluster, ledger, random):
+    await random.choice(cluster.replicas).proxy.lose_request(COMMIT)
+
+
+async def cut_reply_to_commit(cluster, ledger, random):
+    await random.choice(cluster.replicas).proxy.lose_reply(COMMIT)
+
+
+async def freeze_with_the_results_lock(cluster, ledger, random):
+    replica, seconds = random.choice(cluster.replicas), random.uniform(1, 8)
+    freezing = asyncio.create_task(replica.proxy.freeze_after(RESULTS_LOCK))
+    # The players may all be at the other replica, so this one gets a game to end.
+    ending = asyncio.create_task(_bot_game(replica.patient, ledger))
+    await freezing
+    await asyncio.sleep(seconds)
+    replica.proxy.thaw()
+    await ending
+
+
+async def crash_the_database(cluster, ledger, random):
+    await asyncio.to_thread(cluster.postgres.stop)
+    await asyncio.to_thread(cluster.postgres.start)
+
+
+async def fail_over(cluster, ledger, random):
+    began_at = now()
+    backup = await cluster.back_up()
+    await asyncio.sleep(random.uniform(0.2, 1.5))
+    await asyncio.to_thread(cluster.postgres.stop)
+    ledger.failovers.append(Span.since(began_at))
+    await cluster.fail_over(backup)
+
+
+async def flood(cluster, ledger, random):
+    api = random.choice(cluster.replicas).api
+    game_ids = list(ledger.games)[-200:]
+
+    async def ignoring_refusals(call):
+        with suppress(Refused):
+            await call
+
+    calls = [
+        *(_bot_game(api, ledger) for _ in range(200)),
+        *(api.call(pb.GetGameRequest(game_id=each), "a wrong token") for each in game_ids),
+        *(api.call(pb.ListGamesRequest(), API_KEY) for _ in range(50)),
+    ]
+    await asyncio.gather(*map(ignoring_refusals, calls))
+
+
+async def _bot_game(api, ledger):
+    asked_at = now()
+    game = await api.create(
+        players=[{"bot": "random"}] * 2, rules={"turn_limit": 4}, host_data={"labels": FLOOD_LABELS}
+    )
+    ledger.games[game.id].dealt = Span.since(asked_at)
+
+
+ALL = [
+    kill,
+    pause,
+    cut_commit,
+    cut_reply_to_commit,
+    freeze_with_the_results_lock,
+    crash_the_database,
+    fail_over,
+    flood,
+]
