@@ -1,59 +1,138 @@
 """Measures each row beside its baseline, interleaved, and prints the medians."""
 
+import gc
 import os
 import platform
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from pathlib import Path
 from statistics import median
 
 import click
 import uvloop
 
 from benchmarks import floods as flooding
-from benchmarks import memory, moves, playouts, servers, stored
+from benchmarks import live, memory, moves, playouts, servers, stored
+from benchmarks.moves import Cost
 from tests.harness.postgres import Postgres
 
-Sample = Callable[[], Awaitable[float]]
+Sample = Callable[[], Awaitable[float | Cost]]
+Column = Sequence[float | Cost]
+
+
+async def sampled(runs: int, *samples: Sample) -> list[Column]:
+    rounds = []
+    for _ in range(runs):
+        # The load generator's own collector would show as latency, so it runs between samples.
+        gc.collect()
+        gc.disable()
+        rounds.append([await sample() for sample in samples])
+    return list(zip(*rounds, strict=True))
 
 
 async def compare(runs: int, unit: str, baseline: Sample, rows: dict[str, Sample]) -> None:
-    samples = [[await sample() for sample in (baseline, *rows.values())] for _ in range(runs)]
-    base, *columns = zip(*samples, strict=True)
+    base, *columns = await sampled(runs, baseline, *rows.values())
     for name, column in zip(rows, columns, strict=True):
         report(name, unit, column, base)
 
 
-def report(name: str, unit: str, ours: tuple[float, ...], base: tuple[float, ...]) -> None:
+def report(name: str, unit: str, ours: Column, base: Column, field: str = "microseconds") -> None:
+    mine, theirs = ([getattr(each, field, each) for each in side] for side in (ours, base))
     # Each sample against the baseline next to it: a shared machine's speed drifts.
-    ratios = [one / other for one, other in zip(ours, base, strict=True)]
+    ratios = [one / other for one, other in zip(mine, theirs, strict=True)]
     print(
-        f"| {name} | {median(ours):.4g} {unit} | {median(base):.4g} {unit} "
-        f"| {median(ratios):.2f}× | {min(ratios):.2f} to {max(ratios):.2f} |",
+        f"| {name} | {median(mine):.4g} {unit} | {median(theirs):.4g} {unit} "
+        f"| {median(ratios):.2f}× | {min(ratios):.2f} to {max(ratios):.2f} | {_run_of(ours)} |",
         flush=True,
     )
 
 
-async def plain(runs: int = 15) -> None:
-    await compare(runs, "µs", moves.relay, {"Play and StreamEvents": moves.plain})
+def _run_of(samples: Column) -> str:
+    if not (costs := [each for each in samples if isinstance(each, Cost)]):
+        return ""
+    cpu, rate, p50, p99 = map(median, zip(*costs, strict=True))
+    return f"{rate:.0f} moves/s, {cpu:.0f} µs, p50 {p50:.1f} ms, p99 {p99:.1f} ms"
 
 
-async def seats(runs: int = 9) -> None:
+_RELAY = partial(moves.at_full_load, servers.relay)
+
+
+async def plain(runs: int = 21) -> None:
+    ours = partial(moves.at_full_load, servers.kosyak)
+    await compare(runs, "µs", _RELAY, {"Play and StreamEvents": ours})
+
+
+async def seats(runs: int = 7) -> None:
     rows: dict[str, Sample] = {
         "StreamSeats, all seats on one stream": partial(moves.on_seat_streams, 1),
         "StreamSeats, one seat a stream": partial(moves.on_seat_streams, 2 * moves.GAMES),
+        "Play and StreamEvents, to boardgame.io": partial(moves.at_full_load, servers.kosyak),
     }
     await compare(runs, "µs", moves.boardgame, rows)
 
 
-async def postgres(runs: int = 7) -> None:
+async def postgres(runs: int = 5) -> None:
     with Postgres(fsync=True) as database:
         rows: dict[str, Sample] = {
-            "PostgreSQL, two replicas, Play and StreamEvents": lambda: moves.on_replicas(
-                database.new_database()
-            )
+            "PostgreSQL, two replicas": lambda: moves.on_replicas(database.new_database())
         }
-        await compare(runs, "µs", moves.relay, rows)
+        await compare(runs, "µs", _RELAY, rows)
+
+
+async def latency(runs: int = 7) -> None:
+    few, many = await sampled(
+        runs, *(partial(moves.at_a_rate, servers.kosyak, games, games * 5) for games in (4, 64))
+    )
+    report("Median latency, 64 games to 4", "ms", many, few, "p50")
+    rate = median([(await moves.at_full_load(servers.kosyak)).moves_a_second for _ in range(3)]) / 2
+    starters = servers.durable_relay, servers.kosyak
+    base, ours = await sampled(
+        runs, *(partial(moves.at_a_rate, start, moves.GAMES, rate) for start in starters)
+    )
+    for field in ("p50", "p99"):
+        report(f"Latency at half load, {field}", "ms", ours, base, field)
+
+
+async def pace(runs: int = 3) -> None:
+    relay, ours = (
+        partial(moves.at_a_human_pace, start, 2000)
+        for start in (servers.durable_relay, servers.kosyak)
+    )
+    await compare(runs, "µs", relay, {"2,000 games at a human pace": ours})
+
+
+async def capacity(runs: int = 1) -> None:
+    """Adds 1,000 games at a time, until the median p99 of the runs passes 50 ms."""
+    with Postgres(fsync=True) as database:
+        starters: dict[str, moves.Starter] = {
+            "SQLite": servers.kosyak,
+            "PostgreSQL": lambda: servers.kosyak(database.new_database()),
+        }
+        for name, start in starters.items():
+            for games in range(2000, 25_000, 1000):
+                sample = partial(moves.at_a_human_pace, start, games, on_one_core=True)
+                [costs] = await sampled(runs, sample)
+                row = f"| {2 * games:,} players on one core, {name} | | | | | {_run_of(costs)} |"
+                print(row, flush=True)
+                if median(cost.p99 for cost in costs if isinstance(cost, Cost)) > 50:
+                    break
+
+
+async def waiting(runs: int = 3) -> None:
+    with Postgres(fsync=True) as database, servers.scratch_folder() as folder:
+        files: list[str | Path] = [folder / "small.db", folder / "large.db"]
+        few, many = urls = [database.new_database() for _ in files]
+        for store, games in zip([*files, *urls], [10_000, 100_000] * 2, strict=True):
+            # Short of the limit of live games, which the polls' own games must not reach.
+            await live.fill(store, games - 500)
+        for name, (small, large) in (("SQLite", files), ("PostgreSQL", urls)):
+            rows: dict[str, Sample] = {f"A poll, 100,000 games, {name}": partial(live.poll, large)}
+            await compare(runs, "µs", partial(live.poll, small), rows)
+        rows = {"Idle CPU, 100,000 live games": partial(live.idle, many)}
+        await compare(runs, "ms/s", partial(live.idle, few), rows)
+        rows = {"The database's CPU, 5,000 idle streams": partial(live.idle_streams, few, 5000)}
+        await compare(runs, "ms/s", partial(live.idle_streams, few, 500), rows)
 
 
 async def kit(runs: int = 9) -> None:
@@ -61,11 +140,11 @@ async def kit(runs: int = 9) -> None:
     report("Random playouts", "µs", ours, base)
 
 
-async def streams(runs: int = 5) -> None:
+async def streams(runs: int = 3) -> None:
     await compare(runs, "KiB", memory.relay, {"Memory a stream": memory.kosyak})
 
 
-async def size(runs: int = 7) -> None:
+async def size(runs: int = 5) -> None:
     with servers.scratch_folder() as folder:
         small, large = folder / "small.db", folder / "large.db"
         await stored.fill(small, 10_000)
@@ -77,13 +156,6 @@ async def size(runs: int = 7) -> None:
         ):
             rows: dict[str, Sample] = {f"{name}, 100,000 games": partial(sample, large)}
             await compare(runs, unit, partial(sample, small), rows)
-
-
-async def latency(runs: int = 5) -> None:
-    rate, p50, p99 = map(median, zip(*[await moves.latency() for _ in range(runs)], strict=True))
-    print(
-        f"| Latency at {rate:.0f} moves/s | p50 {p50:.1f} ms, p99 {p99:.1f} ms | | | |", flush=True
-    )
 
 
 async def floods(runs: int = 3, only: str = "") -> None:
@@ -105,13 +177,26 @@ async def floods(runs: int = 3, only: str = "") -> None:
 
 
 PARTS: dict[str, Callable[..., Awaitable[None]]] = {
-    part.__name__: part for part in (plain, seats, postgres, kit, streams, latency, size, floods)
+    part.__name__: part
+    for part in (
+        latency,
+        pace,
+        capacity,
+        plain,
+        seats,
+        postgres,
+        kit,
+        streams,
+        waiting,
+        size,
+        floods,
+    )
 }
 
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option("--runs", type=click.IntRange(min=1), help="Samples of each row; by default 3 to 15.")
+@click.option("--runs", type=click.IntRange(min=1), help="Samples of each row; by default 1 to 21.")
 @click.option("--flood", default="", help="Only the floods with this in their name.")
 def main(parts: tuple[str, ...], runs: int | None, flood: str) -> None:
     """Run the named benchmarks, or all of them."""
@@ -126,7 +211,9 @@ def main(parts: tuple[str, ...], runs: int | None, flood: str) -> None:
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {sys.version.split()[0]}\n")
     if parts != ("floods",):
         print(
-            "| what | Kosyak | baseline | ratio | single runs |\n|---|---|---|---|---|", flush=True
+            "| what | Kosyak | baseline | ratio | single runs | the same run |",
+            "|---" * 6 + "|",
+            sep="\n",
         )
     uvloop.run(run())
 

@@ -30,12 +30,12 @@ async def _growth(server: Server, moves: int) -> float:
     players = Players([server.address])
     await players.create()
     before = server.memory()
-    games = await _for_each(range(GAMES), lambda _: players.create())
+    games = await for_each(range(GAMES), lambda _: players.create())
     seats = [(game, seat) for game in games for seat in (0, 1)]
     if moves:
         stream = SeatStream(players, last_turn=moves)
         serving = asyncio.create_task(stream.serve())
-        await _for_each(seats, lambda pair: stream.play(*pair))
+        await for_each(seats, lambda pair: stream.play(*pair))
         serving.cancel()
 
     async def watch(pair: tuple[pb.CreateGameResponse, int]) -> Any:
@@ -45,13 +45,13 @@ async def _growth(server: Server, moves: int) -> float:
         await call.read()
         return call
 
-    calls = await _for_each(seats, watch)
+    calls = await for_each(seats, watch)
     grown = server.memory() - before
     await players.close()
     return grown / len(calls) / 1024
 
 
-async def _for_each(items: Sequence[T], work: Callable[[T], Awaitable[Any]]) -> list[Any]:
+async def for_each(items: Sequence[T], work: Callable[[T], Awaitable[Any]]) -> list[Any]:
     results = []
     for start in range(0, len(items), 200):
         results += await asyncio.gather(*map(work, items[start : start + 200]))

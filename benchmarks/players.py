@@ -3,7 +3,7 @@
 import asyncio
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any
 from uuid import uuid4
@@ -28,6 +28,10 @@ class Players:
         self.channels = [grpc.aio.insecure_channel(address, options) for address in addresses]
         self.stubs: list[Any] = [KosyakServiceStub(channel) for channel in self.channels]
         self.moves = 0
+        self.delays: list[float] = []
+        """The seconds from each move to the other seat's hearing of it."""
+        self._under_way: dict[tuple[str, int], float] = {}
+        self._creating = asyncio.Semaphore(200)
 
     async def close(self) -> None:
         for channel in self.channels:
@@ -40,8 +44,9 @@ class Players:
             idempotency_secret=str(uuid4()),
         )
         stub = random.choice(self.stubs)
-        created: pb.CreateGameResponse = await stub.CreateGame(request, metadata=bearer(API_KEY))
-        return created
+        async with self._creating:
+            reply: pb.CreateGameResponse = await stub.CreateGame(request, metadata=bearer(API_KEY))
+        return reply
 
     async def keep_playing(self, games: int) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -63,10 +68,10 @@ class Players:
         try:
             async for update in call:
                 game = update.game
-                self.on_update(table, seat, game)
+                self.heard(seat, game)
                 if not game.legal_plays and not game.can_pass:
                     continue
-                await self.before_move(table, seat, game)
+                self.sent(seat, game, await self.time_to_move(table))
                 if game.can_pass:
                     await stub.Pass(
                         pb.PassRequest(game_id=game_id, turn=game.turn), metadata=metadata
@@ -84,11 +89,15 @@ class Players:
         finally:
             call.cancel()
 
-    def on_update(self, table: int, seat: int, game: pb.Game) -> None:
-        pass
+    async def time_to_move(self, table: int) -> float:
+        return time.perf_counter()
 
-    async def before_move(self, table: int, seat: int, game: pb.Game) -> None:
-        pass
+    def sent(self, seat: int, game: pb.Game, when: float) -> None:
+        self._under_way[f"{game.game_id} {1 - seat}", game.turn + 1] = when
+
+    def heard(self, seat: int, game: pb.Game) -> None:
+        if when := self._under_way.pop((f"{game.game_id} {seat}", game.turn), None):
+            self.delays.append(time.perf_counter() - when)
 
 
 class ScheduledPlayers(Players):
@@ -96,20 +105,25 @@ class ScheduledPlayers(Players):
 
     def __init__(self, addresses: Sequence[str], games: int, moves_a_second: float) -> None:
         super().__init__(addresses)
-        self.delays: list[float] = []
-        start, period = time.perf_counter() + 0.5, games / moves_a_second
-        self._slots = [count(start + period * table / games, period) for table in range(games)]
-        self._under_way: dict[tuple[str, int, int], float] = {}
+        self._games, self._period = games, games / moves_a_second
+        self._slots: dict[int, Iterator[float]] = {}
+        self.all_seated = asyncio.Event()
 
-    async def before_move(self, table: int, seat: int, game: pb.Game) -> None:
+    async def play_at(self, table: int) -> None:
+        # Spread out, as people come: or all the streams' heartbeats would fall together.
+        await asyncio.sleep(table / self._games * min(2 * self._period, 10))
+        await super().play_at(table)
+
+    async def time_to_move(self, table: int) -> float:
+        if table not in self._slots:
+            first = time.perf_counter() + random.uniform(0, self._period)
+            self._slots[table] = count(first, self._period)
+            if len(self._slots) == self._games:
+                self.all_seated.set()
         slot = next(self._slots[table])
-        self._under_way[game.game_id, 1 - seat, game.turn + 1] = slot
         while (early := slot - time.perf_counter()) > 0:
             await asyncio.sleep(max(early, 0.001))
-
-    def on_update(self, table: int, seat: int, game: pb.Game) -> None:
-        if slot := self._under_way.pop((game.game_id, seat, game.turn), None):
-            self.delays.append(time.perf_counter() - slot)
+        return slot
 
 
 def _move_in(game: pb.Game) -> pb.Move | None:
@@ -147,10 +161,13 @@ class SeatStream:
             self._call.cancel()
 
     def _answer(self, notice: pb.Notice) -> pb.Command | None:
+        game = notice.update.game
+        self._players.heard(game.viewer_seat, game)
         match notice.WhichOneof("kind"):
-            case "update" if notice.update.game.turn > self._last_turn:
+            case "update" if game.turn > self._last_turn:
                 return pb.Command(attachment=notice.attachment, detach=pb.Detach())
-            case "update" if move := _move_in(notice.update.game):
+            case "update" if move := _move_in(game):
+                self._players.sent(game.viewer_seat, game, time.perf_counter())
                 return pb.Command(attachment=notice.attachment, move=move)
             case "answer":
                 assert not notice.answer.HasField("refusal"), notice

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,14 +18,18 @@ from kosyak_service.testing import running_server
 BOARDGAME = Path(__file__).parent / "boardgame"
 
 
+def cpu_of(pid: int) -> float:
+    """From the process's own clock, since /proc counts only hundredths of a second."""
+    return time.clock_gettime(~pid << 3 | 2)  # what clock_getcpuclockid gives on Linux
+
+
 class Server(NamedTuple):
     address: str
     pid: int
 
     def cpu(self) -> float:
         """Seconds so far, of all its threads, in the kernel too."""
-        times = psutil.Process(self.pid).cpu_times()
-        return times.user + times.system
+        return cpu_of(self.pid)
 
     def memory(self) -> int:
         return psutil.Process(self.pid).memory_info().rss
@@ -64,8 +69,14 @@ def _announcing_its_port(*command: str | Path) -> Iterator[Server]:
 
 
 @contextmanager
-def relay() -> Iterator[Server]:
-    with _announcing_its_port(sys.executable, "-m", "benchmarks.relay") as server:
+def durable_relay() -> Iterator[Server]:
+    with scratch_folder() as folder, relay(folder / "moves") as server:
+        yield server
+
+
+@contextmanager
+def relay(*journal: Path) -> Iterator[Server]:
+    with _announcing_its_port(sys.executable, "-m", "benchmarks.relay", *journal) as server:
         yield server
 
 

@@ -13,7 +13,7 @@ from kosyak.v1 import kosyak_pb2 as pb
 _PAGES = 1500
 
 
-async def fill(store: Path, games: int) -> None:
+async def fill(store: Path, games: int, *, with_events: bool = True) -> None:
     """Plays a few hundred real games, and copies their rows under new ids."""
     await moves.on_seat_streams(1, store)
     with closing(sqlite3.connect(store)) as database, database:
@@ -27,7 +27,9 @@ async def fill(store: Path, games: int) -> None:
         ):
             new = secrets.token_hex(12)
             for table, rows in tables.items():
-                copies = [[_renamed(value, old, new) for value in row] for row in rows]
+                if table == "kosyak_events" and not with_events:
+                    continue
+                copies = [[renamed(value, old, new) for value in row] for row in rows]
                 if table == "kosyak_results":
                     copies[0][0] = position
                 marks = ",".join("?" * len(copies[0]))
@@ -47,7 +49,7 @@ def _rows_of(
     }
 
 
-def _renamed(value: object, old: str, new: str) -> object:
+def renamed(value: object, old: str, new: str) -> object:
     if isinstance(value, bytes):
         return value.replace(old.encode(), new.encode())
     return value.replace(old, new) if isinstance(value, str) else value

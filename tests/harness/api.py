@@ -66,13 +66,13 @@ class Api:
     async def __aexit__(self, *_):
         await self.close()
 
-    async def create(self, *hands, players=None, **fields):
+    async def create(self, *hands, players=None, key=API_KEY, **fields):
         """With hands such as "7H 8S", seat 0 leads."""
         if hands:
             arranged = [pb.Hand(cards=codec.cards_to_wire(map(Card, h.split()))) for h in hands]
             fields = {"dealer": len(hands) - 1, "arranged": {"hands": arranged}, **fields}
         players = players or [{}] * (len(hands) or 2)
-        created = await self.call(pb.CreateGameRequest(players=players, **fields), API_KEY)
+        created = await self.call(pb.CreateGameRequest(players=players, **fields), key)
         return Game(self, created.game.game_id, created)
 
 

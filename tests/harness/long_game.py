@@ -3,6 +3,7 @@
 from random import Random
 
 from kosyak.engine import Deal, Game, Rules
+from tests.harness.api import API_KEY
 
 # No three of these cards make a run, so no pile is ever discarded.
 HANDS = ("3C 8C JC AC AD", "4C 7C AH AS AC", "QC AD AH AS")
@@ -26,8 +27,8 @@ def moves_for(turns):
     return moves
 
 
-async def play_long_game(api, turns):
-    game = await api.create(*HANDS, rules=rules_for(turns))
+async def play_long_game(api, turns, key=API_KEY):
+    game = await api.create(*HANDS, rules=rules_for(turns), key=key)
     for turn, (seat, move) in enumerate(moves_for(turns), 1):
         await game.move(seat, turn, move)
     return game

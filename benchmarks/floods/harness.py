@@ -37,6 +37,7 @@ TURN_TIMEOUT = timedelta(seconds=5)
 class Target(NamedTuple):
     address: str
     http_address: str
+    store: Path
     prepared: Any = None
     """What the flood's `prepare` returned."""
 
@@ -83,7 +84,7 @@ async def measure(name: str) -> Outcome:
         flags = ("--store", str(store), "--http", "127.0.0.1:0", "--api-key", API_KEY)
         with running_server(*flags, *chosen.flags) as server:
             assert server.http_address
-            target = Target(server.address, server.http_address)
+            target = Target(server.address, server.http_address, store)
             if chosen.prepare:
                 target = target._replace(prepared=await chosen.prepare(target))
             await loop.run_in_executor(flooder, _raise_file_limit)
@@ -202,63 +203,3 @@ class _Bystander:
 
 
 _PASSING_REFUSALS = {"UNAVAILABLE", "RESOURCE_EXHAUSTED", "ABORTED", "FAILED_PRECONDITION"}
-
-_POST = (
-    b"POST /kosyak.v1.KosyakService/Play HTTP/1.1\r\n"
-    b"host: localhost\r\ncontent-type: application/json\r\n"
-)
-
-
-async def _write(address: str, data: bytes, times: int = 1, then_wait: float = 0) -> None:
-    """On a connection of its own, from which it never reads."""
-    host, _, port = address.rpartition(":")
-    with suppress(ConnectionError):
-        _, writer = await asyncio.open_connection(host, int(port))
-        try:
-            writer.transport.pause_reading()  # type: ignore[attr-defined]
-            for _ in range(times):
-                writer.write(data)
-                await writer.drain()
-            await asyncio.sleep(then_wait)
-        finally:
-            writer.transport.abort()
-
-
-async def _calls_with_no_token(target: Target, calls: int, size: int) -> None:
-    async with grpc.aio.insecure_channel(target.address) as channel:
-        play, request = channel.unary_unary("/kosyak.v1.KosyakService/Play"), bytes(size)
-        await asyncio.gather(*(play(request) for _ in range(calls)), return_exceptions=True)
-
-
-@flood("Web requests whose answers are never read")
-async def _unread_answers(target: Target) -> None:
-    await _write(target.http_address, (_POST + b"content-length: 2\r\n\r\n{}") * 1000, times=10**4)
-
-
-@flood("50 MB headers")
-async def _huge_header(target: Target) -> None:
-    await _write(target.http_address, _POST + b"padding: " + b"x" * 50_000_000 + b"\r\n\r\n")
-
-
-@flood("2,000 silent connections on each door")
-async def _silent(target: Target) -> None:
-    doors = [target.address, target.http_address] * 2000
-    await asyncio.gather(*(_write(door, b"", then_wait=FLOOD_SECONDS) for door in doors))
-
-
-@flood("2,000 half-sent web requests of 250 kB")
-async def _half_sent(target: Target) -> None:
-    half = _POST + b"content-length: 260000\r\n\r\n" + b" " * 250_000
-    await asyncio.gather(
-        *(_write(target.http_address, half, then_wait=FLOOD_SECONDS) for _ in range(2000))
-    )
-
-
-@flood("120 gRPC requests of 8 MB at once")
-async def _oversized(target: Target) -> None:
-    await _calls_with_no_token(target, 120, 8_000_000)
-
-
-@flood("2,000 gRPC requests of 250 kB at once")
-async def _large(target: Target) -> None:
-    await _calls_with_no_token(target, 2000, 250_000)
