@@ -82,6 +82,10 @@ async def test_a_held_key_or_button_plays_nothing(visit, keyless, web, api):
     await expect(player.playable.first).to_be_focused()
     for _ in range(3):
         await keyboard.down("Enter")
+    await made_no_move(player)
+    await player.page.reload()
+    await expect(player.playable.first).to_be_focused()
+    await keyboard.down("Enter")
     await keyboard.up("Enter")
     await made_no_move(player)
 

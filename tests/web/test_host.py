@@ -77,6 +77,17 @@ async def test_a_silent_friend_gets_a_new_link_and_then_a_bot_gets_the_seat(stop
 
 
 @pytest.mark.slow
+async def test_a_friend_who_has_just_come_is_not_called_silent(stopped, visit):
+    game = await stopped.api.create(players=[ANYA, {"open": True}], dealer=0)
+    anya = await visit(link(stopped, game, 0))
+    await expect(anya.button("What now?")).to_be_visible()
+    stopped.clock.advance(3600)
+    await game.ask("AcceptInvitation", game.created.invitations[1], name="Boris")
+    await expect(anya.status).to_have_text(saying("Boris to play"))
+    assert await anya.page.locator(".silence").text_content() == ""
+
+
+@pytest.mark.slow
 async def test_the_host_starts_the_clock_and_fills_an_open_seat(stopped, visit):
     anya = await visit(home(stopped), **PHONE, **STILL)
     boris = await visit(await invite_two_friends(anya), **STILL)

@@ -31,8 +31,10 @@ async def all_that_it_says(player):
 # A replica that does not know a value's name sends its number.
 @pytest.mark.parametrize("novel", ['"NOVEL"', "99"], ids=["by-name", "by-number"])
 async def test_a_game_is_shown_whatever_its_enums_hold(visit, web, api, novel):
-    game = await api.create("2C 3D 7S", "8S 9H", **QUICK)
-    known = "RANK_TWO RANK_EIGHT SUIT_DIAMONDS (MOVER|END_REASON|ABORT_CAUSE|DEAL_KIND)_\\w+"
+    game = await api.create("2C 3D 7S", "8S 9H", next_game_policy=1, **QUICK)
+    known = (
+        "RANK_TWO RANK_EIGHT SUIT_DIAMONDS (MOVER|END_REASON|ABORT_CAUSE|DEAL_KIND|NEXT_GAME)_\\w+"
+    )
     renamed = dict.fromkeys(known.split(), novel) | {"pileDiscarded": '"novelEvent"'}
     player = await behind_a_newer_server(visit, link(web, game, 0), renamed)
     await expect(player.button("unknown card")).to_be_visible()
@@ -44,6 +46,9 @@ async def test_a_game_is_shown_whatever_its_enums_hold(visit, web, api, novel):
     await game.ask("AbortGame", game.host)
     await expect(player.result).to_contain_text("The game is over.")
     await expect(player.result).to_contain_text("cannot check this kind of deal")
+    player.excuse("403")
+    await player.press("Play again")
+    await expect(player.result).to_contain_text("This link does not allow that.")
     assert not NO_WORDS.search(await all_that_it_says(player))
 
 

@@ -135,10 +135,11 @@ async def ending(tour, server):
     await game.next(1)
     await tour.check("result", ".result .news:not(:empty)")
 
-    game = await server.api.create(*FIVE_HANDS, players=[{}, *[BOT] * 4], **SLOW_BOTS)
-    await game.ask("Resign", 0)
-    await tour.go(hosts_link(server, game))
-    await tour.check("skip", ".prompt .primary:not(.take)")
+    for bots in (2, 4):
+        game = await server.api.create(players=[{}, *[BOT] * bots], **SLOW_BOTS)
+        await game.ask("Resign", 0)
+        await tour.go(hosts_link(server, game))
+        await tour.check(f"skip-{bots}", f"[data-count='{bots + 1}'] .seat")
 
 
 async def coming_back(tour, server):

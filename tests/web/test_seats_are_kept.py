@@ -20,6 +20,7 @@ from tests.web.programs import JS, npm_install
 BLOCK_STORAGE = "Object.defineProperty(window, 'localStorage', { get() { throw Error('no'); } })"
 FILL_STORAGE = "Storage.prototype.setItem = () => { throw Error('full'); }"
 BE_SAFARI = "Object.defineProperty(navigator, 'vendor', { value: 'Apple Computer, Inc.' })"
+BE_IN_APP = "Object.defineProperty(navigator, 'userAgent', { value: '(Android 14; wv)' })"
 SCAN = """async (bytes) => {
   const picture = await createImageBitmap(new Blob([new Uint8Array(bytes)]));
   const { width, height } = picture;
@@ -27,6 +28,20 @@ SCAN = """async (bytes) => {
   canvas.drawImage(picture, 0, 0);
   return jsQR(canvas.getImageData(0, 0, width, height).data, width, height)?.data;
 }"""
+STALL_FIRST_STREAM = """
+const { read } = ReadableStreamDefaultReader.prototype;
+let first;
+ReadableStreamDefaultReader.prototype.read = async function () {
+  let chunk;
+  do chunk = await read.call(this);
+  while (window.isStalled && this === first);
+  first ??= this;
+  return chunk;
+};
+// So that only the reply to a move can show that the stream is behind.
+const later = setTimeout;
+window.setTimeout = (action, ms) => ms < 25000 && later(action, ms);
+"""
 PARSE = """async (links) => {
   const { parseAddress } = await import("/static/links.js");
   return links.map((link) => parseAddress(new URL(link)));
@@ -81,8 +96,9 @@ async def test_an_invitation_stays_in_the_address_until_it_is_accepted(visit, we
         (BLOCK_STORAGE, "cannot save your seat"),
         (FILL_STORAGE, "cannot save your seat"),
         (BE_SAFARI, "after 7 days"),
+        (BE_IN_APP, "inside an app"),
     ],
-    ids=["blocked", "full", "safari"],
+    ids=["blocked", "full", "safari", "in-app"],
 )
 async def test_a_browser_that_may_forget_warns_and_gives_a_link(visit, web, api, script, warning):
     game = await api.create(players=[{}, {"open": True}])
@@ -131,6 +147,18 @@ async def test_a_proxy_that_says_too_many_requests_is_waited_out(visit, web, api
     for method in ("GetTable", "StreamEvents", "Play"):
         await player.page.route(f"**/{method}", lambda route: route.fulfill(status=429), times=1)
     await player.page.goto(link(web, game, 0))
+    await player.press("7 of spades")
+    await player.sees_turn(2)
+
+
+@pytest.mark.slow
+async def test_a_stream_that_misses_an_answered_move_is_opened_again(visit, web, api):
+    game = await api.create("2C 7S", "8S 9S")
+    player = await visit("about:blank")
+    await player.page.add_init_script(STALL_FIRST_STREAM)
+    await player.page.goto(link(web, game, 0))
+    await player.sees_turn(1)
+    await player.page.evaluate("window.isStalled = true")
     await player.press("7 of spades")
     await player.sees_turn(2)
 

@@ -14,6 +14,7 @@ import { sha256 } from "./api/sha256.js";
 import { keys, load, remove, save, survivesReload } from "./storage.js";
 
 const KEEP_MS = 90 * 24 * 3600 * 1000;
+const IN_APP_BROWSER = /; wv\)|Telegram|FBAN|FBAV|Instagram|MicroMessenger/;
 const keyOf = (id) => `place/${id}`;
 
 /** The same link always gives the same place, so an invitation leads back to the seat it became. */
@@ -65,9 +66,10 @@ export const neighboursOf = ({ id, tableId }) =>
 
 export const hasOpened = (place) => Boolean(place.summary ?? place.others);
 
-/** Why this browser may lose the place: "blocked", "safari", or nothing. */
+/** Why this browser may lose the place: "blocked", "inApp", "safari", or nothing. */
 export function riskTo(place) {
   if (!survivesReload(keyOf(place.id))) return "blocked";
+  if (IN_APP_BROWSER.test(navigator.userAgent)) return "inApp";
   // Every browser on an iPhone has Safari's engine, and its limit of seven days.
   return navigator.vendor?.startsWith("Apple") ? "safari" : undefined;
 }

@@ -37,7 +37,8 @@ function begin({ key, repeat, pointerType, clientX: x = 0, clientY: y = 0, timeS
     gesture.key === key &&
     (repeat || timeStamp - gesture.lastAt < GESTURE_GAP_MS) &&
     Math.hypot(x - gesture.x, y - gesture.y) <= (SAME_SPOT_PX[pointerType] ?? SAME_SPOT_PX.other);
-  if (!goesOn) gesture = { key, x, y, beganAt: timeStamp, hasPressed: false };
+  // A key that repeats with no gesture was pressed elsewhere, as in the address bar.
+  if (!goesOn) gesture = { key, x, y, beganAt: timeStamp, hasPressed: Boolean(repeat) };
   gesture.lastAt = timeStamp;
 }
 

@@ -106,6 +106,7 @@ export default {
 
   risks: {
     blocked: "This browser cannot save your seat.",
+    inApp: "A browser inside an app may forget your seat.",
     safari: "This browser may forget your seat after 7 days away.",
   },
 

@@ -11,7 +11,9 @@ export function silentSeconds(game, events) {
   const { player = {}, resigned } = game.seats[game.seatToMove] ?? {};
   const isAnotherPerson = !player.bot && !resigned && game.seatToMove !== game.viewerSeat;
   if (game.result || game.turnDeadline || !isAnotherPerson) return 0;
-  const began = events.findLast((event) => event.turn !== game.turn) ?? events[0];
+  const isArrival = ({ invitationAccepted, seatShownUp }) =>
+    (invitationAccepted ?? seatShownUp)?.seat === game.seatToMove;
+  const began = events.findLast((event) => event.turn !== game.turn || isArrival(event));
   return secondsSince(began) >= SILENT_FROM_SECONDS ? secondsSince(began) : 0;
 }
 
