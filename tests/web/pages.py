@@ -18,6 +18,11 @@ def home(server):
     return f"http://{server.http_address.replace('127.0.0.1', LAN_NAME)}/"
 
 
+def no_screen(server):
+    """An address from which the page's modules can be imported, and which loads quickly."""
+    return f"{home(server)}static/icon.svg"
+
+
 def link(server, game, seat):
     role = "spectator" if seat is None else "seat"
     if seat is not None and (invitation := game.created.invitations[seat]):

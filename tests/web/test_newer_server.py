@@ -29,7 +29,9 @@ async def all_that_it_says(player):
 
 
 # A replica that does not know a value's name sends its number.
-@pytest.mark.parametrize("novel", ['"NOVEL"', "99"], ids=["by-name", "by-number"])
+@pytest.mark.parametrize(
+    "novel", ['"NOVEL"', pytest.param("99", marks=pytest.mark.slow)], ids=["by-name", "by-number"]
+)
 async def test_a_game_is_shown_whatever_its_enums_hold(visit, web, api, novel):
     game = await api.create("2C 3D 7S", "8S 9H", next_game_policy=1, **QUICK)
     known = (

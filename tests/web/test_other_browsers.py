@@ -79,6 +79,7 @@ class Browser:
         assert self.driver.execute_script(f"return (\n{LAYOUT_FAULTS})()") == []
         assert self.driver.execute_script("return errors") == []
         if folder := os.environ.get("KOSYAK_SCREENSHOTS"):
+            # WebKit paints late, and would give an earlier frame.
             self.driver.execute_async_script("setTimeout(arguments[0], 1000)")
             name = self.driver.name.lower()
             self.driver.save_screenshot(Path(folder) / f"{name}-{screen}.png")

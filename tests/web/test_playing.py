@@ -27,6 +27,7 @@ SET_HIDDEN = """(value) => {
 }"""
 
 
+@pytest.mark.slow
 async def test_two_browsers_play_a_whole_game_and_play_again(visit, new_store):
     flags = ("--http", "127.0.0.1:0", "--api-key", API_KEY, "--store", new_store("sqlite"))
     with running_server(*flags) as server:
@@ -127,6 +128,7 @@ async def test_a_game_by_keyboard_alone(visit, web, api):
     assert moves_in(await game.events()) == ["7S", "8S", "9S", "JOKER=10", "2C"]
 
 
+@pytest.mark.slow
 async def test_cards_fly_unless_the_player_wants_no_motion(visit, web, api):
     for motion, flights in [("no-preference", 4), ("reduce", 0)]:
         game = await api.create("2C 7S", "8S 9S", **QUICK)
@@ -137,6 +139,7 @@ async def test_cards_fly_unless_the_player_wants_no_motion(visit, web, api):
         assert await player.page.evaluate("flights") == flights
 
 
+@pytest.mark.slow
 async def test_the_deadlock_warning_counts_down_to_the_deadlock(visit, web, api):
     game = await api.create("2C 2D 2H QS QH", "7S", rules={"deadlock_circles": 4}, **QUICK)
     player = await visit(link(web, game, None))
@@ -153,6 +156,7 @@ async def test_the_deadlock_warning_counts_down_to_the_deadlock(visit, web, api)
     await expect(player.result).to_contain_text("Deadlock: the fewest cards win")
 
 
+@pytest.mark.slow
 async def test_the_clock_goes_by_the_servers_time(visit, web, api):
     game = await api.create(turn_timeout={"seconds": 5400}, dealer=1)
     player = await visit(link(web, game, 0))

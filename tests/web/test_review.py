@@ -7,7 +7,7 @@ import pytest
 from playwright.async_api import expect
 
 from kosyak.records import Record
-from tests.web.pages import PHONE, STILL, home, link, saying
+from tests.web.pages import PHONE, STILL, home, link, no_screen, saying
 from tests.web.programs import ROOT
 
 RECORD = (ROOT / "tests/data/record-v1.json").read_text("utf-8")
@@ -112,6 +112,6 @@ async def test_a_record_is_read_however_it_was_saved_and_a_bad_one_says_why(visi
         (changed(moves=[moves[0] | {"seat": 0, "move": "2C"}]), ["wrong", "moves[0]"]),
         (changed(moves=moves[:-3]), ["wrong", "result.hands"]),
     ]
-    page = (await visit(home(web))).page
+    page = (await visit(no_screen(web))).page
     outcomes = await page.evaluate(READ, [b64encode(file).decode() for file, _ in files])
     assert outcomes == [outcome for _, outcome in files]

@@ -14,7 +14,7 @@ from playwright.async_api import expect
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, GrpcApi
 from tests.web.conftest import WEB
-from tests.web.pages import PHONE, QUICK, STILL, home, hosts_link, link, saying
+from tests.web.pages import PHONE, QUICK, STILL, home, hosts_link, link, no_screen, saying
 from tests.web.programs import JS, npm_install
 
 BLOCK_STORAGE = "Object.defineProperty(window, 'localStorage', { get() { throw Error('no'); } })"
@@ -257,7 +257,7 @@ async def test_seats_that_release_0_1_saved_still_work(visit, web, api):
         invitations[1], role="invitation", gameId=second.id, acceptance=acceptance
     )
 
-    player = await visit(home(web) + "static/icon.svg", **STILL)
+    player = await visit(no_screen(web), **STILL)
     player.excuse("404")
     await player.page.evaluate(
         "(all) => all.map((each) => localStorage.setItem(...each))", [creators, guests]

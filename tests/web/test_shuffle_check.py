@@ -5,7 +5,7 @@ from hashlib import sha256
 import pytest
 from google.protobuf.json_format import MessageToDict
 
-from tests.web.pages import home
+from tests.web.pages import no_screen
 
 HASH = "async (texts) => texts.map((await import('/static/api/sha256.js')).sha256)"
 CHECK = "async (input) => (await import('/static/api/shuffle.js')).checkShuffle(...input)"
@@ -13,7 +13,7 @@ CHECK = "async (input) => (await import('/static/api/shuffle.js')).checkShuffle(
 
 async def test_its_sha256_is_sha256(visit, web):
     texts = ["x" * length for length in range(200)] + ["косяк 🂡" * 40]
-    page = (await visit(home(web))).page
+    page = (await visit(no_screen(web))).page
     assert await page.evaluate(HASH, texts) == [sha256(t.encode()).hexdigest() for t in texts]
 
 
@@ -25,7 +25,7 @@ async def test_it_passes_a_fair_game_and_no_other(visit, web, api, players):
     await game.play_out()
     last = MessageToDict(await game.view(0))
     events = [MessageToDict(event) for event in await game.events()]
-    page = (await visit(home(web))).page
+    page = (await visit(no_screen(web))).page
 
     async def verdict(last=last, events=events, first=first):
         return await page.evaluate(CHECK, [last, events, first])
