@@ -5,12 +5,13 @@ at a time, and waits its turn.
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from kosyak.internal.errors import TryAgain
+from kosyak.internal.errors import KosyakError, TryAgain
 from kosyak_service._fair_queue import FairQueue
+from kosyak_service._faults import as_refusal
 from kosyak_service._store.batcher import Batcher
 from kosyak_service._store.database import Row, with_rows
 from kosyak_service._store.store import Store
@@ -46,19 +47,21 @@ class Loader:
     async def table(self, table_id: str, older: Table | None, guard: Guard) -> Table | None:
         """As the store has it now. Only what `older` lacks is read, if the store agrees with it."""
         # Once if `older` is from lost time, and once if the game is erased during the replay.
-        for base in (older, None):
-            with suppress(Diverged):
-                return await self._table(table_id, base, guard)
-        return await self._table(table_id, None, guard)
+        with _damage_as_refusal(table_id=table_id):
+            for base in (older, None):
+                with suppress(Diverged):
+                    return await self._table(table_id, base, guard)
+            return await self._table(table_id, None, guard)
 
     async def earlier_game(self, game_id: str, guard: Callable[[], object]) -> GameLog:
         setup, last = await self.require_game(game_id)
         guard()
-        try:
-            return await self._replay(GameLog.unplayed(Setup.of(game_id, setup)), last)
-        except Diverged:
-            await self.require_game(game_id)
-            raise
+        with _damage_as_refusal(game_id=game_id):
+            try:
+                return await self._replay(GameLog.unplayed(Setup.of(game_id, setup)), last)
+            except Diverged:
+                await self.require_game(game_id)
+                raise
 
     async def require_game(self, game_id: str) -> Row:
         """Its setup and its last sequence."""
@@ -146,3 +149,14 @@ class Loader:
             if (last_pause or 0) > self._store.pauses.last_ended_at:
                 await self._store.learn_pauses()
         return found
+
+
+@contextmanager
+def _damage_as_refusal(**context: str) -> Iterator[None]:
+    """Damage can show as any error, and callers need to know it by one."""
+    try:
+        yield
+    except KosyakError:
+        raise
+    except Exception as error:
+        raise as_refusal(error, **context) from None
