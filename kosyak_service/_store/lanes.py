@@ -36,27 +36,27 @@ class Lane:
 
     def __init__(self) -> None:
         self._server = secrets.randbits(63)
-        self.number = self._run = self.position = 0
+        self.number = self.run = self.position = 0
 
     def advance(self, changes: int) -> Script[bool]:
         """Reserves that many positions. False if the lane is not as this server left it."""
         position = self.position + changes
-        if not (yield _ADVANCE, (self.number, self._run, self.position, position)):
+        if not (yield _ADVANCE, (self.number, self.run, self.position, position)):
             return False
         self.position = position
         return True
 
     def take(self, lanes: Sequence[LaneRow], abandoned_by: float) -> Script[None]:
         """Begins a run: in its earlier lane, or else in an abandoned one, or else in a new one."""
-        self._run = secrets.randbits(63)
+        self.run = secrets.randbits(63)
         own = [row for row in lanes if row.server == self._server]
         for row in own + [row for row in lanes if row.alive_at <= abandoned_by]:
-            if (yield _TAKE, (row.lane, row.run, row.position, self._run, self._server)):
+            if (yield _TAKE, (row.lane, row.run, row.position, self.run, self._server)):
                 yield _END_RUN, (row.run, row.position)
                 self.number, self.position = row.lane, row.position
                 return
         self.number, self.position = len(lanes), 0
-        while not (yield _ADD, (self.number, self._run, self._server)):
+        while not (yield _ADD, (self.number, self.run, self._server)):
             self.number += 1
 
     def count_games(self, more: int) -> Script[None]:

@@ -1,6 +1,6 @@
 """What replicas tell each other of their commits, and how a lost notice comes to light.
 
-Notices name the tables that changed, and after them the stretch of the sender's lane that this
+Notices name the tables that changed, and after them the stretch of the sender's run that this
 accounts for. A lane that has moved further than its notices say has changes that nobody heard of.
 """
 
@@ -17,10 +17,11 @@ class Notices:
     def __init__(self) -> None:
         self._checked: dict[int, LaneRow] = {}
         self._heard: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
+        """By run, not by lane: a lane's positions come round again after a failover."""
 
-    def stretch(self, lane: int, after: int, up_to: int) -> str:
+    def stretch(self, run: int, after: int, up_to: int) -> str:
         """The topic for a commit of this server's own."""
-        self.hear([topic := f"{lane}:{after}:{up_to}"])
+        self.hear([topic := f"{run}:{after}:{up_to}"])
         return topic
 
     def hear(self, topics: Iterable[str]) -> list[str]:
@@ -30,8 +31,8 @@ class Notices:
             if ":" not in topic:
                 others.append(topic)
                 continue
-            lane, after, up_to = map(int, topic.split(":"))
-            if (heard := self._heard[lane]) and heard[-1][1] == after:
+            run, after, up_to = map(int, topic.split(":"))
+            if (heard := self._heard[run]) and heard[-1][1] == after:
                 after = heard.pop()[0]
             heard.append((after, up_to))
         return others
@@ -41,11 +42,11 @@ class Notices:
         before, self._checked = self._checked, {row.lane: row for row in lanes}
         has_missed = before.keys() != self._checked.keys()
         for row in lanes:
-            last, heard = before.get(row.lane, row), self._heard[row.lane]
+            last, heard = before.get(row.lane, row), self._heard[row.run]
             is_covered = row.position == last.position or any(
                 after <= last.position < row.position <= up_to for after, up_to in heard
             )
             # A new run may have begun because the store went back.
             has_missed |= row.run != last.run or not is_covered
-            del heard[:-1]
+        self._heard = defaultdict(list, {row.run: self._heard[row.run][-1:] for row in lanes})
         return has_missed

@@ -24,7 +24,7 @@ _STARTUP_LOCK = int.from_bytes(b"kosyak/s")
 _PRESENCE_LOCK = int.from_bytes(b"kosyak/p")
 _TIMEOUT = 5.0
 # A notification holds 8,000 bytes.
-_TOPICS_A_NOTIFICATION = 200
+_TOPICS_A_NOTIFICATION = 150
 _MOST_TOPICS_WAITING = 100_000
 # Set once connected, since poolers refuse them at start-up. A statement gives up before we do, or
 # it would go on waiting for its lock, with a connection, after we had left.

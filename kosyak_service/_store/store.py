@@ -158,7 +158,7 @@ class Store:
         chores = [chore for write in writes for chore in write.chores]
         started = time.perf_counter()
         won = await self._transact(changes, chores, must_beat=len(changes) < len(writes))
-        stretch = self._lane.number, self._lane.position - len(changes), self._lane.position
+        stretch = self._lane.run, self._lane.position - len(changes), self._lane.position
         if changes:
             _metrics.COMMIT_SECONDS.observe(time.perf_counter() - started)
             _metrics.CHANGES.inc(len(won))
