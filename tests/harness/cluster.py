@@ -1,6 +1,8 @@
 """Real server processes on one PostgreSQL, each behind a proxy of its own."""
 
 import asyncio
+import os
+import signal
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
@@ -25,6 +27,14 @@ class Replica:
 
     async def restart(self):
         await asyncio.to_thread(self.server.restart)
+
+    @asynccontextmanager
+    async def stopped(self):
+        os.kill(self.server.pid, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(self.server.pid, signal.SIGCONT)
 
     async def until_serving(self):
         await eventually(lambda: is_serving(self.api))

@@ -2,11 +2,11 @@
 
 import asyncio
 from collections import Counter
-from contextlib import aclosing
 
 from kosyak.records import Record
 from kosyak.v1 import kosyak_pb2 as pb
 from tests.harness.api import API_KEY, Refused, moves_in
+from tests.harness.feeds import read_feed
 from tests.soak.ledger import Span
 
 _READERS = 16
@@ -106,14 +106,3 @@ class Checker:
             if not page.next_page_token:
                 return
             request.page_token = page.next_page_token
-
-
-async def read_feed(api):
-    """All of it: up to the first heartbeat."""
-    entries = []
-    async with aclosing(api.stream(pb.StreamResultsRequest(), API_KEY)) as stream:
-        async for message in stream:
-            if not message.entries:
-                return entries
-            entries += message.entries
-    raise AssertionError("the feed ended")

@@ -1,8 +1,6 @@
 """What goes wrong. Each fault is mended, or over, when it returns."""
 
 import asyncio
-import os
-import signal
 from contextlib import suppress
 
 from kosyak.v1 import kosyak_pb2 as pb
@@ -18,12 +16,8 @@ async def kill(cluster, ledger, random):
 
 
 async def pause(cluster, ledger, random):
-    pid = random.choice(cluster.replicas).server.pid
-    os.kill(pid, signal.SIGSTOP)
-    try:
+    async with random.choice(cluster.replicas).stopped():
         await asyncio.sleep(random.uniform(0.5, 7))
-    finally:
-        os.kill(pid, signal.SIGCONT)
 
 
 async def cut_commit(cluster, ledger, random):

@@ -1,0 +1,138 @@
+"""The database, or one replica's link to it, stalls or breaks in the middle of a commit."""
+
+import asyncio
+import time
+from contextlib import aclosing, asynccontextmanager
+
+import asyncpg
+import pytest
+
+from tests.harness.api import eventually, kinds, moves_in, refused
+from tests.harness.cluster import running_cluster
+from tests.harness.feeds import read_feed, read_waiting
+from tests.harness.probes import is_serving
+from tests.harness.proxy import COMMIT, RESULTS_LOCK
+
+pytestmark = pytest.mark.slow
+
+HANDS = "7H 2C 9D", "8S 3C 4D"
+# The 7 of hearts, as it is in a stored event. Beats are commits too, and must pass the proxy.
+FIRST_MOVE = b"\x08\x07\x10\x03"
+CONNECTIONS = """SELECT count(*) FROM pg_stat_activity
+    WHERE datname = current_database() AND application_name LIKE 'kosyak%'"""
+
+
+@pytest.fixture
+async def cluster(postgres):
+    async with running_cluster(postgres, "--heartbeat", "300ms") as running:
+        yield running
+    assert running.faults() == []
+
+
+@asynccontextmanager
+async def holding(url, statement):
+    connection = await asyncpg.connect(url)
+    try:
+        await connection.execute(f"BEGIN; {statement}")
+        yield
+    finally:
+        await connection.close()
+
+
+async def trap(fault):
+    """Sets it, and gives a task that ends when it has struck."""
+    task = asyncio.create_task(fault)
+    await asyncio.sleep(0)
+    return task
+
+
+@pytest.mark.parametrize(("table", "seconds"), [("tables", 40), ("events", 12), ("results", 12)])
+async def test_a_table_lock_piles_up_no_connections_and_is_logged_once(table, seconds, postgres):
+    async with running_cluster(postgres, replicas=1) as cluster:
+        [replica] = cluster.replicas
+        games = [await replica.patient.create(*HANDS) for _ in range(12)]
+        async with holding(cluster.url, f"LOCK TABLE kosyak_{table}"):
+            calls = asyncio.gather(
+                *(game.move(0, 1, "7H") for game in games[:4]),
+                *(game.ask("Resign", 0) for game in games[4:8]),
+                *(game.view() for game in games[8:]),
+                *(read_waiting(replica.patient) for _ in range(4)),
+            )
+            counts, until = [], time.monotonic() + seconds
+            while time.monotonic() < until:
+                counts.append(int(await cluster.sql(CONNECTIONS)))
+                await asyncio.sleep(0.3)
+            assert not await is_serving(replica.api)
+        await calls
+        await replica.until_serving()
+    assert 2 <= max(counts) <= 6
+    log = replica.server.log
+    assert (log.count("store failed"), log.count("store works again")) == (1, 1)
+
+
+@pytest.mark.parametrize("where", ["in a statement", "between statements"])
+async def test_a_replica_that_freezes_with_the_results_lock_is_cut_off(where, cluster):
+    frozen, other = cluster.replicas
+    stuck, free = await frozen.patient.create(*HANDS), await other.patient.create(*HANDS)
+    freeze = await trap(
+        frozen.proxy.freeze_after(RESULTS_LOCK)
+        if where == "in a statement"
+        else frozen.proxy.hold(COMMIT, after=RESULTS_LOCK)
+    )
+    resigning = asyncio.create_task(stuck.ask("Resign", 0))
+    await freeze
+    # The promise is itself a time, and almost all of it is spent waiting.
+    async with asyncio.timeout(10):
+        await free.ask("Resign", 0)
+    # Nor does it keep the lock on its own table's row.
+    await stuck.via(other.patient).move(0, 1, "7H")
+    frozen.proxy.thaw()
+    await resigning
+    assert [entry.game.game_id for entry in await read_feed(other.patient)] == [free.id, stuck.id]
+
+
+@pytest.mark.parametrize(("fault", "stored"), [("lose_request", []), ("lose_reply", ["7H"])])
+async def test_a_move_whose_commit_is_cut_is_stored_once(fault, stored, cluster):
+    here, there = cluster.replicas
+    game = await here.api.create(*HANDS)
+    _, cursor = await read_waiting(there.api)
+    await trap(getattr(here.proxy, fault)(COMMIT, after=FIRST_MOVE))
+    with refused("TRY_AGAIN"):
+        await game.move(0, 1, "7H")
+    assert moves_in(await game.via(there.api).events()) == stored
+
+    await game.via(here.patient).move(0, 1, "7H")
+    assert moves_in(await game.via(there.api).events()) == ["7H"]
+    assert (await read_waiting(there.api, cursor))[0][game.id].turn == 2
+
+
+@pytest.mark.parametrize("stall", ["one replica", "whole database"])
+async def test_a_stalled_commit_uses_up_none_of_the_next_seats_time(stall, cluster):
+    here, there = cluster.replicas
+    game = await here.patient.create(*HANDS, turn_timeout={"seconds": 3})
+    async with aclosing(game.via(there.patient).stream(1)) as stream:
+        await anext(stream)
+        await game.ask("StartClock", game.host)
+        if stall == "whole database":
+            async with holding(cluster.url, "LOCK TABLE kosyak_events IN SHARE MODE"):
+                moving = asyncio.create_task(game.move(0, 1, "7H"))
+                await asyncio.sleep(3.5)
+        else:
+            held = await trap(here.proxy.hold(COMMIT, after=FIRST_MOVE))
+            moving = asyncio.create_task(game.move(0, 1, "7H"))
+            await held
+            await asyncio.sleep(3.5)
+            here.proxy.thaw()
+        async for message in stream:
+            if message.game.turn == 2:
+                break
+        told_at = time.time()
+    await moving
+
+    async def clock_has_moved():
+        events = await game.via(there.patient).events()
+        return kinds(events).count("card_played") > 1 and events
+
+    by_clock = next(e for e in await eventually(clock_has_moved) if e.turn == 2)
+    assert message.game.turn_deadline.ToMicroseconds() / 1e6 > told_at + 2
+    assert by_clock.time.ToMicroseconds() / 1e6 > told_at + 2
