@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
+from kosyak.bots._casual import casual
 from kosyak.bots._knowledge import Knowledge
 from kosyak.bots._playout import Playout, playout
 from kosyak.bots._simple import greedy, random
@@ -12,7 +13,7 @@ from kosyak.engine import Strategy
 from kosyak.internal.exports import claim_exports
 
 BUILT_IN: Mapping[str, Strategy] = MappingProxyType(
-    {"random": random, "greedy": greedy, "strong": strong}
+    {"random": random, "greedy": greedy, "strong": strong, "casual": casual}
 )
 """The bots that a server can seat, by name."""
 
@@ -20,6 +21,7 @@ __all__ = [
     "BUILT_IN",
     "Knowledge",
     "Playout",
+    "casual",
     "distinct_moves",
     "greedy",
     "playout",
