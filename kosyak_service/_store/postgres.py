@@ -40,7 +40,7 @@ _EVICT_FROZEN_REPLICAS = """
         AND application_name IN ('kosyak', 'kosyak-listener') AND wait_event_type = 'Client'
         AND xact_start IS NOT NULL AND state_change < now() - interval '5 seconds'
 """
-# Those of the first format, in an order that no statement of any release takes against.
+# Those of the first format, in the order in which most statements take them.
 _LOCK_TABLES = """LOCK TABLE kosyak_schema, kosyak_tables, kosyak_tags, kosyak_results,
     kosyak_games, kosyak_events, kosyak_service"""
 _FAILURES = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError)
@@ -189,6 +189,14 @@ class Postgres:
         return connection
 
     async def _migrate(self, connection: Connection) -> None:
+        while True:
+            try:
+                return await self._try_to_migrate(connection)
+            except asyncpg.DeadlockDetectedError:
+                # With a listing on a replica that is still running.
+                await connection.execute("ROLLBACK")
+
+    async def _try_to_migrate(self, connection: Connection) -> None:
         await connection.execute("BEGIN; SET LOCAL statement_timeout = 0")
         await connection.execute(
             f"""SELECT pg_advisory_xact_lock({_STARTUP_LOCK}); SET LOCAL lock_timeout = '15s';

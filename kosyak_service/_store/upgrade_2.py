@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from google.protobuf.message import DecodeError
+
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._encoding import events, stored_pb2
 from kosyak_service._store.database import ForEach, Row, Script
@@ -20,8 +22,7 @@ _SET_PROGRESS = """UPDATE kosyak_tables SET turn = $2, seat = $3, clock_from = $
 _EMPTY_TABLES = """SELECT id, access FROM kosyak_tables t WHERE id > $1
     AND (SELECT 1 FROM kosyak_games WHERE substr(id, 1, 24) = t.id LIMIT 1) IS NULL
     ORDER BY id LIMIT $2"""
-_RESULTS = """SELECT position,
-        coalesce((SELECT facts FROM kosyak_games WHERE id = r.game_id), facts)
+_RESULTS = """SELECT position, facts, (SELECT facts FROM kosyak_games WHERE id = r.game_id)
     FROM kosyak_results r WHERE position > $1 ORDER BY position LIMIT $2"""
 
 
@@ -54,8 +55,11 @@ def _facts(setup: bytes, old: bytes, last_events: bytes) -> bytes:
     return facts.SerializeToString()
 
 
-def _without_hands(old: bytes) -> bytes:
-    facts = pb.GameSummary.FromString(old)
+def _without_hands(in_feed: bytes, of_game: bytes | None) -> bytes:
+    try:
+        facts = pb.GameSummary.FromString(of_game or in_feed)
+    except DecodeError:
+        facts = pb.GameSummary.FromString(in_feed)
     facts.result.ClearField("hands")
     return facts.SerializeToString()
 

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from uuid import uuid4
 
+import asyncpg
 import pytest
 from google.protobuf.json_format import MessageToDict
 
@@ -140,6 +141,19 @@ async def test_a_store_of_the_first_release_migrates_whole(kind, new_store, firs
     assert await query(store, "SELECT sum(live_games) FROM kosyak_lanes") == live
 
 
+async def test_a_damaged_summary_leaves_no_hands_in_the_feed(new_store, first_release):
+    store = new_store("sqlite")
+    async with old_server(first_release, store) as api:
+        game = await api.create(*HANDS)
+        await game.ask("Resign", 0)
+    await query(store, "UPDATE kosyak_games SET summary = $1", b"\xff" * 9)
+    with running_server("--store", store, "--api-key", API_KEY, *QUICK) as server:
+        async with GrpcApi(server.address) as api:
+            await game.via(api).ask("DeleteGame", game.host)
+            [entry] = await read_feed(api)
+    assert entry.game.result.winners == [1] and not entry.game.result.hands
+
+
 async def test_a_running_replica_of_the_first_release_is_fenced_off(postgres, first_release):
     url = postgres.new_database()
     async with old_server(first_release, url, "--retention", "1h") as old:
@@ -184,6 +198,31 @@ async def test_games_go_on_through_an_upgrade_under_load(postgres, first_release
             api.apis += tuple(replica.api for replica in cluster.replicas)
             await load.make_moves(300)
     assert len(load.finished) >= 20 and cluster.faults() == []
+
+
+async def test_a_migration_outlasts_a_deadlock_with_an_old_listing(postgres, first_release):
+    async def until_waiting(table):
+        sql = f"SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'kosyak_{table}'::regclass"
+        await eventually(lambda: query(url, sql))
+
+    url = postgres.new_database()
+    async with old_server(first_release, url) as old:
+        game = await old.create(*HANDS)
+    async with AsyncExitStack() as stack:
+        feed, listing = [await asyncpg.connect(url) for _ in range(2)]
+        await feed.execute("BEGIN; SELECT FROM kosyak_results")
+        starting = asyncio.create_task(
+            stack.enter_async_context(running_cluster(postgres, url=url, replicas=1))
+        )
+        await until_waiting("results")
+        # The one that looks for a deadlock first is the one that PostgreSQL ends.
+        await listing.execute("SET deadlock_timeout = '1h'")
+        listed = asyncio.create_task(listing.execute("SELECT FROM kosyak_games, kosyak_tags"))
+        await until_waiting("tags")
+        await feed.close()
+        await listed
+        await listing.close()
+        await game.via((await starting).replicas[0].api).move(0, 1, "7H")
 
 
 async def test_a_replica_of_today_is_fenced_off_by_a_later_format(postgres):
