@@ -39,6 +39,7 @@ class _Write(NamedTuple):
 
 class _Beat(NamedTuple):
     live_games: int
+    alive_at: int
     recent_pauses: Sequence[Row]
 
 
@@ -202,7 +203,7 @@ class Store:
             raise self._failed(error) from None
         if beat:
             self.live_games = beat.live_games
-            self._uptime.marked(beat.recent_pauses)
+            self._uptime.marked(beat.alive_at, beat.recent_pauses)
         self.live_games += commit.games_gained(won)
         if is_probe:
             logger.info("store works again")
@@ -219,7 +220,8 @@ class Store:
             abandoned_by = now - _LANE_ABANDONED_AFTER if self.shared else math.inf
             yield from self._lane.take(lanes, abandoned_by)
         yield from self._lane.mark_alive(now)
-        return _Beat(sum(lane.live_games for lane in lanes), (yield from self._uptime.exchange()))
+        live_games = sum(lane.live_games for lane in lanes)
+        return _Beat(live_games, now, (yield from self._uptime.exchange()))
 
     def _hear(self, topics: Sequence[str] | None) -> None:
         self.turn_may_wait.send()

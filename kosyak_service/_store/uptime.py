@@ -23,6 +23,7 @@ class Uptime:
         self.pauses = Pauses()
         self._unsaved: list[Span] = []
         self._marked_at = clock.ticks()
+        self._last_mark = 0
         self._was_down = False
         self._read_up_to = 0
 
@@ -39,6 +40,9 @@ class Uptime:
 
     def note_silence(self, since: int) -> None:
         silence = self._clock.now() - since
+        if since < self._last_mark:
+            # The store went back, although no statement failed: a pooler can hide a failover.
+            self.note_outage()
         if not self._was_down:
             # If this server kept its own beat, the other's clock is off, and there was no pause.
             silence = min(silence, self._clock.ticks() - self._marked_at)
@@ -52,9 +56,10 @@ class Uptime:
         rows: Sequence[Row] = yield self.recent()
         return rows
 
-    def marked(self, recent: Sequence[Row]) -> None:
-        """The transaction with `exchange` has been committed."""
+    def marked(self, alive_at: int, recent: Sequence[Row]) -> None:
+        """The transaction with that mark and with `exchange` has been committed."""
         self._unsaved.clear()
+        self._last_mark = alive_at
         self._marked_at, self._was_down = self._clock.ticks(), False
         self.learn(recent)
 

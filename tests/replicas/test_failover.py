@@ -7,7 +7,7 @@ from uuid import uuid4
 import pytest
 
 from kosyak.v1 import kosyak_pb2 as pb
-from tests.harness.api import API_KEY, Refused, events_from, moves_in, refused
+from tests.harness.api import API_KEY, Refused, events_from, eventually, moves_in, refused
 from tests.harness.cluster import running_cluster
 from tests.harness.feeds import read_feed, read_waiting
 
@@ -141,6 +141,20 @@ async def test_a_bot_makes_its_lost_moves_again(cluster, a):
     assert moves_in(await game.events())[:2] == ["7H", "8S"]
     # Or its next move would show in another test's poll.
     await game.ask("AbortGame", game.host)
+
+
+async def test_no_clock_counts_lost_time_even_if_no_statement_failed(cluster, a):
+    game = await a.create(*HANDS, turn_timeout={"seconds": 3600})
+    deadline = (await game.ask("StartClock", game.host)).game.turn_deadline
+    alive_at = await cluster.sql("SELECT max(alive_at) FROM kosyak_lanes")
+    await asyncio.sleep(6)
+    # All that a failover would undo here, with no break in the connections, as behind a pooler.
+    await cluster.sql(f"UPDATE kosyak_lanes SET alive_at = least(alive_at, {alive_at})")
+
+    async def has_moved():
+        return (await game.view()).turn_deadline.seconds >= deadline.seconds + 6
+
+    await eventually(has_moved)
 
 
 async def test_a_feed_cursor_from_lost_time_is_refused_for_good(cluster, a, b):

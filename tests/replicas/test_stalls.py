@@ -70,6 +70,36 @@ async def test_a_table_lock_piles_up_no_connections_and_is_logged_once(table, se
     assert (log.count("store failed"), log.count("store works again")) == (1, 1)
 
 
+async def test_a_server_that_starts_under_a_table_lock_says_why_it_cannot(cluster):
+    async with holding(cluster.url, "LOCK TABLE kosyak_tables"):
+        with pytest.raises(
+            RuntimeError, match=r"(?s)statement timeout.*the store failed"
+        ) as failure:
+            await cluster.replicas[0].restart()
+    assert "Traceback" not in str(failure.value)
+
+
+async def test_a_database_that_turns_read_only_is_an_outage_that_ends_by_itself(cluster):
+    async def set_read_only(value):
+        await cluster.sql(
+            f"""BEGIN READ WRITE;
+                ALTER DATABASE {cluster.url.rpartition("/")[2]}
+                SET default_transaction_read_only = {value}; COMMIT"""
+        )
+
+    replica = cluster.replicas[0]
+    game = await replica.patient.create(*HANDS)
+    await set_read_only("on")
+    await cluster.sql(CONNECTIONS.replace("count(*)", "pg_terminate_backend(pid)"))
+    for _ in range(3):
+        with refused("TRY_AGAIN"):
+            await game.via(replica.api).move(0, 1, "7H")
+    assert not await is_serving(replica.api)
+    await set_read_only("off")
+    assert (await game.move(0, 1, "7H")).turn == 2
+    await replica.until_serving()
+
+
 @pytest.mark.parametrize("where", ["in a statement", "between statements"])
 async def test_a_replica_that_freezes_with_the_results_lock_is_cut_off(where, cluster):
     frozen, other = cluster.replicas
