@@ -9,6 +9,7 @@ import click
 
 from kosyak.engine import Rules
 from kosyak.internal.options import options_of
+from kosyak.internal.text_files import read_text
 
 _WATCHABLE_PACE = 0.3
 
@@ -31,7 +32,7 @@ def _checked_authority(
     ctx: click.Context, param: click.Parameter, file: Path | None
 ) -> Path | None:
     # gRPC would only say that it "failed to create security handshaker".
-    if file and b"-----BEGIN CERTIFICATE-----" not in file.read_bytes():
+    if file and "-----BEGIN CERTIFICATE-----" not in read_text(file):
         raise click.BadParameter("the file holds no certificate in PEM form.")
     return file
 

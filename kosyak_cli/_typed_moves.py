@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from kosyak.engine import JOKER, PASS, RANKS, Card, Move, Rank, Suit, View
 from kosyak_cli._cards import face, faces
 
-# Latin T is the ten, Cyrillic Т the ace (туз). Cyrillic А looks just like the ace's A.
+# Latin T is the ten, Cyrillic Т the ace (туз). Cyrillic А looks just like the ace's A, and
+# С and Н like the C of clubs and the H of hearts.
 _RANK_WORDS = {
     Rank.TEN: "t ten",
     Rank.JACK: "jack в валет",
@@ -16,14 +17,18 @@ _RANK_WORDS = {
     Rank.ACE: "ace т туз а",
 }
 _SUIT_WORDS = {
-    Suit.CLUBS: "c ♣ ♧ club clubs т треф трефы к крести крестей",
+    Suit.CLUBS: "c с ♣ ♧ club clubs т треф трефы к крести крестей",
     Suit.DIAMONDS: "d ♦ ♢ diamond diamonds б буби бубен бубей бубны",
-    Suit.HEARTS: "h ♥ ♡ ❤ heart hearts ч черви червей червы",
+    Suit.HEARTS: "h н ♥ ♡ ❤ heart hearts ч черви червей червы",
     Suit.SPADES: "s ♠ ♤ spade spades п пик пики",
 }
 _RANKS = {w: rank for rank in RANKS for w in f"{rank} {_RANK_WORDS.get(rank, '')}".lower().split()}
 _SUITS = {word: suit for suit, words in _SUIT_WORDS.items() for word in words.split()}
 _PASS_WORDS = {"pass", "p", "take", "пас", "п", "беру"}
+
+# A word may mix the two alphabets unnoticed. Т is left out, since it means something else than T.
+_CYRILLIC, _LATIN = "аеорскн", "aeopckh"
+_READINGS = [{}, str.maketrans(_CYRILLIC, _LATIN), str.maketrans(_LATIN, _CYRILLIC)]
 
 _RANK = f"(?P<rank>{'|'.join(_RANKS)})"
 _PLAIN = re.compile(f"{_RANK} ?(?:of )?(?P<suit>{'|'.join(_SUITS)})?")
@@ -79,6 +84,8 @@ def choices(view: View) -> str:
 
 
 def _meant(text: str, view: View) -> Move:
+    readings = (text.translate(reading) for reading in _READINGS)
+    text = next((each for each in readings if _is_a_move(each)), text)
     if text in _PASS_WORDS:
         return PASS
     if wild := _WILD.fullmatch(text):
@@ -98,6 +105,10 @@ def _meant(text: str, view: View) -> Move:
     if held is None:
         raise Hint(f"You hold no {rank}. {choices(view)}")
     return Move(held)
+
+
+def _is_a_move(text: str) -> bool:
+    return text in _PASS_WORDS or bool(_WILD.fullmatch(text) or _PLAIN.fullmatch(text))
 
 
 def _either(options: Iterable[str]) -> str:

@@ -167,7 +167,12 @@ class Host(Role[GameView]):
 
     @overload
     def change_seat(
-        self, seat: int, player: str, *, player_id: str = "", idempotency_secret: str | None = None
+        self,
+        seat: int,
+        player: str,
+        *,
+        player_id: str | int = "",
+        idempotency_secret: str | None = None,
     ) -> Seat: ...
     @overload
     def change_seat(
@@ -175,7 +180,7 @@ class Host(Role[GameView]):
         seat: int,
         player: Player | Bot,
         *,
-        player_id: str = "",
+        player_id: str | int = "",
         idempotency_secret: str | None = None,
     ) -> Seat | Invitation | None: ...
     def change_seat(
@@ -183,7 +188,7 @@ class Host(Role[GameView]):
         seat: int,
         player: str | Player | Bot,
         *,
-        player_id: str = "",
+        player_id: str | int = "",
         idempotency_secret: str | None = None,
     ) -> Seat | Invitation | None:
         """Gives a seat to someone else, and revokes its old token or invitation.
@@ -274,14 +279,14 @@ class Client:
         *,
         rules: Rules | None = None,
         dealer: int | None = None,
-        seed: str | None = None,
+        seed: str | int | None = None,
         hands: Iterable[Iterable[str]] | None = None,
         turn_timeout: float | timedelta | None = None,
         show_up_timeout: float | timedelta | None = None,
         bot_pace: float | timedelta | None = None,
         next_game_policy: NextGamePolicy = "anyone",
-        labels: Mapping[str, str] | None = None,
-        player_ids: Sequence[str] = (),
+        labels: Mapping[str, str | int] | None = None,
+        player_ids: Sequence[str | int] = (),
         idempotency_secret: str | None = None,
     ) -> Table:
         """Sets a table for 2 to 5 players, and deals. A plain string is a player's name.
@@ -316,7 +321,7 @@ class Client:
         """A seat, from its link, or from a game's id and the seat's token."""
         return twin_of(self._inner.seat(game, token))
 
-    def seat_of(self, game_id: str, player_id: str) -> Seat:
+    def seat_of(self, game_id: str, player_id: str | int) -> Seat:
         """The seat of the player with this id, reached with the API key instead of a seat token.
 
         It works where the seat's token was handed to an API key, so not for a guest who came by
@@ -339,8 +344,8 @@ class Client:
     def list_games(
         self,
         *,
-        labels: Mapping[str, str] | None = None,
-        player_id: str = "",
+        labels: Mapping[str, str | int] | None = None,
+        player_id: str | int = "",
         state: GameState | None = None,
         table_id: str = "",
         page_size: int = 100,
@@ -365,8 +370,8 @@ class Client:
         after: str | None = None,
         *,
         wait: float | timedelta = 0,
-        labels: Mapping[str, str] | None = None,
-        player_id: str = "",
+        labels: Mapping[str, str | int] | None = None,
+        player_id: str | int = "",
         page_size: int = 100,
     ) -> WaitingGames:
         """One page of the games that wait for a client's move, and a cursor for the next poll.
@@ -381,7 +386,7 @@ class Client:
             )
         )
 
-    def forget_player(self, player_id: str) -> None:
+    def forget_player(self, player_id: str | int) -> None:
         """Erases a player's name and id from every game.
 
         It also resigns their live seats and revokes their tokens. The other players keep their

@@ -1,11 +1,11 @@
 """The connection of the blocking client. Its coroutines block, and never suspend."""
 
+import os
 import threading
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import grpc
@@ -15,21 +15,27 @@ from kosyak.engine import Move
 from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak.v1.kosyak_pb2_grpc import KosyakServiceStub
-from kosyak_client._connection import CHANNEL_OPTIONS, Connection, Line, metadata_for
+from kosyak_client._connection import Connection, Line, metadata_for
+
+# A forked child must neither use nor free what its parent has open, since they share the sockets.
+_inherited: list[object] = []
 
 
 class BlockingConnection(Connection):
     def __init__(self, address: str, **options: Any) -> None:
         super().__init__(address, **options)
-        self._channel = (
-            grpc.secure_channel(address, self.credentials, CHANNEL_OPTIONS)
-            if self.credentials
-            else grpc.insecure_channel(address, CHANNEL_OPTIONS)
-        )
+        self._open()
 
-    @cached_property
+    def _open(self) -> None:
+        self._channel = self.open_channel(grpc)
+        self._stub, self._process = KosyakServiceStub(self._channel), os.getpid()
+
+    @property
     def stub(self) -> KosyakServiceStub:
-        return KosyakServiceStub(self._channel)
+        if self._process != os.getpid():
+            _inherited.append(self._channel)
+            self._open()
+        return self._stub
 
     async def call_once(self, request: Message, token: str) -> Any:
         try:
@@ -41,16 +47,22 @@ class BlockingConnection(Connection):
     async def stream_once(self, request: Message, token: str) -> AsyncGenerator[Any, None]:
         call = self.rpc_for(request)(request, metadata=metadata_for(token))
         watchdog = _Watchdog(self.silence, call.cancel)
+        process = os.getpid()
         try:
             for message in call:
                 watchdog.waiting_since = None
                 yield message
+                if process != os.getpid():
+                    raise self.cut_short()
                 watchdog.waiting_since = time.monotonic()
         except grpc.RpcError as error:
             raise (self.fell_silent() if watchdog.has_fired else self.error_from(error)) from None
         finally:
-            watchdog.stop()
-            call.cancel()
+            if process == os.getpid():
+                watchdog.stop()
+                call.cancel()
+            else:
+                _inherited.append(call)
 
     @asynccontextmanager
     async def line(self, game_id: str, token: str, after: int) -> AsyncIterator[Line]:
@@ -63,7 +75,10 @@ class BlockingConnection(Connection):
 
     async def close(self) -> None:
         self.is_closed = True
-        self._channel.close()
+        if self._process == os.getpid():
+            self._channel.close()
+        else:
+            _inherited.append(self._channel)
 
 
 @dataclass

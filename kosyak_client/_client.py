@@ -6,7 +6,6 @@ from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar, Self, TypeVar, cast
 from urllib.parse import quote
-from uuid import uuid4
 
 from kosyak.engine import Rules
 from kosyak.internal import codec
@@ -14,6 +13,7 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client import _decode, _encode
 from kosyak_client._async_connection import AsyncConnection
 from kosyak_client._connection import Connection, Tls
+from kosyak_client._link import Link
 from kosyak_client._roles import (
     AsyncHost,
     AsyncInvitation,
@@ -22,6 +22,7 @@ from kosyak_client._roles import (
     AsyncSpectator,
     AsyncTable,
 )
+from kosyak_client._streams import never_cut_short
 from kosyak_client._values import (
     Bot,
     GameState,
@@ -87,14 +88,14 @@ class AsyncClient:
         *,
         rules: Rules | None = None,
         dealer: int | None = None,
-        seed: str | None = None,
+        seed: str | int | None = None,
         hands: Iterable[Iterable[str]] | None = None,
         turn_timeout: float | timedelta | None = None,
         show_up_timeout: float | timedelta | None = None,
         bot_pace: float | timedelta | None = None,
         next_game_policy: NextGamePolicy = "anyone",
-        labels: Mapping[str, str] | None = None,
-        player_ids: Sequence[str] = (),
+        labels: Mapping[str, str | int] | None = None,
+        player_ids: Sequence[str | int] = (),
         idempotency_secret: str | None = None,
     ) -> AsyncTable:
         """Sets a table for 2 to 5 players, and deals. A plain string is a player's name.
@@ -108,22 +109,28 @@ class AsyncClient:
         """
         if isinstance(players, str) or isinstance(player_ids, str):
             raise TypeError("players and player_ids are lists, with one entry for each seat")
+        if rules is not None and not isinstance(rules, Rules):
+            raise TypeError(f"rules must be a Rules, not {type(rules).__name__}")
         if seed is not None and hands is not None:
             raise ValueError("give a seed or hands, not both")
-        request = pb.CreateGameRequest(
-            players=map(_encode.player, players),
+        request = _encode.message(
+            pb.CreateGameRequest,
+            players=list(map(_encode.player, players)),
             rules=codec.rules_to_wire(rules or Rules()),
             dealer=dealer,
             arranged=None if hands is None else pb.ArrangedDeal(hands=map(_encode.hand, hands)),
-            turn_timeout=_encode.duration(turn_timeout),
-            show_up_timeout=_encode.duration(show_up_timeout),
-            bot_pace=_encode.duration(bot_pace),
+            turn_timeout=_encode.duration("turn_timeout", turn_timeout),
+            show_up_timeout=_encode.duration("show_up_timeout", show_up_timeout),
+            bot_pace=_encode.duration("bot_pace", bot_pace),
             next_game_policy=_encode.choice("next_game_policy", next_game_policy, _encode.POLICIES),
-            host_data=pb.HostData(labels=labels, player_ids=player_ids),
-            idempotency_secret=idempotency_secret or str(uuid4()),
+            host_data=pb.HostData(
+                labels=_encode.labels(labels),
+                player_ids=[_encode.text("each of player_ids", each) for each in player_ids],
+            ),
+            idempotency_secret=_encode.secret(idempotency_secret),
         )
         if seed is not None:
-            request.seed = seed
+            request.seed = _encode.text("seed", seed)
         created = await self._connection.call(pb.CreateGameResponse, request, self._api_key)
         table = AsyncTable(self._connection, created.game.game_id, created.host_token)
         table._created = created
@@ -133,7 +140,7 @@ class AsyncClient:
         """A seat, from its link, or from a game's id and the seat's token."""
         return self._role(AsyncSeat, game, token)
 
-    def seat_of(self, game_id: str, player_id: str) -> AsyncSeat:
+    def seat_of(self, game_id: str, player_id: str | int) -> AsyncSeat:
         """The seat of the player with this id, reached with the API key instead of a seat token.
 
         It works where the seat's token was handed to an API key, so not for a guest who came by
@@ -141,7 +148,8 @@ class AsyncClient:
         """
         if not self._api_key:
             raise ValueError("acting for a player needs the client's api_key")
-        seat = AsyncSeat(self._connection, game_id, f"{self._api_key}/{quote(player_id, safe='')}")
+        player = quote(_encode.text("player_id", player_id), safe="")
+        seat = AsyncSeat(self._connection, game_id, f"{self._api_key}/{player}")
         seat._is_shareable = False
         return seat
 
@@ -157,19 +165,21 @@ class AsyncClient:
         """A host, from its link, or from a game's id and the host token or else the API key."""
         return self._role(AsyncHost, game, token)
 
+    @never_cut_short
     async def list_games(
         self,
         *,
-        labels: Mapping[str, str] | None = None,
-        player_id: str = "",
+        labels: Mapping[str, str | int] | None = None,
+        player_id: str | int = "",
         state: GameState | None = None,
         table_id: str = "",
         page_size: int = 100,
     ) -> AsyncGenerator[GameSummary, None]:
         """The games that pass every filter, newest first. It fetches pages as you go."""
-        request = pb.ListGamesRequest(
-            labels=labels,
-            player_id=player_id,
+        request = _encode.message(
+            pb.ListGamesRequest,
+            labels=_encode.labels(labels),
+            player_id=_encode.text("player_id", player_id),
             state=_encode.choice("state", state, _encode.STATES),
             table_id=table_id,
             page_size=page_size,
@@ -182,11 +192,12 @@ class AsyncClient:
                 return
             request.page_token = page.next_page_token
 
+    @never_cut_short
     async def results(self, after: str | None = None) -> AsyncGenerator[ResultEntry, None]:
         """Every game that has ended since the cursor `after`, and then each as it ends."""
 
         def resume() -> pb.StreamResultsRequest:
-            return pb.StreamResultsRequest(after_cursor=after or "")
+            return _encode.message(pb.StreamResultsRequest, after_cursor=after or "")
 
         stream = self._connection.stream(pb.StreamResultsResponse, resume, self._api_key)
         async with aclosing(stream):
@@ -200,8 +211,8 @@ class AsyncClient:
         after: str | None = None,
         *,
         wait: float | timedelta = 0,
-        labels: Mapping[str, str] | None = None,
-        player_id: str = "",
+        labels: Mapping[str, str | int] | None = None,
+        player_id: str | int = "",
         page_size: int = 100,
     ) -> WaitingGames:
         """One page of the games that wait for a client's move, and a cursor for the next poll.
@@ -210,28 +221,34 @@ class AsyncClient:
         turn has begun since. If there are none, it waits up to `wait` seconds, and 60 at most.
         It misses no waiting turn, but may report one twice. After `BadCursor`, poll with none.
         """
-        request = pb.PollWaitingGamesRequest(
-            after_cursor=after or "", labels=labels, player_id=player_id, page_size=page_size
+        request = _encode.message(
+            pb.PollWaitingGamesRequest,
+            after_cursor=after or "",
+            labels=_encode.labels(labels),
+            player_id=_encode.text("player_id", player_id),
+            page_size=page_size,
         )
         call = partial(self._connection.call, pb.PollWaitingGamesResponse, request, self._api_key)
         # A server gets full patience only once it has answered, so the first poll does not wait.
         reply = await call() if not wait or not self._connection.has_answered else None
         if reply is None or (wait and not reply.games):
-            request.MergeFrom(pb.PollWaitingGamesRequest(wait=_encode.duration(wait)))
+            request.MergeFrom(pb.PollWaitingGamesRequest(wait=_encode.duration("wait", wait)))
             reply = await call()
         return WaitingGames(tuple(map(_decode.summary, reply.games)), reply.cursor)
 
-    async def forget_player(self, player_id: str) -> None:
+    async def forget_player(self, player_id: str | int) -> None:
         """Erases a player's name and id from every game.
 
         It also resigns their live seats and revokes their tokens. The other players keep their
         history, and labels stay as they are.
         """
-        request = pb.ForgetPlayerRequest(player_id=player_id)
+        request = pb.ForgetPlayerRequest(player_id=_encode.text("player_id", player_id))
         await self._connection.call(pb.ForgetPlayerResponse, request, self._api_key)
 
     def _role(self, kind: type[RoleT], game: str, token: str | None) -> RoleT:
-        if "://" in game:
+        if isinstance(game, Link):
+            game = str(game)
+        if "://" in _encode.text("game", game):
             return kind._from_link(self._connection, kind._parse(game))
         # Only None: a blank token from a portal's user must not turn into the API key.
         role = kind(self._connection, game, self._api_key if token is None else token)

@@ -12,7 +12,6 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Callable
 from contextlib import AbstractAsyncContextManager, aclosing
-from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import grpc
@@ -27,13 +26,15 @@ from kosyak.internal.errors import (
     TryAgain,
     error_for,
 )
+from kosyak.internal.text_files import read_pem
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_client._address import hint_for, is_on_this_machine, target_of
 
 Reply = TypeVar("Reply", bound=Message)
 Tls = bool | str | os.PathLike[str]
 """False for no TLS, True to trust the public authorities, or a private one's certificate file."""
 
-CHANNEL_OPTIONS = [
+_CHANNEL_OPTIONS = [
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
     # Or a new client would inherit the backoff of an older one to the same address.
@@ -67,11 +68,25 @@ class Connection(ABC):
     """Two and a half heartbeats: after that, a stream counts as dead."""
 
     def __init__(self, address: str, *, tls: Tls, timeout: float, retry_for: float) -> None:
-        self.address, self.tls = address, bool(tls)
+        self.address, asks_for_tls = target_of(address)
+        self.tls = bool(tls) or asks_for_tls
         self.timeout, self.retry_for = timeout, retry_for
         self.has_answered = self.is_down = self.is_closed = False
-        authority = None if isinstance(tls, bool) else Path(tls).read_bytes()
-        self.credentials = grpc.ssl_channel_credentials(authority) if tls else None
+        authority = read_pem(tls) if tls and not isinstance(tls, bool) else None
+        self._credentials = grpc.ssl_channel_credentials(authority) if self.tls else None
+        self._options = list(_CHANNEL_OPTIONS)
+        if is_on_this_machine(self.address):
+            self._options.append(("grpc.enable_http_proxy", 0))
+
+    def open_channel(self, library: Any) -> Any:
+        """`library` is `grpc` or `grpc.aio`."""
+        if self._credentials:
+            return library.secure_channel(self.address, self._credentials, self._options)
+        return library.insecure_channel(self.address, self._options)
+
+    def cannot_connect(self) -> bool:
+        """True if it is known that an attempt would fail now."""
+        return False
 
     @property
     @abstractmethod
@@ -138,7 +153,9 @@ class Connection(ABC):
                 return error_for(reason, error.details())
         code = error.code().name
         if code in _LINK_FAILURES:
-            return TryAgain(f"no answer from a Kosyak server at {self.address}: {error.details()}")
+            cause = error.details() or code
+            hint = "" if self.has_answered else hint_for(cause, tls=self.tls)
+            return TryAgain(f"no answer from a Kosyak server at {self.address}: {cause}{hint}")
         kind = LimitReached if code == LimitReached.code else KosyakError
         return kind(f"{self.address} answered {code}: {error.details()}")
 
@@ -187,6 +204,8 @@ class Patience:
         self._failures += 1
         pause = min(1.0, 0.025 * 2 ** min(self._failures, 6)) * _JITTER.uniform(0.5, 1.5)
         await connection.sleep(min(pause, left))
+        while connection.cannot_connect() and time.monotonic() < self._since + allowed:
+            await connection.sleep(min(pause, 0.25))
 
 
 # Not the global generator, which a bot may have seeded.
@@ -194,6 +213,8 @@ _JITTER = random.Random()
 
 
 def metadata_for(token: str) -> tuple[tuple[str, str], ...]:
+    if not isinstance(token, str):
+        raise TypeError(f"a token or api_key must be a str, not {type(token).__name__}")
     if not re.fullmatch(r"[!-~]*", token):
         raise BadToken("a token or API key holds only ASCII letters, digits and signs, no spaces")
     return (("authorization", f"Bearer {token}"),) if token else ()

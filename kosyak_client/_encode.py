@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
-from typing import TypeVar
+from numbers import Integral, Real
+from typing import Any, TypeVar
+from uuid import UUID, uuid4
 
 from google.protobuf.duration_pb2 import Duration
+from google.protobuf.message import Message
 
 from kosyak.engine import Card
 from kosyak.internal import codec
@@ -13,6 +16,7 @@ from kosyak_client._values import Bot, Player
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
+Request = TypeVar("Request", bound=Message)
 
 STATES = {
     "live": pb.GAME_STATE_LIVE,
@@ -22,17 +26,61 @@ STATES = {
 POLICIES = {"anyone": pb.NEXT_GAME_POLICY_UNSPECIFIED, "host_only": pb.NEXT_GAME_POLICY_HOST_ONLY}
 
 
+def message(kind: type[Request], **fields: Any) -> Request:
+    """As `kind(**fields)`, but an error names the field, which protobuf's own do not."""
+    try:
+        return kind(**fields)
+    except (TypeError, ValueError):
+        for name, value in fields.items():
+            try:
+                kind(**{name: value})
+            except TypeError:
+                raise TypeError(f"{name} cannot be of type {type(value).__name__}") from None
+            except UnicodeError:
+                raise
+            except ValueError:
+                raise ValueError(f"{name} cannot be {value!r:.40}") from None
+        raise
+
+
+def text(name: str, value: object) -> str:
+    """People's ids and seeds are often numbers or UUIDs."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Integral | UUID) and not isinstance(value, bool):
+        return str(value)
+    raise TypeError(f"{name} must be a str or an int, not {type(value).__name__}")
+
+
+def labels(given: Mapping[str, object] | None) -> dict[str, str]:
+    if not isinstance(given or {}, Mapping):
+        raise TypeError(f"labels must be a dict, not {type(given).__name__}")
+    return {
+        text("a key of labels", key): text(f"labels[{key!r}]", value)
+        for key, value in (given or {}).items()
+    }
+
+
+def secret(given: object) -> str:
+    return text("idempotency_secret", given or uuid4())
+
+
 def choice(name: str, given: Key, choices: Mapping[Key, Value]) -> Value:
     if given not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {given!r}")
     return choices[given]
 
 
-def duration(time: float | timedelta | None) -> Duration | None:
+def duration(name: str, time: float | timedelta | None) -> Duration | None:
     if time is None:
         return None
     wire = Duration()
-    wire.FromTimedelta(time if isinstance(time, timedelta) else timedelta(seconds=time))
+    try:
+        if not isinstance(time, timedelta | Real):
+            raise TypeError(f"{name} must be seconds or a timedelta, not {type(time).__name__}")
+        wire.FromTimedelta(time if isinstance(time, timedelta) else timedelta(seconds=float(time)))
+    except (OverflowError, ValueError):
+        raise ValueError(f"{name} cannot be {time}") from None
     return wire
 
 
@@ -43,9 +91,9 @@ def player(player: str | Player | Bot) -> pb.Player:
         case Bot(kind, name):
             if not kind:
                 raise ValueError('Bot needs the name of a built-in bot, such as Bot("greedy")')
-            return pb.Player(name=name, bot=kind)
+            return message(pb.Player, name=name, bot=kind)
         case Player(name, bot, is_open):
-            return pb.Player(name=name, bot=bot, open=is_open)
+            return message(pb.Player, name=name, bot=bot, open=is_open)
     raise TypeError(f"a player is a name, a Player or a Bot, not {type(player).__name__}")
 
 

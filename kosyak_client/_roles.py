@@ -4,7 +4,6 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from copy import copy
 from typing import Any, ClassVar, Generic, Self, cast, overload
-from uuid import uuid4
 
 from kosyak.engine import Happening, Move, Result
 from kosyak.internal import codec
@@ -16,6 +15,7 @@ from kosyak_client._connection import Connection, Reply, Tls
 from kosyak_client._link import Link, RoleName
 from kosyak_client._position import Position
 from kosyak_client._runner import AnyStrategy, run_seat
+from kosyak_client._streams import never_cut_short
 from kosyak_client._values import Bot, GameView, HostData, Player, SeatView, Update, ViewT
 
 
@@ -37,7 +37,7 @@ class AsyncRole(Generic[ViewT]):
         self._owns_connection = False
         self._is_shareable = True
         self._is_unused_link = False
-        self.game_id, self.token = game_id, token
+        self.game_id, self.token = _encode.text("game_id", game_id), token
 
     @classmethod
     def connect(
@@ -101,12 +101,15 @@ class AsyncRole(Generic[ViewT]):
         reply = await self._get(after_sequence=0)
         return self._view(reply.game, _decode.history_in(reply.events))
 
+    @never_cut_short
     async def updates(self, after: int = 0) -> AsyncGenerator[Update[ViewT], None]:
         """The events after sequence `after`, then each change, until the game's end.
 
         The first update comes at once. A broken stream is resumed with nothing lost or repeated.
         It raises `BadCursor` if a failover has lost events that you were given: start again from 0.
         """
+        if not isinstance(after, int) or after < 0:
+            raise TypeError(f"after must be an event's sequence, not {after!r:.40}")
         position = Position()
         if after:
             self._is_unused_link = False  # A sequence belongs to one game.
@@ -213,7 +216,9 @@ class AsyncSeat(AsyncRole[SeatView]):
 
     async def play(self, move: str, *, turn: int) -> None:
         """Makes a move, such as "7H", "JOKER=8" or "pass", in answer to a view's `turn`."""
-        request = codec.move_request(self.game_id, turn, Move(move))
+        request = codec.move_request(
+            self.game_id, _encode.message(pb.Move, turn=turn).turn, Move(move)
+        )
         await self._call(pb.PlayResponse, request)
 
     async def resign(self) -> None:
@@ -233,8 +238,11 @@ class AsyncInvitation(AsyncRole[GameView]):
 
     async def accept(self, name: str = "", *, idempotency_secret: str | None = None) -> AsyncSeat:
         """Takes the seat. With no `name`, the one that the creator gave stays."""
-        request = pb.AcceptInvitationRequest(
-            game_id=self.game_id, name=name, idempotency_secret=idempotency_secret or str(uuid4())
+        request = _encode.message(
+            pb.AcceptInvitationRequest,
+            game_id=self.game_id,
+            name=name,
+            idempotency_secret=_encode.secret(idempotency_secret),
         )
         reply = await self._call(pb.AcceptInvitationResponse, request, leads_on=True)
         return AsyncSeat(self._connection, self.game_id, reply.seat_token)
@@ -262,15 +270,23 @@ class AsyncHost(AsyncRole[GameView]):
 
     async def replace_token(self, seat: int, *, idempotency_secret: str | None = None) -> AsyncSeat:
         """The seat with a new token. Its old one stops working at once."""
-        request = pb.ReplaceTokenRequest(
-            game_id=self.game_id, seat=seat, idempotency_secret=idempotency_secret or str(uuid4())
+        request = _encode.message(
+            pb.ReplaceTokenRequest,
+            game_id=self.game_id,
+            seat=seat,
+            idempotency_secret=_encode.secret(idempotency_secret),
         )
         reply = await self._call(pb.ReplaceTokenResponse, request, leads_on=True)
         return AsyncSeat(self._connection, self.game_id, reply.seat_token)
 
     @overload
     async def change_seat(
-        self, seat: int, player: str, *, player_id: str = "", idempotency_secret: str | None = None
+        self,
+        seat: int,
+        player: str,
+        *,
+        player_id: str | int = "",
+        idempotency_secret: str | None = None,
     ) -> AsyncSeat: ...
 
     @overload
@@ -279,7 +295,7 @@ class AsyncHost(AsyncRole[GameView]):
         seat: int,
         player: Player | Bot,
         *,
-        player_id: str = "",
+        player_id: str | int = "",
         idempotency_secret: str | None = None,
     ) -> AsyncSeat | AsyncInvitation | None: ...
 
@@ -288,7 +304,7 @@ class AsyncHost(AsyncRole[GameView]):
         seat: int,
         player: str | Player | Bot,
         *,
-        player_id: str = "",
+        player_id: str | int = "",
         idempotency_secret: str | None = None,
     ) -> AsyncSeat | AsyncInvitation | None:
         """Gives a seat to someone else, and revokes its old token or invitation.
@@ -297,12 +313,13 @@ class AsyncHost(AsyncRole[GameView]):
         A seat that nobody has taken changes at once. Any other seat is resigned if the table's
         game is live, and the newcomer plays from the next game.
         """
-        request = pb.ChangeSeatRequest(
+        request = _encode.message(
+            pb.ChangeSeatRequest,
             table_id=self.game_id,
             seat=seat,
             player=_encode.player(player),
-            player_id=player_id,
-            idempotency_secret=idempotency_secret or str(uuid4()),
+            player_id=_encode.text("player_id", player_id),
+            idempotency_secret=_encode.secret(idempotency_secret),
         )
         reply = await self._connection.call(pb.ChangeSeatResponse, request, self.token)
         if reply.invitation:

@@ -20,6 +20,7 @@ from kosyak_service._clock import SECOND
 from kosyak_service._network.addresses import caller_address
 from kosyak_service._network.listener import most_connections
 from kosyak_service._network.refusals import drop_traceback
+from kosyak_service._network.tls import key_and_chain
 from kosyak_service._network.waiting import Stay, WaitingRoom
 from kosyak_service._service import METHODS, Caller, Service
 from kosyak_service._settings import Address, Settings, StartupError
@@ -61,17 +62,11 @@ class GrpcDoor:
         )
 
     async def start(self) -> Address:
-        listen, certificate, key = (
-            self._settings.listen,
-            self._settings.tls_cert,
-            self._settings.tls_key,
-        )
+        listen = self._settings.listen
         try:
-            if certificate and key:
-                pair = (key.read_bytes(), certificate.read_bytes())
-                port = self._server.add_secure_port(
-                    str(listen), grpc.ssl_server_credentials([pair])
-                )
+            if self._settings.tls_cert:
+                credentials = grpc.ssl_server_credentials([key_and_chain(self._settings)])
+                port = self._server.add_secure_port(str(listen), credentials)
             else:
                 port = self._server.add_insecure_port(str(listen))
         except RuntimeError:

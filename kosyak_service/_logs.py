@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+import threading
 from contextvars import ContextVar
 
 import structlog
@@ -44,6 +45,10 @@ def configure(level: str) -> None:
         structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=processors)
     )
     logging.basicConfig(handlers=[libraries], level=logging.WARNING, force=True)
+    # Python would print these three as plain text.
+    logging.captureWarnings(True)
+    threading.excepthook = lambda failure: logger.error("fault", exc_info=failure.exc_value)
+    sys.unraisablehook = lambda failure: logger.error("fault", exc_info=failure.exc_value)
 
 
 def always(event: str, **fields: object) -> None:

@@ -5,7 +5,6 @@ import gc
 import os
 import signal
 import socket
-import ssl
 import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -19,7 +18,9 @@ from kosyak_service import _logs, _metrics
 from kosyak_service._clock import Clock
 from kosyak_service._grpc import GrpcDoor
 from kosyak_service._logs import logger
+from kosyak_service._misreadings import warnings_about
 from kosyak_service._network.metrics_door import MetricsDoor
+from kosyak_service._network.tls import server_context
 from kosyak_service._service import Service
 from kosyak_service._settings import Address, Settings, StartupError
 
@@ -51,6 +52,8 @@ def run(settings: Settings) -> None:
 async def serving(settings: Settings, clock: Clock) -> AsyncIterator[dict[str, str]]:
     """Runs a server in this event loop. Gives the addresses that it listens on."""
     settings.check()
+    for warning in warnings_about(settings):
+        logger.warning(warning)
     _check_ports_and_certificate(settings)
     service = Service(settings, clock)
     doors: dict[str, Door] = {"grpc": (grpc_door := GrpcDoor(service, settings))}
@@ -133,15 +136,7 @@ def _check_ports_and_certificate(settings: Settings) -> None:
     finally:
         for listener in held:
             listener.close()
-    if settings.tls_cert:
-        try:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(settings.tls_cert, settings.tls_key, password=b"")
-        except OSError as error:
-            raise StartupError(
-                "--tls-cert and --tls-key must be a PEM certificate and its unencrypted key: "
-                f"{error.strerror}"
-            ) from None
+    server_context(settings)
 
 
 def _raise_file_limit() -> None:
@@ -149,6 +144,10 @@ def _raise_file_limit() -> None:
     if sys.platform != "win32":
         import resource
 
-        _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        # macOS reports no hard limit, but refuses more than a limit of its own.
+        for wanted in (hard, 2**20, 2**16, 24_576, 10_240):
+            with suppress(ValueError, OSError):
+                if wanted == hard or wanted > soft:
+                    resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+                    return

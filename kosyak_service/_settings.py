@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import click
 
+from kosyak.internal.text_files import read_text
 from kosyak_service._clock import SECOND
 
 _UNITS = {"ms": SECOND // 1000, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND}
@@ -137,10 +138,7 @@ class Settings:
     def read_api_keys(self) -> list[str]:
         keys = list(self.api_key)
         if self.api_key_file:
-            raw = self.api_key_file.read_bytes()
-            # Windows PowerShell saves text as UTF-16.
-            encoding = "utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-            lines = [line.strip() for line in raw.decode(encoding, "replace").splitlines()]
+            lines = [line.strip() for line in read_text(self.api_key_file).splitlines()]
             if not (in_file := [line for line in lines if line and not line.startswith("#")]):
                 raise StartupError(f"--api-key-file {self.api_key_file} holds no key")
             keys += in_file

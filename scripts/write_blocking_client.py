@@ -21,6 +21,7 @@ from kosyak_client._bridge import BlockingAsyncClient, Forwarded, Twin, finish, 
 REWORDINGS = {
     r"AsyncGenerator\[(.*), None\]": r"Generator[\1, None, None]",
     r"'KosyakServiceAsyncStub'": "KosyakServiceStub",
+    r"@never_cut_short\s*": "",
     r"\bAnyStrategy\b": "Callable[[SeatView], str]",
     r"\bAsync(?=[A-Z])|\basync (?=def)|(?<=__)a(?=enter|exit)": "",
     r"an `async with` block": "a `with` block",

@@ -1,8 +1,13 @@
+import os
+
 import pytest
 
 from kosyak_service.testing import running_server
 from tests.harness.postgres import Postgres, search_path
 from tests.harness.tools import require
+
+# The tests' own raw clients would send loopback calls to an office's proxy.
+os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"127.0.0.1,localhost,{os.getenv('no_proxy', '')}"
 
 
 @pytest.fixture(scope="session")

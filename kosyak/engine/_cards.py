@@ -127,6 +127,7 @@ class Card(_Notation):
         except (KeyError, TypeError):
             raise ValueError(
                 f"{notation!r:.40} is not a card: write one like 7H, 10S, QD or JOKER"
+                + _about_its_letters(notation)
             ) from None
 
 
@@ -152,7 +153,13 @@ class Move(_Notation):
         except (KeyError, TypeError):
             raise ValueError(
                 f"{notation!r:.40} is not a move: write one like 7H, 10S, JOKER=8 or pass"
+                + _about_its_letters(notation)
             ) from None
+
+
+def _about_its_letters(notation: object) -> str:
+    """A Cyrillic С looks just like the C of clubs."""
+    return "" if str(notation).isascii() else ", in Latin letters only"
 
 
 def _define_cards() -> dict[str, Card]:

@@ -1,20 +1,18 @@
 """PostgreSQL, shared by any number of replicas."""
 
 import asyncio
-import re
 import secrets
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
-from urllib.parse import urlsplit
 
 import asyncpg
 
 from kosyak_service._logs import logger
-from kosyak_service._settings import StartupError
 from kosyak_service._store import schema
 from kosyak_service._store.database import ForEach, Hear, Row, Script, Statement, Unavailable
+from kosyak_service._store.postgres_url import target_of
 
 T = TypeVar("T")
 Connection: TypeAlias = "asyncpg.Connection[Any]"
@@ -55,7 +53,7 @@ class Postgres:
     lock_checks: Sequence[Statement] = [(f"{_LOCK_TABLES} IN ROW EXCLUSIVE MODE", ())]
 
     def __init__(self, url: str) -> None:
-        self._url = url
+        self._target = target_of(url)
         self._replica = secrets.token_hex(4)
         self._idle: list[Connection] = []
         # With the listener's, these are a replica's six connections.
@@ -68,18 +66,11 @@ class Postgres:
 
     async def open(self, hear: Hear) -> bool:
         try:
-            # The event loop would wrap such a port round, and connect to another.
-            hosts = urlsplit(self._url).netloc.rpartition("@")[2]
-            if any(int(port) > 65535 for port in re.findall(r":(\d+)(?:,|$)", hosts)):
-                raise ValueError
             connection, is_alone = await self._join(hear)
             self._listener = asyncio.create_task(self._listen(connection, hear))
             await self._use(self._writer, self._migrate, seconds=None)
-        except ValueError:
-            # Its own message may quote a part of the password.
-            raise StartupError("--store is not a valid postgresql:// URL") from None
-        except (*_FAILURES, Unavailable) as error:
-            raise StartupError(f"cannot open the PostgreSQL store: {_describe(error)}") from None
+        except (*_FAILURES, Unavailable, ValueError) as error:
+            raise self._target.explain(error, _describe(error)) from None
         return is_alone
 
     async def recover(self) -> None:
@@ -176,8 +167,8 @@ class Postgres:
 
     async def _connect(self, name: str) -> Connection:
         connection: Connection = await asyncpg.connect(
-            self._url,
-            timeout=_TIMEOUT,
+            self._target.url,
+            timeout=self._target.connect_timeout or _TIMEOUT,
             statement_cache_size=1024,
             server_settings={"application_name": name},
         )

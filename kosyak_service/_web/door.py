@@ -10,6 +10,7 @@ import uvicorn
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kosyak_service._network.listener import Listener, most_connections
+from kosyak_service._network.tls import server_context
 from kosyak_service._network.waiting import Warner
 from kosyak_service._service import Service
 from kosyak_service._settings import Address, Settings
@@ -22,6 +23,7 @@ class WebDoor:
     def __init__(self, service: Service, settings: Settings) -> None:
         assert settings.http
         self._address = settings.http
+        self._tls = server_context(settings)
         self._waits = Waits(settings)
         self._most_connections = most_connections(settings)
         self._full = Warner(f"{self._most_connections} connections (--max-connections, ulimit -n)")
@@ -39,8 +41,6 @@ class WebDoor:
                 access_log=False,
                 proxy_headers=False,
                 server_header=False,
-                ssl_certfile=settings.tls_cert,
-                ssl_keyfile=settings.tls_key,
             )
         )
         # Its warnings are about callers' mistakes, so any stranger could fill the log with them.
@@ -107,8 +107,8 @@ class WebDoor:
                     self._waits, config=config, server_state=self._server.server_state, app_state={}
                 ),
                 accepted,
-                ssl=config.ssl,
-                ssl_handshake_timeout=self._waits.to_send.seconds if config.ssl else None,
+                ssl=self._tls,
+                ssl_handshake_timeout=self._waits.to_send.seconds if self._tls else None,
             )
         except OSError:
             accepted.close()

@@ -12,6 +12,7 @@ from pathlib import Path
 import click
 
 from kosyak.internal.terminal import Failure, printable
+from kosyak_service._misreadings import check_store
 from kosyak_service._settings import Settings
 
 
@@ -50,6 +51,7 @@ def _open_store(store: str) -> sqlite3.Connection:
     # Imported here so that `kosyak --help` does not load the server.
     from kosyak_service._store.sqlite import APPLICATION_ID
 
+    check_store(store)
     if "://" in store:  # Not quoted, since it may hold a password.
         raise Failure("--store is a URL, not a SQLite file: back up PostgreSQL with pg_dump")
     if store in ("memory", ":memory:"):

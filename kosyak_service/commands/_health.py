@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from kosyak.internal.terminal import Failure
+from kosyak.internal.text_files import read_pem
 from kosyak_service._settings import Address, Settings, address
 
 _HEALTH_SECONDS = 5
@@ -45,7 +46,7 @@ def health(listen: Address, tls_cert: Path | None) -> None:
     options: list[tuple[str, int | str]] = [("grpc.enable_http_proxy", 0)]
     if tls_cert:
         options.append(("grpc.ssl_target_name_override", _certified_name(server, tls_cert)))
-        credentials = grpc.ssl_channel_credentials(tls_cert.read_bytes())
+        credentials = grpc.ssl_channel_credentials(read_pem(tls_cert))
         channel = grpc.secure_channel(str(server), credentials, options)
     else:
         channel = grpc.insecure_channel(str(server), options)
@@ -67,9 +68,10 @@ def _certified_name(server: Address, chain: Path) -> str:
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     context.set_alpn_protocols(["h2"])
     try:
-        context.load_verify_locations(chain)
-    except OSError as error:
-        raise Failure(f"cannot read a PEM certificate in {chain}: {error.strerror}") from None
+        context.load_verify_locations(cadata=read_pem(chain).decode())
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or "it is not in PEM form"
+        raise Failure(f"cannot read a PEM certificate in {chain}: {cause}") from None
     try:
         with (
             socket.create_connection(server, _HEALTH_SECONDS) as plain,

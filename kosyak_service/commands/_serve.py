@@ -1,5 +1,6 @@
 """`kosyak serve`: its flags are the fields of `Settings`."""
 
+import os
 from dataclasses import fields
 from typing import Any
 
@@ -33,6 +34,8 @@ _OPTIONS: list[click.Parameter] = [
 @click.command(cls=_OneLineErrors, params=_OPTIONS)
 def serve(**options: Any) -> None:
     """Run the server."""
+    # Before gRPC loads. It writes plain text, and any stranger's failed handshake makes it.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # Imported here so that `kosyak --help` does not load gRPC.
     from kosyak_service._server import run
 

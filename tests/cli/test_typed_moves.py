@@ -13,16 +13,38 @@ def following(hand, **rules):
 
 
 WAYS = {
-    "7H": ["7h", "7H", " 7 h\r\n", "7♥", "7♥\ufe0f", "7♡", "7ч", "7 червей", "7 of hearts", "７ｈ"],
-    "7C": ["7", "7т", "7к", "\ufeff7"],
+    "7H": [
+        "7h",
+        "7H",
+        " 7 h\r\n",
+        "7♥",
+        "7♥\ufe0f",
+        "7♡",
+        "7Н",
+        "7ч",
+        "7 червей",
+        "7 of hearts",
+        "７ｈ",
+    ],
+    "7C": ["7", "7т", "7к", "\ufeff7", "7с", "7С", "7 с", "7k"],
     "10S": ["10", "T", "t", "ts", "10п", "10♠", "ten"],
     "JD": ["j", "В", "вб", "валет бубен"],
     "QH": ["q", "Д", "queen"],
     "KC": ["k", "К", "кк", "Кт"],
     "KS": ["Кп", "король пик"],
-    "AC": ["a", "Т", "т", "тт", "туз"],
+    "AC": ["a", "Т", "т", "тт", "туз", "тс", "АС"],
     "AD": ["ad", "Тб"],
-    "JOKER=8": ["JOKER=8", "joker 8", "joker8", "joker as 8", "joker = 8", "*8", "джокер 8", "дж8"],
+    "JOKER=8": [
+        "JOKER=8",
+        "joker 8",
+        "joker8",
+        "joker as 8",
+        "joker = 8",
+        "*8",
+        "джокер 8",
+        "дж8",
+        "jоkеr 8",
+    ],
     "JOKER=10": ["joker t", "*10"],
     "JOKER=A": ["джокер Т", "joker ace"],
 }
@@ -35,7 +57,7 @@ def test_ways_to_type_a_move(move):
     )
 
 
-@pytest.mark.parametrize("typed", ["pass", "P", "пас", "беру", ""])
+@pytest.mark.parametrize("typed", ["pass", "P", "пас", "пac", "беру", ""])
 def test_ways_to_pass(typed):
     assert read_move(typed, following("KC")) == "pass"
 
