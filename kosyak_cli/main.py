@@ -18,6 +18,7 @@ _MODULE_OF_COMMAND = {
     "verify": "kosyak_cli.records",
     "bot": "kosyak_cli.bot",
     "arena": "kosyak_cli.arena",
+    "tournament": "kosyak_cli.tournament",
     "health": "kosyak_service.commands",
     "backup": "kosyak_service.commands",
 }

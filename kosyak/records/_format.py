@@ -27,6 +27,7 @@ def write(
     commitment: str | None,
     moves: Iterable[RecordedMove],
     result: Result,
+    bot_seed: str | None,
 ) -> dict[str, object]:
     return _given(
         format=_FORMAT,
@@ -41,6 +42,7 @@ def write(
             seed=seed,
             commitment=commitment,
         ),
+        bot_seed=bot_seed,
         moves=[
             _given(turn=made.turn, seat=made.seat, move=made.move or _RESIGN, by=made.by)
             for made in moves
@@ -66,6 +68,8 @@ def read(root: Node, make: Callable[..., _Record]) -> _Record:
         commitment=deal["commitment"].optional_text(),
         moves=tuple(map(_move, root["moves"].items())),
         result=_result(root["result"]),
+        # Release 0.1 let anyone add a field of this name, and their records must still open.
+        bot_seed=root["bot_seed"].text() if isinstance(root["bot_seed"].value, str) else None,
     )
 
 

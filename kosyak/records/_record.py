@@ -41,6 +41,8 @@ class Record:
     """Every move and resignation, in order."""
     result: Result
     """How the game ended."""
+    bot_seed: str | None = None
+    """What an arena seeded the bots' random generators from. None for any other game."""
 
     def __post_init__(self) -> None:
         if len(self.players) != len(self.deal.hands):

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from kosyak.engine import Rules
-from kosyak.internal.arena.schedule import schedule
-from kosyak.internal.arena.standings import interval
+from kosyak.internal.arena.intervals import interval, paired_interval
+from kosyak.internal.arena.schedule import Plan
 from kosyak.internal.bot_loading import BotError, load_bot
 from kosyak.records import Record
 from tests.cli.running import error_of, kosyak, kosyak_process
@@ -32,7 +32,7 @@ def scores(*args):
 
 
 def test_every_bot_plays_every_hand_and_meets_every_neighbour():
-    fixtures = list(schedule(("a", "b", "c"), 10, "seed", Rules()))
+    fixtures = list(Plan([("a", "b", "c")] * 10, "seed", Rules()).fixtures())
     hands = Counter(
         (bot, hand) for f in fixtures for bot, hand in zip(f.bots, f.start().hands, strict=True)
     )
@@ -55,7 +55,7 @@ def test_json_stays_clean_when_a_bot_prints():
     run = kosyak_process("arena", bot, "random", "random", "--games", 4, "--jobs", 1, "--json")
     report = json.loads(run.stdout)
     assert b"thinking" in run.stderr
-    assert list(report) == ["seed", "games", "deals", "rules", "bots", "forfeits"]
+    assert list(report)[:6] == ["seed", "games", "deals", "rules", "bots", "forfeits"]
     assert (report["games"], report["deals"], report["forfeits"]) == (6, 2, [])
     assert [(row["bot"], row["seats"]) for row in report["bots"]] == [(bot, 1), ("random", 2)]
 
@@ -95,7 +95,7 @@ def test_the_table_says_why_in_plain_text_and_the_game_replays():
 @pytest.mark.parametrize(
     ("name", "complaint"),
     [
-        ("clever", "is not a bot: name one of random, greedy, strong"),
+        ("clever", "is not a bot: name one of random, greedy, "),
         ("absent.py:play", "there is no file 'absent.py'"),
         ("absent:play", "No module named 'absent'"),
         (f"{FAULTY}:play", "has no function 'play'"),
@@ -133,3 +133,37 @@ def test_the_interval_narrows_when_rotation_cancels_luck():
     assert interval([0, 1] * 50) == pytest.approx((0.403, 0.597), abs=0.002)  # Wilson's, 50 in 100
     assert interval([0.5] * 100) == pytest.approx((0.486, 0.514), abs=0.002)
     assert interval([1] * 100) == pytest.approx((0.963, 1), abs=0.002)
+
+
+def paired_coverage(deals, new, old, alike, runs):
+    """How often the interval holds `new - old`. A share `alike` of games has the same luck."""
+
+    def game():
+        luck = random.random()
+        return (luck < new) - ((luck if random.random() < alike else random.random()) < old)
+
+    runs_ = ([(game() + game()) / 2 for _ in range(deals)] for _ in range(runs))
+    return sum(low <= new - old <= high for low, high in map(paired_interval, runs_)) / runs
+
+
+@pytest.mark.parametrize("deals", [5, 100])
+@pytest.mark.parametrize(("new", "old"), [(0.5, 0.5), (0.52, 0.5), (0.7, 0.4), (0.98, 0.05)])
+@pytest.mark.parametrize("alike", [0, 1])
+def test_the_paired_interval_holds_the_true_gain_19_times_in_20(deals, new, old, alike):
+    assert paired_coverage(deals, new, old, alike, 400) >= 0.93
+
+
+def test_the_paired_interval_is_not_needlessly_wide():
+    assert paired_coverage(300, 0.6, 0.5, 0, 300) <= 0.985
+
+
+def test_a_baseline_plays_the_same_games_with_the_same_luck():
+    report = results("new=greedy", "random", "--baseline", "greedy", "--games", 60)
+    new, _, old = report["bots"]
+    assert (new["gain"], new["win_rate"], old["bot"]) == (0, old["win_rate"], "greedy")
+    assert report["games"] == old["games"] == 60
+
+    shown = kosyak("arena", "greedy", "random", "--baseline", "random", "--games", 400).stdout
+    assert "Against random (baseline) on the same deals, greedy gains +" in shown
+    assert "It is better." in shown
+    assert "own name" in kosyak("arena", "greedy", "greedy", "--baseline", "random").stderr

@@ -1,1 +1,1 @@
-"""Plays bots against each other, and scores them. `kosyak arena` is its public face."""
+"""Plays bots against each other, and scores them, for the commands and for `kosyak.arena`."""

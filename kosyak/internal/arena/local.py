@@ -1,71 +1,62 @@
-"""Plays an arena's games on this machine, with no server."""
+"""Plays a contest's games on this machine, with no server."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
-from threading import Lock
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import as_completed
+from contextlib import ExitStack
 
-from kosyak.engine import Game
-from kosyak.internal.arena.schedule import Fixture, Forfeit, Outcome
-from kosyak.internal.arena.worker import Worker
+from kosyak.bots import greedy
+from kosyak.internal.arena.entrants import Entrant, InProcess, threads_for
+from kosyak.internal.arena.schedule import Fixture, Forfeit, Outcome, move_seed
 from kosyak.internal.bot_loading import BotError
-from kosyak.records import Record, RecordedPlayer
 
-
-@contextmanager
-def started_workers(bots: Sequence[str], jobs: int, move_timeout: float) -> Iterator[list[Worker]]:
-    """Workers with the bots loaded. Raises `ArenaError` if one of the bots cannot be."""
-    workers = [Worker(bots, move_timeout) for _ in range(jobs)]
-    with ThreadPoolExecutor(jobs) as threads:
-        try:
-            list(threads.map(Worker.start, workers))
-            yield workers
-        finally:
-            for worker in workers:
-                worker.close()
+_STAND_IN = InProcess(greedy)
 
 
 def play_locally(
-    fixtures: Iterable[Fixture], workers: Sequence[Worker], report: Callable[[Outcome], object]
+    fixtures: Iterable[Fixture],
+    entrants: Mapping[str, Entrant],
+    jobs: int,
+    report: Callable[[Outcome], object],
 ) -> None:
     """Reports each game as it ends, one report at a time."""
-    waiting, lock = iter(fixtures), Lock()
+    waiting, lock, stopped = iter(fixtures), threading.Lock(), threading.Event()
 
-    def keep_busy(worker: Worker) -> None:
+    def keep_busy() -> None:
         while True:
             with lock:
                 fixture = next(waiting, None)
-            if fixture is None:
+            if not (fixture and (outcome := play(fixture, entrants, stopped.is_set))):
                 return
-            outcome = _play(fixture, worker)
             with lock:
                 report(outcome)
 
-    threads = ThreadPoolExecutor(len(workers))
-    try:
-        for finished in as_completed(threads.submit(keep_busy, worker) for worker in workers):
-            finished.result()
-    finally:
-        threads.shutdown(wait=False)  # after an error, they end when the workers are closed
-
-
-def _play(fixture: Fixture, worker: Worker) -> Outcome:
-    game: Game | None = None  # followed here only from the first forfeit on
-    forfeits: list[Forfeit] = []
-    while not (game and game.result):
-        failure = None
+    with threads_for(entrants.values(), jobs) as threads:
         try:
-            winners = worker.play(fixture, game)
-        except BotError as error:
-            failure = error
-        if not failure and not game:
-            return Outcome(fixture, winners)
-        game = game or fixture.start()
-        for move in worker.moves_made():
-            game = game.play(move)
-        if failure and game.seat_to_move is not None:
-            forfeits.append(Forfeit(game.seat_to_move, game.turn, str(failure)))
-            game = game.resign(game.seat_to_move)
-    players = [RecordedPlayer(name=bot) for bot in fixture.bots]
-    record = Record.of(game, players=players, seed=fixture.seed).to_json()
-    return Outcome(fixture, game.result.winners, tuple(forfeits), record)
+            for finished in as_completed(threads.submit(keep_busy) for _ in range(jobs)):
+                finished.result()
+        finally:
+            stopped.set()
+
+
+def play(
+    fixture: Fixture, entrants: Mapping[str, Entrant], is_stopped: Callable[[], bool] = bool
+) -> Outcome | None:
+    """None if it was stopped."""
+    game, forfeits, bot_seed = fixture.start(), [], fixture.bot_seed
+    bots = [entrants[name] for name in fixture.bots]
+    with ExitStack() as seats:
+        players = [seats.enter_context(bot.seated()) for bot in bots]
+        while (seat := game.seat_to_move) is not None:
+            view, seed = game.view(seat), move_seed(bot_seed, game.turn)
+            try:
+                if seat in game.resigned:
+                    game = game.play(_STAND_IN.answer(view, seed)[0])
+                else:
+                    game = game.play(bots[seat].move(players[seat], view, seed))
+            except BotError as error:
+                forfeits.append(Forfeit(seat, game.turn, str(error)))
+                game = game.resign(seat)
+            if is_stopped():
+                return None
+    return Outcome(fixture, game, tuple(forfeits))

@@ -1,14 +1,15 @@
-"""Plays an arena's games on a server. The bots still run here, in the arena's workers."""
+"""Plays an arena's games on a server. The bots still run here, each in its own process."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import partial
 
 from kosyak.engine import EndReason, Move, Result, View
-from kosyak.internal.arena.schedule import Fixture, Forfeit, Outcome
-from kosyak.internal.arena.worker import ArenaError, Worker
+from kosyak.internal.arena.entrants import Entrant, threads_for
+from kosyak.internal.arena.schedule import Fixture, Forfeit, Outcome, move_seed
 from kosyak.internal.bot_loading import BotError
+from kosyak.internal.terminal import Failure
+from kosyak.records import Record
 from kosyak_client import AsyncClient
 
 _TABLES_AT_ONCE = 32
@@ -20,37 +21,35 @@ _Ask = Callable[[Fixture, View], Awaitable[Move]]
 async def play_on_server(
     client: AsyncClient,
     fixtures: Iterable[Fixture],
-    workers: Sequence[Worker],
+    entrants: Mapping[str, Entrant],
+    jobs: int,
     report: Callable[[Outcome], object],
 ) -> None:
     """Reports each game as it ends. All the seats share the client's one stream."""
-    waiting, threads = iter(fixtures), ThreadPoolExecutor(len(workers))
-    idle: asyncio.Queue[Worker] = asyncio.Queue()
-    for worker in workers:
-        idle.put_nowait(worker)
+    waiting = iter(fixtures)
+
+    def think(fixture: Fixture, view: View) -> Move:
+        bot = entrants[fixture.bots[view.seat]]
+        with bot.seated() as player:
+            return bot.move(player, view, move_seed(fixture.bot_seed, view.turn))
 
     async def ask(fixture: Fixture, view: View) -> Move:
-        worker, loop = await idle.get(), asyncio.get_running_loop()
-        try:
-            return await loop.run_in_executor(threads, worker.move, fixture, view)
-        finally:
-            idle.put_nowait(worker)
+        return await asyncio.get_running_loop().run_in_executor(threads, think, fixture, view)
 
     async def keep_a_table() -> None:
         for fixture in waiting:
             report(await _play(client, fixture, ask))
 
-    try:
-        async with asyncio.TaskGroup() as tables:
-            for _ in range(max(_TABLES_AT_ONCE, 2 * len(workers))):
-                tables.create_task(keep_a_table())
-    except ExceptionGroup as group:
-        first: Exception = group
-        while isinstance(first, ExceptionGroup):
-            first = first.exceptions[0]
-        raise first from None
-    finally:
-        threads.shutdown(wait=False)  # after an error, they end when the workers are closed
+    with threads_for(entrants.values(), jobs) as threads:
+        try:
+            async with asyncio.TaskGroup() as tables:
+                for _ in range(max(_TABLES_AT_ONCE, 2 * jobs)):
+                    tables.create_task(keep_a_table())
+        except ExceptionGroup as group:
+            first: Exception = group
+            while isinstance(first, ExceptionGroup):
+                first = first.exceptions[0]
+            raise first from None
 
 
 async def _play(client: AsyncClient, fixture: Fixture, ask: _Ask) -> Outcome:
@@ -71,6 +70,5 @@ async def _play(client: AsyncClient, fixture: Fixture, ask: _Ask) -> Outcome:
         runs = [seats.create_task(run(number)) for number in range(len(names))]
     result = next(filter(None, (run.result() for run in runs)))
     if result.reason is EndReason.ABORTED:
-        raise ArenaError(f"game {table.game_id} was aborted on the server")
-    record = await table.export() if forfeits else None
-    return Outcome(fixture, result.winners, tuple(forfeits), record)
+        raise Failure(f"game {table.game_id} was aborted on the server")
+    return Outcome(fixture, Record.from_json(await table.export()).verify(), tuple(forfeits))

@@ -1,0 +1,63 @@
+"""The main function of a Python bot's process.
+
+It reads pickled pairs of a view and a seed. It answers its loading, and then each view, with a
+line of text: a move and its CPU nanoseconds, or `!` and an error as JSON.
+"""
+
+import json
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+
+from kosyak.internal.bot_loading import BotError, ask, load_bot, seed_generators
+
+VIEWS_A_PICKLER = 1000
+"""A pickler sends each card and event once, and a reference after that. It also keeps them all."""
+
+
+def main(bot_name: str, parent: int, shows_tracebacks: bool) -> None:
+    views, answers = os.fdopen(os.dup(0), "rb"), os.dup(1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout, sys.argv = sys.stderr, [bot_name.rpartition(":")[0]]
+    threading.Thread(target=_end_after, args=(parent,), daemon=True).start()
+
+    def complain(error: BotError) -> None:
+        if shows_tracebacks:
+            traceback.print_exception(error.__cause__ or error)
+        is_shortage = isinstance(error.__cause__, OSError | MemoryError)
+        os.write(answers, f"!{json.dumps([is_shortage, str(error)])}\n".encode())
+
+    with suppress(EOFError, BrokenPipeError):
+        try:
+            bot = load_bot(bot_name)
+        except BotError as error:
+            return complain(error)
+        os.write(answers, b"ready\n")
+        while True:
+            unpickler = pickle.Unpickler(views)
+            for _ in range(VIEWS_A_PICKLER):
+                view, seed = unpickler.load()
+                if seed is not None:
+                    seed_generators(seed)
+                began = time.process_time_ns()
+                try:
+                    move = ask(bot, view)
+                except BotError as error:
+                    complain(error)
+                else:
+                    os.write(answers, f"{move} {time.process_time_ns() - began}\n".encode())
+
+
+def _end_after(parent: int) -> None:
+    """An idle bot ends with its input. This is for one that is stuck when its parent is killed."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    time.sleep(3)
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGKILL)

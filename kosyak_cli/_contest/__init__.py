@@ -1,0 +1,1 @@
+"""What `kosyak arena` and `kosyak tournament` share."""

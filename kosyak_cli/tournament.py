@@ -1,0 +1,40 @@
+"""`kosyak tournament`: ranks any number of bots."""
+
+from typing import Any
+
+import click
+
+from kosyak.internal.arena.schedule import tables_for
+from kosyak.internal.terminal import Failure
+from kosyak_cli._contest.options import BOT_HELP, bots_by_name, contest_options
+from kosyak_cli._contest.running import Contest
+
+
+@click.command(epilog=BOT_HELP)
+@click.argument("bots", nargs=-1, required=True, metavar="BOT BOT [BOT]...")
+@click.option(
+    "--players", type=click.IntRange(2, 5), default=2, show_default=True, help="Seats at a table."
+)
+@click.option(
+    "--games",
+    type=click.IntRange(1, 1_000_000),
+    default=100,
+    show_default=True,
+    help="How many games any two bots play together. Rounded up, to keep the tables even.",
+)
+@contest_options
+def tournament(bots: tuple[str, ...], players: int, games: int, **options: Any) -> None:
+    """Rank any number of bots, each against all the others."""
+    by_name = bots_by_name(bots)
+    if len(by_name) < len(bots):
+        raise click.UsageError("A bot is named twice. To enter it twice, write a=BOT b=BOT.")
+    if len(bots) < players:
+        raise click.UsageError(f"A table of {players} needs {players} bots or more.")
+    contest = Contest(by_name, ranked=True, **options)
+    with contest.loaded() as not_loaded:
+        playing = [name for name in by_name if name not in not_loaded]
+        if len(playing) < players:
+            reasons = "; ".join(f"{name}: {reason}" for name, reason in not_loaded.items())
+            raise Failure(f"too few bots loaded for a table of {players}. {reasons}")
+        results = contest.run(tables_for(playing, players, games), not_loaded)
+    contest.conclude(results)
