@@ -19,8 +19,9 @@ _LIVE_TABLES = """SELECT id, game_id, (SELECT setup FROM kosyak_games WHERE id =
     FROM kosyak_tables t WHERE id > $1 AND active_at + 0 IS NOT NULL ORDER BY id LIMIT $2"""
 _SET_PROGRESS = """UPDATE kosyak_tables SET turn = $2, seat = $3, clock_from = $4, has_people = $5,
     waiting_for = $6, position = $7, lane = $8 WHERE id = $1"""
+# SQLite uses an index of an expression only if the other side is an expression too.
 _EMPTY_TABLES = """SELECT id, access FROM kosyak_tables t WHERE id > $1
-    AND (SELECT 1 FROM kosyak_games WHERE substr(id, 1, 24) = t.id LIMIT 1) IS NULL
+    AND (SELECT 1 FROM kosyak_games WHERE substr(id, 1, 24) = t.id || '' LIMIT 1) IS NULL
     ORDER BY id LIMIT $2"""
 _RESULTS = """SELECT position, facts, (SELECT facts FROM kosyak_games WHERE id = r.game_id)
     FROM kosyak_results r WHERE position > $1 ORDER BY position LIMIT $2"""
