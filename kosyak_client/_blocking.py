@@ -393,3 +393,7 @@ class Client:
         history, and labels stay as they are.
         """
         return finish(self._inner.forget_player(player_id))
+
+    def list_bots(self) -> list[Bot]:
+        """The bots that this server can seat: the built-in ones, and then its operator's own."""
+        return finish(self._inner.list_bots())

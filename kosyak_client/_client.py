@@ -245,6 +245,11 @@ class AsyncClient:
         request = pb.ForgetPlayerRequest(player_id=_encode.text("player_id", player_id))
         await self._connection.call(pb.ForgetPlayerResponse, request, self._api_key)
 
+    async def list_bots(self) -> list[Bot]:
+        """The bots that this server can seat: the built-in ones, and then its operator's own."""
+        reply = await self._connection.call(pb.ListBotsResponse, pb.ListBotsRequest(), "")
+        return [Bot(bot.name) for bot in reply.bots]
+
     def _role(self, kind: type[RoleT], game: str, token: str | None) -> RoleT:
         if isinstance(game, Link):
             game = str(game)

@@ -33,7 +33,7 @@ class Player:
 
 @dataclass(frozen=True)
 class Bot:
-    """A seat for one of the server's own bots: "random", "greedy" or "strong"."""
+    """A seat for one of the server's own bots, such as "greedy". `list_bots` gives them all."""
 
     kind: str
     name: str = ""

@@ -13,6 +13,7 @@ from kosyak.internal.errors import InvalidRequest, KosyakError, LimitReached
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service import _metrics
 from kosyak_service._calls.access import Access
+from kosyak_service._calls.bots import BotCalls
 from kosyak_service._calls.games import GameCalls
 from kosyak_service._calls.listing import ListingCalls
 from kosyak_service._calls.play import PlayCalls
@@ -22,6 +23,7 @@ from kosyak_service._clock import SECOND, Clock
 from kosyak_service._faults import as_refusal
 from kosyak_service._limits import GameLimits, StreamLimits
 from kosyak_service._logs import logger, traceparent
+from kosyak_service._scheduler.bots import Bots
 from kosyak_service._scheduler.housekeeping import Housekeeping
 from kosyak_service._scheduler.tasks import Tasks
 from kosyak_service._scheduler.timers import Timers
@@ -74,8 +76,9 @@ class Service:
         cache, catalog = TableCache(store, settings.cached_games), Catalog(store)
         tables = Tables(store, cache, GameLimits(settings, clock), clock)
         archive = Archive(store, tables, clock)
-        play, games = PlayCalls(tables), GameCalls(tables, archive, access, clock)
-        seating, listing = SeatingCalls(tables), ListingCalls(catalog, access)
+        self._bots = bots = Bots(settings)
+        play, games = PlayCalls(tables), GameCalls(tables, archive, access, bots.names, clock)
+        seating, listing = SeatingCalls(tables, bots.names), ListingCalls(catalog, access)
         players = PlayerCalls(tables, archive, catalog, access)
         streams = EventStreams(tables, cache, limits, pulses)
         results = ResultStreams(catalog, access, Audience(store.result_added, pulses, limits))
@@ -83,7 +86,7 @@ class Service:
         seats = SeatStreams(streams, play, access)
         self._cache = cache
         self._tasks = Tasks(clock)
-        self._timers = Timers(tables, store, self._tasks, settings, clock)
+        self._timers = Timers(tables, store, bots, self._tasks, settings, clock)
         self._housekeeping = Housekeeping(archive, catalog, settings, clock)
         self._unary: dict[str, Callable[[Any, Credential], Awaitable[bytes]]] = {
             "CreateGame": games.create_game,
@@ -103,6 +106,7 @@ class Service:
             "ListGames": listing.list_games,
             "PollWaitingGames": waiting.poll,
             "ForgetPlayer": players.forget_player,
+            "ListBots": BotCalls(bots.names).list_bots,
         }
         self._streaming: dict[str, Callable[[Any, Credential], AsyncGenerator[bytes, None]]] = {
             "StreamEvents": streams.stream_events,
@@ -111,6 +115,7 @@ class Service:
         }
 
     async def start(self) -> None:
+        await self._bots.start()
         await self.store.open()
         self._tasks.each_second(self._timers.sweep)
         self._tasks.each_second(self._housekeeping.tidy)
@@ -122,6 +127,7 @@ class Service:
         self._pulses.stop()
         await self._tasks.stop()
         self._timers.close()
+        self._bots.close()
 
     async def close(self) -> None:
         await self.store.close()

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import click
 
+from kosyak.bots import BUILT_IN
+from kosyak.internal.bot_loading import named
 from kosyak.internal.text_files import read_text
 from kosyak_service._clock import SECOND
 
@@ -57,6 +59,13 @@ def network(text: str) -> IPv4Network | IPv6Network:
         raise ValueError(
             f"{text!r} is not an IP address or a network, such as 10.0.0.5 or 10.0.0.0/8"
         ) from None
+
+
+class _Line(click.types.StringParamType):
+    """Text that may hold spaces, so that a variable holds one on each line."""
+
+    def split_envvar_value(self, rv: str) -> list[str]:
+        return [line.strip() for line in rv.splitlines() if line.strip()]
 
 
 def _setting(default: Any, kind: Any, text: str, **option: Any) -> Any:
@@ -127,7 +136,16 @@ class Settings:
     )
     new_games_burst: int = _setting(10_000, _COUNT, "New games admitted at once above that rate.")
     cached_games: int = _setting(20_000, _COUNT, "Live games kept in memory.")
-    bot_workers: int = _setting(1, click.IntRange(1, 61), "Processes for the strong bot.")
+    bot: tuple[str, ...] = _setting(
+        (),
+        _Line(),
+        "Seat your own bot: NAME=file.py:function, or NAME=cmd:COMMAND. Repeat for more.",
+        multiple=True,
+        metavar="NAME=BOT",
+    )
+    bot_workers: int = _setting(
+        1, click.IntRange(1, 61), "Processes for the built-in bots, and as many for each --bot."
+    )
 
     log_level: str = _setting(
         "info",
@@ -145,6 +163,16 @@ class Settings:
         if not all(re.fullmatch(r"[!-~]{1,1024}", key) for key in keys):
             raise StartupError("an API key must be 1 to 1024 ASCII characters, with no spaces")
         return keys
+
+    def operators_bots(self) -> dict[str, str]:
+        bots: dict[str, str] = {}
+        for name, bot in map(named, self.bot):
+            if name == bot:
+                raise StartupError("--bot needs a name of letters and digits: anya=bot.py:play")
+            if name in bots or name in BUILT_IN:
+                raise StartupError(f"--bot {name}: another bot has that name already")
+            bots[name] = bot
+        return bots
 
     def check(self) -> None:
         """Refuses settings that do not go together."""

@@ -211,7 +211,7 @@ class _AbortCauseEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     ABORT_CAUSE_IDLE: _AbortCause.ValueType  # 2
     """Nothing happened for too long: 7 days, unless the server is set otherwise."""
     ABORT_CAUSE_FAULT: _AbortCause.ValueType  # 3
-    """A built-in bot failed, or the game was deleted because its stored data was damaged."""
+    """One of the server's bots failed, or the game was deleted because its stored data was damaged."""
     ABORT_CAUSE_NO_OPPONENT: _AbortCause.ValueType  # 4
     """A resignation would have given the win to a seat that nobody had taken."""
 
@@ -223,7 +223,7 @@ ABORT_CAUSE_HOST: AbortCause.ValueType  # 1
 ABORT_CAUSE_IDLE: AbortCause.ValueType  # 2
 """Nothing happened for too long: 7 days, unless the server is set otherwise."""
 ABORT_CAUSE_FAULT: AbortCause.ValueType  # 3
-"""A built-in bot failed, or the game was deleted because its stored data was damaged."""
+"""One of the server's bots failed, or the game was deleted because its stored data was damaged."""
 ABORT_CAUSE_NO_OPPONENT: AbortCause.ValueType  # 4
 """A resignation would have given the win to a seat that nobody had taken."""
 global___AbortCause = AbortCause
@@ -366,7 +366,7 @@ class Player(google.protobuf.message.Message):
     characters.
     """
     bot: builtins.str
-    """The built-in bot that plays this seat: "random", "greedy" or "strong". Empty: a client plays it."""
+    """The server's bot that plays this seat, such as "greedy": see ListBots. Empty: a client plays it."""
     open: builtins.bool
     """The creator gets an invitation for this seat in place of its token. In a Game: nobody has
     taken the seat yet. Not for a bot.
@@ -1982,6 +1982,54 @@ class ForgetPlayerResponse(google.protobuf.message.Message):
     ) -> None: ...
 
 global___ForgetPlayerResponse = ForgetPlayerResponse
+
+@typing.final
+class ListBotsRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___ListBotsRequest = ListBotsRequest
+
+@typing.final
+class ListBotsResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    BOTS_FIELD_NUMBER: builtins.int
+    @property
+    def bots(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___BotInfo]:
+        """The built-in bots first, and then the operator's own."""
+
+    def __init__(
+        self,
+        *,
+        bots: collections.abc.Iterable[global___BotInfo] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["bots", b"bots"]) -> None: ...
+
+global___ListBotsResponse = ListBotsResponse
+
+@typing.final
+class BotInfo(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    BUILT_IN_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    """What to send as Player.bot."""
+    built_in: builtins.bool
+    """False for a bot that this server's operator added."""
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        built_in: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["built_in", b"built_in", "name", b"name"]) -> None: ...
+
+global___BotInfo = BotInfo
 
 @typing.final
 class GameSummary(google.protobuf.message.Message):

@@ -136,6 +136,11 @@ class KosyakServiceStub(object):
                 request_serializer=kosyak_dot_v1_dot_kosyak__pb2.ForgetPlayerRequest.SerializeToString,
                 response_deserializer=kosyak_dot_v1_dot_kosyak__pb2.ForgetPlayerResponse.FromString,
                 _registered_method=True)
+        self.ListBots = channel.unary_unary(
+                '/kosyak.v1.KosyakService/ListBots',
+                request_serializer=kosyak_dot_v1_dot_kosyak__pb2.ListBotsRequest.SerializeToString,
+                response_deserializer=kosyak_dot_v1_dot_kosyak__pb2.ListBotsResponse.FromString,
+                _registered_method=True)
 
 
 class KosyakServiceServicer(object):
@@ -295,6 +300,13 @@ class KosyakServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListBots(self, request, context):
+        """Names the bots that this server can seat. Takes no token.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_KosyakServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -397,6 +409,11 @@ def add_KosyakServiceServicer_to_server(servicer, server):
                     servicer.ForgetPlayer,
                     request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.ForgetPlayerRequest.FromString,
                     response_serializer=kosyak_dot_v1_dot_kosyak__pb2.ForgetPlayerResponse.SerializeToString,
+            ),
+            'ListBots': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListBots,
+                    request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.ListBotsRequest.FromString,
+                    response_serializer=kosyak_dot_v1_dot_kosyak__pb2.ListBotsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -941,6 +958,33 @@ class KosyakService(object):
             '/kosyak.v1.KosyakService/ForgetPlayer',
             kosyak_dot_v1_dot_kosyak__pb2.ForgetPlayerRequest.SerializeToString,
             kosyak_dot_v1_dot_kosyak__pb2.ForgetPlayerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListBots(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/kosyak.v1.KosyakService/ListBots',
+            kosyak_dot_v1_dot_kosyak__pb2.ListBotsRequest.SerializeToString,
+            kosyak_dot_v1_dot_kosyak__pb2.ListBotsResponse.FromString,
             options,
             channel_credentials,
             insecure,

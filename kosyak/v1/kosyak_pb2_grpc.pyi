@@ -206,6 +206,12 @@ class KosyakServiceStub:
     ]
     """Erases a player's name and id from every game. Takes what ListGames takes."""
 
+    ListBots: grpc.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.ListBotsRequest,
+        kosyak.v1.kosyak_pb2.ListBotsResponse,
+    ]
+    """Names the bots that this server can seat. Takes no token."""
+
 class KosyakServiceAsyncStub:
     """Referees games of Kosyak. Nothing is answered or streamed before it is stored, and every call
     is safe to retry.
@@ -352,6 +358,12 @@ class KosyakServiceAsyncStub:
         kosyak.v1.kosyak_pb2.ForgetPlayerResponse,
     ]
     """Erases a player's name and id from every game. Takes what ListGames takes."""
+
+    ListBots: grpc.aio.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.ListBotsRequest,
+        kosyak.v1.kosyak_pb2.ListBotsResponse,
+    ]
+    """Names the bots that this server can seat. Takes no token."""
 
 class KosyakServiceServicer(metaclass=abc.ABCMeta):
     """Referees games of Kosyak. Nothing is answered or streamed before it is stored, and every call
@@ -539,5 +551,13 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[kosyak.v1.kosyak_pb2.ForgetPlayerResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.ForgetPlayerResponse]]:
         """Erases a player's name and id from every game. Takes what ListGames takes."""
+
+    @abc.abstractmethod
+    def ListBots(
+        self,
+        request: kosyak.v1.kosyak_pb2.ListBotsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[kosyak.v1.kosyak_pb2.ListBotsResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.ListBotsResponse]]:
+        """Names the bots that this server can seat. Takes no token."""
 
 def add_KosyakServiceServicer_to_server(servicer: KosyakServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

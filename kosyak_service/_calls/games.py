@@ -1,6 +1,7 @@
 """The calls that begin, end, export and delete games."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from hashlib import sha256
@@ -25,8 +26,11 @@ _TURNS_OF_A_LONG_RECORD = 200
 
 
 class GameCalls:
-    def __init__(self, tables: Tables, archive: Archive, access: Access, clock: Clock) -> None:
+    def __init__(
+        self, tables: Tables, archive: Archive, access: Access, bots: Sequence[str], clock: Clock
+    ) -> None:
         self._tables, self._archive, self._access, self._clock = tables, archive, access, clock
+        self._bots = bots
         self._creations = FairQueue("new games", at_once=8, most_a_caller=2000, most=4000)
         self._exports = FairQueue("long records", at_once=1, most_a_caller=16, most=64)
         self._deletions = FairQueue("deletions", at_once=8, most_a_caller=16, most=4000)
@@ -38,7 +42,7 @@ class GameCalls:
         if request.rules.ByteSize() < rules_size:
             raise InvalidRequest("rules has an option that this server does not know: upgrade it")
         secret = requests.secret_of(request.idempotency_secret)
-        stored = requests.setup_of(request)
+        stored = requests.setup_of(request, self._bots)
         self._access.require_may_create(caller)
         # The id follows from the secret, so a retry meets its own table, on any replica.
         game_id = game_id_of(sha256(b"kosyak table " + secret).hexdigest()[:24], 1)

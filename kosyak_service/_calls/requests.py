@@ -3,13 +3,12 @@
 import re
 import secrets
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from uuid import UUID
 
 from google.protobuf.duration_pb2 import Duration
 
-from kosyak.bots import BUILT_IN
 from kosyak.engine import Card, Deal, Move
 from kosyak.internal import codec
 from kosyak.internal.errors import InvalidRequest
@@ -71,14 +70,14 @@ def check_seat(request: pb.ReplaceTokenRequest | pb.ChangeSeatRequest) -> None:
         raise InvalidRequest("seat is required, and must be 0 to 4")
 
 
-def check_player(field: str, player: pb.Player) -> None:
+def check_player(field: str, player: pb.Player, bots: Sequence[str]) -> None:
     check_name(f"{field}.name", player.name)
-    if player.bot and player.bot not in BUILT_IN:
+    if player.bot and player.bot not in bots:
         raise InvalidRequest(
-            f"{field}.bot: there is no bot {player.bot!r:.40}; choose from {', '.join(BUILT_IN)}"
+            f"{field}.bot: there is no bot {player.bot!r:.40}; choose from {', '.join(bots)}"
         )
     if player.bot and player.open:
-        raise InvalidRequest(f"{field}.open is not for a built-in bot's seat")
+        raise InvalidRequest(f"{field}.open is not for a bot's seat")
 
 
 def move_of(play: pb.PlayRequest | pb.PlayedCard) -> Move:
@@ -93,10 +92,10 @@ def move_of(play: pb.PlayRequest | pb.PlayedCard) -> Move:
     raise InvalidRequest(f"declared_rank is only for a joker, not for {card}")
 
 
-def setup_of(request: pb.CreateGameRequest) -> stored_pb2.Setup:
+def setup_of(request: pb.CreateGameRequest, bots: Sequence[str]) -> stored_pb2.Setup:
     """Checks the request. It leaves the shuffle, which is costly, to `deal`."""
     seats = len(request.players)
-    _check_players(request)
+    _check_players(request, bots)
     _check_host_data(request.host_data, seats)
     dealer = request.dealer if request.HasField("dealer") else None
     if dealer is not None and dealer >= seats:
@@ -142,11 +141,11 @@ def page_size_of(page_size: int) -> int:
     return min(page_size or 50, 500)
 
 
-def _check_players(request: pb.CreateGameRequest) -> None:
+def _check_players(request: pb.CreateGameRequest, bots: Sequence[str]) -> None:
     if not 2 <= len(request.players) <= 5:
         raise InvalidRequest(f"players must be 2 to 5, not {len(request.players)}")
     for seat, player in enumerate(request.players):
-        check_player(f"players[{seat}]", player)
+        check_player(f"players[{seat}]", player, bots)
 
 
 def _check_host_data(host_data: pb.HostData, seats: int) -> None:

@@ -1,5 +1,7 @@
 """The calls that settle who holds a seat."""
 
+from collections.abc import Sequence
+
 from kosyak.internal.errors import InvalidRequest
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls import requests
@@ -12,8 +14,8 @@ from kosyak_service._table.table import Table
 
 
 class SeatingCalls:
-    def __init__(self, tables: Tables) -> None:
-        self._tables = tables
+    def __init__(self, tables: Tables, bots: Sequence[str]) -> None:
+        self._tables, self._bots = tables, bots
 
     async def replace_token(self, request: pb.ReplaceTokenRequest, caller: Credential) -> bytes:
         secret = requests.secret_of(request.idempotency_secret)
@@ -58,7 +60,7 @@ class SeatingCalls:
         requests.check_seat(request)
         if not request.HasField("player"):
             raise InvalidRequest("player is required: a name, a bot, or an open seat")
-        requests.check_player("player", request.player)
+        requests.check_player("player", request.player, self._bots)
         requests.check_player_id("player_id", request.player_id)
         essence = pb.ChangeSeatRequest(
             seat=request.seat, player=request.player, player_id=request.player_id

@@ -1,4 +1,4 @@
-"""Asks built-in bots for moves. Those that think do so in other processes."""
+"""Asks the server's bots for moves. Those that think do so in other processes."""
 
 import asyncio
 import multiprocessing
@@ -12,6 +12,8 @@ from kosyak.bots import BUILT_IN
 from kosyak.engine import Move, View
 from kosyak.internal.errors import TryAgain
 from kosyak_service._logs import logger
+from kosyak_service._scheduler.operators_bots import OperatorsBot
+from kosyak_service._settings import Settings
 
 _INSTANT = ("random", "greedy")
 _PATIENCE_SECONDS = 30
@@ -19,19 +21,36 @@ _PATIENCE_SECONDS = 30
 _OWN_TROUBLE = (BrokenProcessPool, OSError, MemoryError, ImportError)
 
 
+class MissingBot(Exception):
+    """A stored game has a bot that this server was not given. The text is its name."""
+
+
 class Bots:
-    def __init__(self, workers: int) -> None:
+    def __init__(self, settings: Settings) -> None:
+        workers = settings.bot_workers
+        self._operators = {
+            name: OperatorsBot(name, bot, workers)
+            for name, bot in settings.operators_bots().items()
+        }
+        self.names = (*BUILT_IN, *self._operators)
         self._workers = [_Worker() for _ in range(workers)]
         self._free: asyncio.LifoQueue[_Worker] = asyncio.LifoQueue()
         for worker in self._workers:
             self._free.put_nowait(worker)
 
-    async def choose(self, bot: str, view: View) -> Move:
-        """Raises `TryAgain` for the server's own trouble, and anything else for the bot's."""
+    async def start(self) -> None:
+        await asyncio.gather(*(bot.start() for bot in self._operators.values()))
+
+    async def choose(self, bot: str, game_id: str, view: View) -> Move:
+        """Raises `TryAgain` or `MissingBot` for the server's trouble, and else the bot's error."""
+        if bot not in self.names:
+            raise MissingBot(bot)
         if bot in _INSTANT:
             return _ask(bot, view)
         if len(view.legal_moves) == 1:
             return view.legal_moves[0]
+        if bot in self._operators:
+            return await self._operators[bot].choose(game_id, view)
         worker = await self._free.get()
         try:
             return await worker.ask(bot, view)
@@ -47,6 +66,8 @@ class Bots:
     def close(self) -> None:
         for worker in self._workers:
             worker.close()
+        for bot in self._operators.values():
+            bot.close()
 
 
 class _Worker:

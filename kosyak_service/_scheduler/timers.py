@@ -16,7 +16,7 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._clock import SECOND, Clock
 from kosyak_service._faults import as_refusal
 from kosyak_service._logs import logger
-from kosyak_service._scheduler.bots import Bots
+from kosyak_service._scheduler.bots import Bots, MissingBot
 from kosyak_service._scheduler.tasks import Backlog, Tasks
 from kosyak_service._settings import Settings
 from kosyak_service._store.store import Store
@@ -28,6 +28,7 @@ from kosyak_service._table.table import Table
 _TIMER_HORIZON = 300 * SECOND
 # The replica that has the timer gets this long to use it, and as long again once it is found late.
 _GRACE_SECONDS = 0.5
+_HOUR = 3600 * SECOND
 _OVERDUE = """
     SELECT id, version, game_id FROM kosyak_tables
     WHERE due_at <= $1 AND coalesce(has_people, 1) = $3
@@ -37,11 +38,17 @@ _OVERDUE = """
 
 class Timers:
     def __init__(
-        self, tables: Tables, store: Store, tasks: Tasks, settings: Settings, clock: Clock
+        self,
+        tables: Tables,
+        store: Store,
+        bots: Bots,
+        tasks: Tasks,
+        settings: Settings,
+        clock: Clock,
     ) -> None:
         self._tables, self._store = tables, store
         self._settings, self._clock = settings, clock
-        self._bots = Bots(settings.bot_workers)
+        self._bots = bots
         self._attended: dict[str, int] = {}
         """The version of each table that has a timer, a task, or a fault that is logged."""
         self._timers: dict[str, asyncio.Handle] = {}
@@ -53,7 +60,6 @@ class Timers:
     def close(self) -> None:
         for timer in self._timers.values():
             timer.cancel()
-        self._bots.close()
 
     async def sweep(self) -> None:
         store, now = self._store, self._clock.now()
@@ -109,6 +115,15 @@ class Timers:
                 return
         except (TryAgain, GameNotFound):
             pass
+        except MissingBot as error:
+            logger.warning(
+                "a game waits for a bot that this server lacks", game_id=game_id, bot=str(error)
+            )
+            if self._attended.get(table_id) == version:
+                # It stays overdue in the store, where any server that has the bot finds it.
+                forget = partial(self._release, table_id, version)
+                self._timers[table_id] = self._clock.call_at(self._clock.now() + _HOUR, forget)
+            return
         except Exception as error:
             as_refusal(error, game_id=game_id)
             return
@@ -143,10 +158,10 @@ class Timers:
 
     async def _ask_bot(self, bot: str, log: GameLog, seat: int) -> Callable[[int], GameLog]:
         try:
-            move = await self._bots.choose(bot, log.game.view(seat))
+            move = await self._bots.choose(bot, log.setup.game_id, log.game.view(seat))
             if move not in log.game.legal_moves:
                 raise ValueError("an illegal move")
-        except TryAgain:
+        except (TryAgain, MissingBot):
             raise
         except Exception as error:
             # Without the error's own text, which could quote the bot's hand.
