@@ -110,5 +110,7 @@ class Visitor:
     def _hear(self, message):
         text = message.text
         is_excused = text.startswith("Failed to load") and any(e in text for e in self._excused)
+        # A browser looks for this by itself at an address that names no icon, as `no_screen` does.
+        is_excused |= message.location["url"].endswith("/favicon.ico")
         if message.type == "error" and not is_excused:
             self.errors.append(text)
