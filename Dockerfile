@@ -9,7 +9,7 @@ ARG PIP_INDEX_URL
 RUN --mount=type=secret,id=pip-conf,target=/etc/pip.conf \
     --mount=type=secret,id=pip-cert,target=/run/pip-cert \
     if [ -s /run/pip-cert ]; then export PIP_CERT=/run/pip-cert; fi \
-    && /opt/kosyak/bin/pip install --quiet --no-cache-dir '/src[postgres,web]'
+    && /opt/kosyak/bin/pip install --quiet --no-cache-dir '/src[postgres,web,otel]'
 
 FROM ${BASE}
 RUN groupadd --gid 10001 kosyak \

@@ -4,7 +4,7 @@ GENERATOR := .venv/generator
 PROTOC := PATH="$(CURDIR)/$(GENERATOR)/bin:$$PATH" python -m grpc_tools.protoc -Iproto
 PIP := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo play test test-slow lint docs proto blocking bench
+.PHONY: demo play test test-slow lint docs proto blocking bench soak
 
 demo: .venv/with-web ## Watch bots play a game on a real server
 	$(BIN)/kosyak demo
@@ -15,9 +15,8 @@ play: .venv/with-web ## Open the table in a browser
 test: .venv/with-test
 	$(BIN)/pytest -n 2 --dist worksteal -m 'not slow'
 
-# 5 is pytest's status when no test has the mark.
 test-slow: .venv/with-test
-	$(BIN)/pytest -n 2 --dist worksteal -m slow || [ $$? = 5 ]
+	$(BIN)/pytest -n 2 --dist worksteal -m slow
 
 lint: .venv/with-test .venv/with-docs .venv/with-lint
 	$(BIN)/ruff check
@@ -30,6 +29,9 @@ docs: .venv/with-docs ## Build the manual and the Python reference in site/
 
 bench: .venv/with-bench ## Measure the server and the bots
 	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: .venv/with-test ## Play on two replicas through faults, and check the store
+	$(BIN)/python -m tests.soak $(ARGS)
 
 proto: $(GENERATOR)/ready ## Regenerate the committed code
 	$(PROTOC) \
@@ -56,7 +58,7 @@ $(BIN)/pip:
 # One of pyproject.toml's dependency groups, which the pip that comes with Python may not know.
 .venv/with-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python $(PIP) 'pip>=25.1'
-	$(BIN)/python $(PIP) --editable '.[postgres,web,rl]' --group $*
+	$(BIN)/python $(PIP) --editable '.[postgres,web,otel,rl]' --group $*
 	@touch $@
 
 .PRECIOUS: .venv/with-%

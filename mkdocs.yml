@@ -8,7 +8,8 @@ nav:
   - Playing: [docs/rules.md, docs/web.md, docs/terminal.md]
   - Programming: [docs/glossary.md, docs/api.md, docs/sdk.md, docs/records.md]
   - Writing bots: [docs/tutorial.md, docs/bots.md, docs/opponents.md]
-  - Running a server: [docs/operations.md, docs/deployment.md, docs/performance.md]
+  - Running a server:
+      [docs/operations.md, docs/monitoring.md, docs/deployment.md, docs/performance.md, docs/soak.md]
   - docs/architecture.md
   - CHANGELOG.md
 

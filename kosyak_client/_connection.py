@@ -29,6 +29,7 @@ from kosyak.internal.errors import (
 from kosyak.internal.text_files import read_pem
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client._address import hint_for, is_on_this_machine, target_of
+from kosyak_client._tracing import current_traceparent
 
 Reply = TypeVar("Reply", bound=Message)
 Tls = bool | str | os.PathLike[str]
@@ -217,4 +218,5 @@ def metadata_for(token: str) -> tuple[tuple[str, str], ...]:
         raise TypeError(f"a token or api_key must be a str, not {type(token).__name__}")
     if not re.fullmatch(r"[!-~]*", token):
         raise BadToken("a token or API key holds only ASCII letters, digits and signs, no spaces")
-    return (("authorization", f"Bearer {token}"),) if token else ()
+    headers = {"authorization": token and f"Bearer {token}", "traceparent": current_traceparent()}
+    return tuple((name, value) for name, value in headers.items() if value)

@@ -12,7 +12,8 @@ from kosyak.engine import Move
 from kosyak.internal import codec
 from kosyak.internal.errors import KosyakError, error_for
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_client._connection import Connection
+from kosyak_client._connection import Connection, metadata_for
+from kosyak_client._tracing import current_traceparent
 
 # About 12 KiB, far below a server's usual limit.
 _COMMANDS_A_MESSAGE = 100
@@ -24,7 +25,7 @@ class SeatStream:
     def __init__(self, connection: Connection, read: Callable[[Any], Awaitable[Any]]) -> None:
         self.connection = connection
         self.is_over = False
-        self._call = connection.stub.StreamSeats()
+        self._call = connection.stub.StreamSeats(metadata=metadata_for(""))
         self._numbers = count(1)
         self._lines: dict[int, Attachment] = {}
         self._commands: list[pb.Command] = []
@@ -99,6 +100,7 @@ class Attachment:
             if move.is_pass
             else pb.Move(turn=turn, play=codec.WIRE_PLAYS[move])
         )
+        command.traceparent = current_traceparent()
         self._stream.send(pb.Command(attachment=self.number, move=command))
         self._answer = asyncio.get_running_loop().create_future()
         try:

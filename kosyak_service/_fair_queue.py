@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 
 from kosyak.internal.errors import TryAgain
+from kosyak_service import _metrics
 
 
 class FairQueue:
@@ -30,6 +31,7 @@ class FairQueue:
 
     async def _wait(self, caller: Hashable) -> None:
         if not self._room or len(self._lines.get(caller, ())) >= self._most_a_caller:
+            _metrics.SHED.labels(self._work).inc()
             raise TryAgain(f"too many {self._work} are waiting: send the same call again shortly")
         called = asyncio.get_running_loop().create_future()
         self._lines.setdefault(caller, deque()).append(called)

@@ -16,6 +16,7 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 from kosyak.internal.errors import REASON_TRAILER, InvalidRequest, KosyakError, TryAgain
 from kosyak.internal.status import status_of
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service import _metrics
 from kosyak_service._clock import SECOND
 from kosyak_service._network.addresses import caller_address
 from kosyak_service._network.listener import most_connections
@@ -267,6 +268,7 @@ def _refusing(handler: Callable[[Any, Context], Awaitable[Any]]) -> Any:
 
 async def _refuse(context: Context, refusal: KosyakError) -> NoReturn:
     drop_traceback(refusal)
+    _metrics.REFUSALS.labels(refusal.reason).inc()
     trailers = (
         (REASON_TRAILER, refusal.reason),
         ("grpc-status-details-bin", status_of(refusal).SerializeToString()),

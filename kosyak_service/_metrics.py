@@ -1,6 +1,10 @@
 """What Prometheus can scrape. No label ever holds a caller's text."""
 
+import asyncio
+
 from prometheus_client import Counter, Gauge, Histogram
+
+from kosyak.internal.errors import KosyakError
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5)
 
@@ -14,3 +18,21 @@ LIVE_GAMES = Gauge("kosyak_live_games", "Games in progress in the whole store.")
 OPEN_STREAMS = Gauge("kosyak_open_streams", "Open streams and attachments on this server.")
 TASKS = Gauge("kosyak_tasks", "asyncio tasks on this server.")
 STORE_UP = Gauge("kosyak_store_up", "1 while the store works.")
+REFUSALS = Counter("kosyak_refusals", "Refusals, by the doors too.", ["reason"])
+SHED = Counter("kosyak_shed", "Work turned away, and callers cut off.", ["limit"])
+CLOCK_MOVES = Counter("kosyak_clock_moves", "Moves made for a seat whose time ran out.")
+LOOP_LAG = Histogram(
+    "kosyak_event_loop_lag_seconds", "How late the event loop gets to its work.", buckets=_SECONDS
+)
+
+# From zero, or an alert on a reason's increase would miss the first.
+for _kind in KosyakError.__subclasses__():
+    REFUSALS.labels(_kind.reason)
+
+
+async def watch_the_loop() -> None:
+    loop = asyncio.get_running_loop()
+    while True:
+        due = loop.time() + 0.25
+        await asyncio.sleep(0.25)
+        LOOP_LAG.observe(max(0, loop.time() - due))

@@ -14,7 +14,7 @@ from typing import Protocol
 import click
 
 from kosyak.internal.errors import TryAgain
-from kosyak_service import _logs, _metrics
+from kosyak_service import _logs, _metrics, _traces
 from kosyak_service._clock import Clock
 from kosyak_service._grpc import GrpcDoor
 from kosyak_service._logs import logger
@@ -24,9 +24,10 @@ from kosyak_service._network.tls import server_context
 from kosyak_service._service import Service
 from kosyak_service._settings import Address, Settings, StartupError
 
-# Together well under the 5 s in which the server promises to exit.
+# Together under the 5 s in which the server promises to exit.
 _GRACE_SECONDS = 2.5
 _STORE_CLOSE_SECONDS = 1.0
+_TRACE_FLUSH_SECONDS = 1.0
 
 
 class Door(Protocol):
@@ -39,6 +40,7 @@ class Door(Protocol):
 
 def run(settings: Settings) -> None:
     _logs.configure(settings.log_level)
+    _traces.configure()
     _raise_file_limit()
     if sys.platform == "win32":
         asyncio.run(_serve_until_signal(settings))
@@ -46,6 +48,7 @@ def run(settings: Settings) -> None:
         import uvloop
 
         uvloop.run(_serve_until_signal(settings))
+    _traces.flush(_TRACE_FLUSH_SECONDS)
 
 
 @asynccontextmanager

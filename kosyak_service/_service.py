@@ -1,13 +1,11 @@
 """The service without a transport: requests in and replies out, both as protobuf bytes."""
 
-import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 from google.protobuf.message import DecodeError, Message
-from prometheus_client import Counter
 
 from kosyak.internal.errors import InvalidRequest, KosyakError, LimitReached
 from kosyak.v1 import kosyak_pb2 as pb
@@ -20,9 +18,9 @@ from kosyak_service._calls.play import PlayCalls
 from kosyak_service._calls.players import PlayerCalls
 from kosyak_service._calls.seating import SeatingCalls
 from kosyak_service._clock import SECOND, Clock
-from kosyak_service._faults import as_refusal
 from kosyak_service._limits import GameLimits, StreamLimits
-from kosyak_service._logs import logger, traceparent
+from kosyak_service._logs import traceparent
+from kosyak_service._observation import Report
 from kosyak_service._scheduler.bots import Bots
 from kosyak_service._scheduler.housekeeping import Housekeeping
 from kosyak_service._scheduler.tasks import Tasks
@@ -38,7 +36,6 @@ from kosyak_service._streams.pulse import Audience, Pulses, stopping
 from kosyak_service._streams.results import ResultStreams
 from kosyak_service._streams.seats import SeatStreams
 from kosyak_service._streams.waiting import WaitingGames
-from kosyak_service._table.ids import GAME_ID
 from kosyak_service._table.keys import Credential
 
 METHODS = pb.DESCRIPTOR.services_by_name["KosyakService"].methods_by_name
@@ -47,11 +44,6 @@ METHODS = pb.DESCRIPTOR.services_by_name["KosyakService"].methods_by_name
 # A request stays in memory for as long as its stream does.
 _LARGEST_STREAM_REQUEST = 65_536
 _REQUESTS: dict[str, type[Message]] = {name: getattr(pb, f"{name}Request") for name in METHODS}
-_SECONDS = {
-    name: _metrics.CALL_SECONDS.labels(name)
-    for name, method in METHODS.items()
-    if not method.server_streaming
-}
 
 
 class Caller(NamedTuple):
@@ -114,9 +106,14 @@ class Service:
             "StreamSeats": lambda requests, _: seats.stream_seats(requests),
         }
 
+    @property
+    def is_serving(self) -> bool:
+        return self.store.healthy and not self._pulses.stopped
+
     async def start(self) -> None:
         await self._bots.start()
         await self.store.open()
+        self._tasks.spawn(_metrics.watch_the_loop)
         self._tasks.each_second(self._timers.sweep)
         self._tasks.each_second(self._housekeeping.tidy)
         if self.store.shared:
@@ -133,29 +130,26 @@ class Service:
         await self.store.close()
 
     async def call(self, method: str, request: bytes, caller: Caller) -> bytes:
-        started, code, parsed = time.perf_counter(), "CANCELLED", None
+        report = _begin(method, caller)
         try:
-            credential = self._admit(caller)
-            parsed = self._parse(method, request)
-            reply = await self._unary[method](parsed, credential)
-            code = "OK"
+            report.caller = self._admit(caller)
+            report.request = self._parse(method, request)
+            reply = await self._unary[method](report.request, report.caller)
+            report.succeeded()
             return reply
         except Exception as error:
-            refusal = as_refusal(error, method=method, **_game_in(parsed))
-            code = refusal.code
-            raise refusal from None
+            raise report.refused(error) from None
         finally:
-            _SECONDS[method].observe(time.perf_counter() - started)
-            self._count(method, code, parsed)
+            report.finish(is_timed=True, is_logged=self._logs_calls)
 
     async def stream(
         self, method: str, request: bytes | AsyncIterator[bytes], caller: Caller
     ) -> AsyncGenerator[bytes, None]:
         """The door must close it, with `aclosing`, also when the caller goes away."""
-        code, parsed = "CANCELLED", None
+        report = _begin(method, caller)
         try:
             credential = self._admit(caller)
-            parsed = (
+            report.request = parsed = (
                 self._parse(method, request)
                 if isinstance(request, bytes)
                 else (self._parse(method, each) async for each in request)
@@ -165,13 +159,11 @@ class Service:
             async with aclosing(self._streaming[method](parsed, credential)) as messages:
                 async for message in messages:
                     yield message
-            code = "OK"
+            report.succeeded()
         except Exception as error:
-            refusal = as_refusal(error, method=method, **_game_in(parsed))
-            code = refusal.code
-            raise refusal from None
+            raise report.refused(error) from None
         finally:
-            self._count(method, code, parsed)
+            report.finish(is_timed=False, is_logged=self._logs_calls)
 
     def too_large(self) -> KosyakError:
         return LimitReached(
@@ -181,8 +173,6 @@ class Service:
     def _admit(self, caller: Caller) -> Credential:
         if self._pulses.stopped:
             raise stopping()
-        if caller.traceparent or traceparent.get():
-            traceparent.set(caller.traceparent)
         scheme, _, token = caller.authorization.partition(" ")
         return self._access.identify(
             token.strip() if scheme.lower() == "bearer" else "", caller.address
@@ -196,18 +186,8 @@ class Service:
         except (DecodeError, UnicodeDecodeError):
             raise InvalidRequest(f"the request is not a valid {method}Request") from None
 
-    def _count(self, method: str, code: str, request: object) -> None:
-        _calls(method, code).inc()
-        if self._logs_calls:
-            logger.debug("call", method=method, code=code, **_game_in(request))
 
-
-@cache
-def _calls(method: str, code: str) -> Counter:
-    return _metrics.CALLS.labels(method, code)
-
-
-def _game_in(request: object) -> dict[str, str]:
-    """Only an id of the right form: a caller may have put a token there by mistake."""
-    game_id = getattr(request, "game_id", "")
-    return {"game_id": game_id} if GAME_ID.fullmatch(game_id) else {}
+def _begin(method: str, caller: Caller) -> Report:
+    if caller.traceparent or traceparent.get():
+        traceparent.set(caller.traceparent)
+    return Report(method)

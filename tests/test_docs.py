@@ -34,16 +34,22 @@ def test_the_python_on_a_page_runs(page, server):
         assert promised in done.stdout
 
 
-def test_every_setting_and_metric_is_on_the_operations_page():
+def test_every_setting_is_on_the_operations_page():
     page = read("docs/operations.md")
     documented = dict(re.findall(r"^\| `--([\w-]+)` \| (?:`([^`]*)` )?\|", page, re.MULTILINE))
     assert documented == {
         setting.name.replace("_", "-"): str(setting.metadata["default"] or "")
         for setting in fields(Settings)
     }
+
+
+def test_every_metric_and_alert_is_on_the_monitoring_page():
+    page, alerts = read("docs/monitoring.md"), read("deploy/alerts.yaml")
     metrics = {m.name for m in REGISTRY.collect() if m.name.startswith("kosyak_")}
     assert _metrics.CALLS._name in metrics
     assert set(re.findall(r"^\| `(kosyak_\w+?)(?:_total)?` ", page, re.MULTILINE)) == metrics
+    assert set(re.findall(r"(kosyak_\w+?)(?:_total|_bucket)?\b", alerts)) <= metrics
+    assert re.findall(r"alert: (\w+)", alerts) == re.findall(r"^\| `(Kosyak\w+)`", page, re.M)
 
 
 def test_every_call_and_reason_is_on_the_api_page():

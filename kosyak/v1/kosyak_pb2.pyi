@@ -1445,7 +1445,10 @@ class Move(google.protobuf.message.Message):
     TURN_FIELD_NUMBER: builtins.int
     PLAY_FIELD_NUMBER: builtins.int
     TAKE_PILE_FIELD_NUMBER: builtins.int
+    TRACEPARENT_FIELD_NUMBER: builtins.int
     turn: builtins.int
+    traceparent: builtins.str
+    """As the W3C header of that name, for this move alone. Empty: the stream's header applies."""
     @property
     def play(self) -> global___PlayedCard: ...
     @property
@@ -1456,9 +1459,10 @@ class Move(google.protobuf.message.Message):
         turn: builtins.int = ...,
         play: global___PlayedCard | None = ...,
         take_pile: global___TakePile | None = ...,
+        traceparent: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["kind", b"kind", "play", b"play", "take_pile", b"take_pile"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["kind", b"kind", "play", b"play", "take_pile", b"take_pile", "turn", b"turn"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["kind", b"kind", "play", b"play", "take_pile", b"take_pile", "traceparent", b"traceparent", "turn", b"turn"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["play", "take_pile"] | None: ...
 
 global___Move = Move

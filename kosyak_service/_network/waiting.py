@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from kosyak_service import _metrics
 from kosyak_service._logs import logger
 from kosyak_service._settings import Settings
 
@@ -23,6 +24,7 @@ class Warner:
         self._quiet_until = 0.0
 
     def warn(self) -> None:
+        _metrics.SHED.labels(self._limit).inc()
         if (now := time.monotonic()) >= self._quiet_until:
             self._quiet_until = now + _SECONDS_BETWEEN_WARNINGS
             logger.warning("callers are being cut off", limit=self._limit)

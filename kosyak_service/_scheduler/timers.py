@@ -13,6 +13,7 @@ from functools import partial
 from kosyak.bots import greedy
 from kosyak.internal.errors import GameNotFound, TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service import _metrics
 from kosyak_service._clock import SECOND, Clock
 from kosyak_service._faults import as_refusal
 from kosyak_service._logs import logger
@@ -153,7 +154,9 @@ class Timers:
             is_unchanged = latest.events == log.events and latest.setup.encoded == log.setup.encoded
             return table.with_log(step(now)) if is_unchanged else table
 
-        await self._tables.change(log.setup.game_id, decide)
+        _, after = await self._tables.change(log.setup.game_id, decide)
+        if any(turn.mover == pb.MOVER_CLOCK for turn in after.turns[len(log.turns) :]):
+            _metrics.CLOCK_MOVES.inc()
         return True
 
     async def _ask_bot(self, bot: str, log: GameLog, seat: int) -> Callable[[int], GameLog]:

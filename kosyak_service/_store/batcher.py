@@ -8,6 +8,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from kosyak.internal.errors import KosyakError, TryAgain
+from kosyak_service import _metrics
 from kosyak_service._logs import logger
 
 Item = TypeVar("Item")
@@ -32,6 +33,7 @@ class Batcher(Generic[Item, Outcome]):
     def submit(self, item: Item, done: Callable[[Outcome | Exception], None]) -> None:
         """`done` is called even if whoever submitted has been cancelled meanwhile."""
         if len(self._waiting) >= _MOST_WAITING:
+            _metrics.SHED.labels("the store's queue").inc()
             raise TryAgain("the store is behind with its work: send the same call again shortly")
         self._waiting.append((item, done))
         if self._task is None:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 from kosyak.internal.errors import BadToken, KosyakError, LimitReached
+from kosyak_service import _traces
 from kosyak_service._clock import Clock
 from kosyak_service._faults import as_refusal
 from kosyak_service._limits import GameLimits
@@ -129,12 +130,17 @@ class Tables:
             rivals.append(won)
             return won
 
+        span = _traces.start_commit()
+
         def committed(outcome: bool | Exception) -> None:
             for rival in self._committing.pop(table_id):
                 resolve(rival, False)
             self._games_starting -= change.starts_game
             if isinstance(outcome, Exception):
                 outcome = as_refusal(outcome, game_id=change.head.game_id)
+            if span:
+                told = getattr(outcome, "reason", "OK" if outcome else "LOST_RACE")
+                _traces.end(span, told, change.head.game_id)
             resolve(won, outcome)
             if outcome is True and table:
                 self._cache.put(table)

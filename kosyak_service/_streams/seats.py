@@ -9,13 +9,16 @@ from functools import partial
 from kosyak.engine import PASS
 from kosyak.internal.errors import InvalidRequest, KosyakError, TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service import _metrics, _traces
 from kosyak_service._calls import requests
 from kosyak_service._calls.access import Access
 from kosyak_service._calls.play import PlayCalls
 from kosyak_service._encoding import replies
 from kosyak_service._faults import as_refusal
+from kosyak_service._logs import traceparent
 from kosyak_service._streams.events import Cursor, EventStreams
 from kosyak_service._streams.pulse import Pulse
+from kosyak_service._table.ids import TABLE_OR_GAME_ID
 from kosyak_service._table.keys import Credential
 
 # Past this, commands are left unread, so a client that does not read cannot pile up answers.
@@ -166,12 +169,17 @@ class _Session:
     async def _move(
         self, attachment: int, game_id: str, caller: Credential, command: pb.Move
     ) -> None:
-        refusal = None
+        if command.traceparent:
+            traceparent.set(command.traceparent)
+        refusal, span = None, _traces.start_call("StreamSeats/Move")
         try:
             move = PASS if command.HasField("take_pile") else requests.move_of(command.play)
             await self._calls.move(game_id, caller, command.turn, move)
         except Exception as error:
             refusal = as_refusal(error, game_id=game_id)
+        if span:
+            known_id = game_id if TABLE_OR_GAME_ID.fullmatch(game_id) else ""
+            _traces.end(span, refusal.reason if refusal else "OK", known_id)
         self._moves.remove(asyncio.current_task())
         self._answer(attachment, command.turn, refusal)
 
@@ -180,8 +188,7 @@ class _Session:
         self._pulse.wake()
 
     def _answer(self, attachment: int, turn: int, refusal: KosyakError | None) -> None:
-        self._notices.append(replies.answer_notice(attachment, turn, refusal))
-        self._pulse.wake()
+        self._tell(replies.answer_notice(attachment, turn, refusal), refusal)
 
     def _end(self, attachment: int, cursor: Cursor, refusal: KosyakError | None) -> None:
         if self._cursors.get(attachment) is not cursor:
@@ -196,5 +203,10 @@ class _Session:
         if len(self._ended) > _ENDED_REMEMBERED:
             self._ended.popitem(last=False)
         self._with_news.pop(attachment, None)
-        self._notices.append(replies.ended_notice(attachment, refusal))
+        self._tell(replies.ended_notice(attachment, refusal), refusal)
+
+    def _tell(self, notice: bytes, refusal: KosyakError | None) -> None:
+        if refusal:
+            _metrics.REFUSALS.labels(refusal.reason).inc()
+        self._notices.append(notice)
         self._pulse.wake()

@@ -4,8 +4,8 @@ import re
 
 from kosyak.internal.errors import GameNotFound
 
-GAME_ID = re.compile(r"([0-9a-f]{24})-[1-9][0-9]{0,8}")
-_TABLE_OR_GAME_ID = re.compile(r"([0-9a-f]{24})(?:-([1-9][0-9]{0,8}))?")
+_GAME_ID = re.compile(r"([0-9a-f]{24})-[1-9][0-9]{0,8}")
+TABLE_OR_GAME_ID = re.compile(r"([0-9a-f]{24})(?:-([1-9][0-9]{0,8}))?")
 
 
 def game_id_of(table_id: str, number: int) -> str:
@@ -13,7 +13,7 @@ def game_id_of(table_id: str, number: int) -> str:
 
 
 def split_game_id(game_id: str) -> tuple[str, int]:
-    if not GAME_ID.fullmatch(game_id):
+    if not _GAME_ID.fullmatch(game_id):
         raise no_such_game(game_id)
     table_id, _, number = game_id.partition("-")
     return table_id, int(number)
@@ -25,7 +25,7 @@ def no_such_game(game_id: str) -> GameNotFound:
 
 def split_table_id(table_or_game_id: str) -> tuple[str, int]:
     """A table's own id counts as that of its first game."""
-    if match := _TABLE_OR_GAME_ID.fullmatch(table_or_game_id):
+    if match := TABLE_OR_GAME_ID.fullmatch(table_or_game_id):
         return match[1], int(match[2] or 1)
     raise no_such_table(table_or_game_id)
 

@@ -17,6 +17,8 @@ from starlette.responses import PlainTextResponse
 from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from kosyak.internal.errors import REASON_TRAILER
+from kosyak_service import _metrics
 from kosyak_service._clock import SECOND
 from kosyak_service._network.waiting import WaitingRoom
 from kosyak_service._settings import Settings
@@ -204,7 +206,9 @@ class _Http(H11Protocol):
     def send_400_response(self, msg: str) -> None:
         # Either fails if an answer has begun.
         with suppress(h11.LocalProtocolError):
-            if len(self.conn.trailing_data[0]) <= self._most_header_bytes:
+            fits = len(self.conn.trailing_data[0]) <= self._most_header_bytes
+            _metrics.REFUSALS.labels("HTTP_400" if fits else "HTTP_431").inc()
+            if fits:
                 super().send_400_response(msg)
             else:
                 refusal = self._too_large()
@@ -226,7 +230,13 @@ class _Http(H11Protocol):
             # Requests sent ahead would keep the event loop busy, and the GIL from the store.
             await asyncio.sleep(_SECONDS_BETWEEN_REQUESTS_SENT_AHEAD)
         app = self._too_large() if len(scope["headers"]) > _MOST_HEADERS else self._routes
-        await app(scope, receive, send)
+
+        async def send_and_count(message: Any) -> None:
+            if message.get("status", 0) >= HTTPStatus.BAD_REQUEST and not _has_reason(message):
+                _metrics.REFUSALS.labels(f"HTTP_{message['status']}").inc()
+            await send(message)
+
+        await app(scope, receive, send_and_count)
 
     def _too_large(self) -> PlainTextResponse:
         return PlainTextResponse(
@@ -235,6 +245,11 @@ class _Http(H11Protocol):
             HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE,
             {"connection": "close"},
         )
+
+
+def _has_reason(response: Any) -> bool:
+    """Then it is counted under that."""
+    return any(name.endswith(REASON_TRAILER.encode()) for name, _ in response.get("headers", ()))
 
 
 class _Flow(FlowControl):

@@ -16,6 +16,7 @@ from kosyak_service._service import Service
 from kosyak_service._settings import Address, Settings
 from kosyak_service._web.app import web_app
 from kosyak_service._web.connection import CONNECTION_BYTES, Connection, Waits
+from kosyak_service._web.health import with_health
 from kosyak_service._web.rpc import with_caller_address
 
 
@@ -32,7 +33,7 @@ class WebDoor:
         app = with_caller_address(web_app(service, settings), settings.trusted_proxy)
         self._server = _Guest(
             uvicorn.Config(
-                _after_the_body(app, settings.max_message_bytes),
+                _after_the_body(with_health(app, service), settings.max_message_bytes),
                 http="h11",
                 h11_max_incomplete_event_size=settings.max_header_bytes,
                 ws="none",

@@ -18,6 +18,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kosyak.internal.errors import REASON_TRAILER, InvalidRequest, KosyakError
 from kosyak.internal.status import status_of
+from kosyak_service import _metrics
 from kosyak_service._fair_queue import FairQueue
 from kosyak_service._network.addresses import Network, caller_address
 from kosyak_service._network.refusals import drop_traceback
@@ -126,6 +127,7 @@ class _Refusals:
     async def on_end(self, token: None, ctx: Context, error: Exception | None) -> None:
         if error and (refusal := self._refusal_for(error, ctx.method.name)):
             drop_traceback(error)
+            _metrics.REFUSALS.labels(refusal.reason).inc()
             ctx.response_trailers[REASON_TRAILER] = refusal.reason
             details = [
                 ErrorDetail(wkt.Any(type_url=detail.type_url, value=detail.value))

@@ -5,6 +5,7 @@ import os
 import resource
 
 import pytest
+from prometheus_client import REGISTRY
 
 from kosyak.internal.errors import TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
@@ -37,6 +38,7 @@ async def test_callers_take_turns_and_the_excess_is_refused():
     outcomes = await asyncio.gather(*tasks, return_exceptions=True)
     assert [n for n, outcome in enumerate(outcomes) if isinstance(outcome, TryAgain)] == [4, 7]
     assert "".join(served) == "aabca"
+    assert REGISTRY.get_sample_value("kosyak_shed_total", {"limit": "things"}) == 2
     await work("e")
 
 

@@ -70,7 +70,7 @@ async def test_logs_have_the_game_and_the_trace_and_no_secret():
             seed = (await api.call(request, game.host, traceparent=header)).game.seed
     entries = log_entries(server)
     traced = [(e["event"], e["game_id"]) for e in entries if e.get("trace_id") == TRACE]
-    assert sorted(traced) == [("call", game.id), ("game ended", game.id)]
+    assert sorted(traced) == [("audit", game.id), ("call", game.id), ("game ended", game.id)]
     for secret in (API_KEY, game.host, *game.created.seat_tokens, seed, "Zinaida", hand[0]):
         assert secret not in server.log
 
