@@ -9,7 +9,7 @@ from kosyak.engine import Deal, Game, Move, Rank, Rules, pack
 from kosyak.internal.strong.features import RING, Positions, features
 from kosyak.internal.strong.policy import position
 from training import simulator
-from training.deals import new_games, outcomes
+from training.deals import new_games, outcomes, pool
 
 
 def action_of(move: Move) -> int:
@@ -37,7 +37,8 @@ def engine_twin(games: simulator.Games, number: int) -> Game:
 
 def check(count: int = 200) -> None:
     random.seed(0)
-    games = new_games(np.random.default_rng(0), np.resize([2, 3, 4, 5], count), variety=1)
+    rng = np.random.default_rng(0)
+    games = new_games(rng, np.resize([2, 3, 4, 5], count), pool(rng, count), variety=1)
     compared = 0
     for number in range(count):
         game = engine_twin(games, number)

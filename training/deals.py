@@ -1,26 +1,33 @@
-"""The games that the network practises on: mostly standard ones against `greedy`."""
+"""The games that the network practises on, and whom it meets in them."""
 
 import numpy as np
 
 from kosyak.engine import pack
-from kosyak.internal.strong.belief import COUNTS, first_belief
+from kosyak.internal.strong.belief import COUNTS, HABITS, first_belief
 from kosyak.internal.strong.features import RING, Positions
-from training.simulator import ACTIONS, GREEDY, LEARNER, RANDOM, SEATS, Games
+from training.simulator import ACTIONS, GREEDY, LEARNER, LOOSE, RANDOM, RIVAL, SEATS, Games
 
 _PACKS = {players: np.array([card.rank - 2 for card in pack(players)]) for players in range(2, 6)}
 
 
-def new_games(rng: np.random.Generator, players: np.ndarray, variety: float) -> Games:
-    """Seat 0 learns. About `variety` of the games have other opponents, and as many odd rules."""
+def pool(rng: np.random.Generator, size: int) -> np.ndarray:
+    """[game, seat]: who sits there. Tables of learners, tables of `greedy`, and mixed ones."""
+    kinds = [LEARNER, RIVAL, GREEDY, LOOSE, RANDOM]
+    mixed = rng.choice(kinds, (size, SEATS), p=[0.35, 0.4, 0.1, 0.1, 0.05])
+    table = rng.random((size, 1))
+    return np.select([table < 0.22, table < 0.7], [LEARNER, GREEDY], mixed)
+
+
+def new_games(
+    rng: np.random.Generator, players: np.ndarray, kinds: np.ndarray, variety: float
+) -> Games:
+    """Seat 0 learns. About `variety` of the games have odd rules, hands or a resigned seat."""
     size = len(players)
 
     def sometimes(share: float) -> np.ndarray:
         return rng.random(size) < share * variety
 
     seated = np.arange(SEATS) < players[:, None]
-    kinds = np.where(
-        sometimes(1)[:, None], rng.choice([LEARNER, LEARNER, GREEDY, RANDOM], (size, SEATS)), GREEDY
-    )
     kinds[:, 0] = LEARNER
     resigned = (sometimes(0.2) & (players > 2))[:, None] & (
         np.arange(SEATS) == rng.integers(1, players)[:, None]
@@ -31,6 +38,7 @@ def new_games(rng: np.random.Generator, players: np.ndarray, variety: float) -> 
     at = Positions(
         expected=np.zeros((size, SEATS, RING + 1), np.float32),
         lacks=np.zeros((size, SEATS, RING + 1), np.float32),
+        strictness=np.zeros((size, SEATS), np.float32),
         card_counts=hands.sum(axis=2),
         can_win=(seated & ~resigned).astype(np.int64),
         pile=np.zeros((size, RING + 1), np.int64),
@@ -44,14 +52,16 @@ def new_games(rng: np.random.Generator, players: np.ndarray, variety: float) -> 
         joker_any_rank=sometimes(0.3).astype(np.int64),
     )
 
-    beliefs = np.empty((size, SEATS, SEATS, RING + 1, COUNTS))
-    game, observer = np.nonzero(kinds == LEARNER)
+    beliefs = np.empty((size, SEATS, SEATS, HABITS, RING + 1, COUNTS))
+    game, observer = np.nonzero(kinds <= RIVAL)
     unseen = hands[game].sum(axis=1) + set_aside[game] - hands[game, observer]
     sizes = at.card_counts[game]
     sizes[np.arange(len(game)), observer] = set_aside[game].sum(axis=1)
-    beliefs[game, observer] = first_belief(unseen, sizes)
+    beliefs[game, observer] = first_belief(unseen, sizes)[:, :, None]
+    # A rival takes everyone for `greedy`, as the `strong` of version 0.1.0 did.
+    log_odds = np.where(kinds == RIVAL, 1e9, 0.0)[..., None].repeat(SEATS, axis=2)
     legal, over = np.zeros((size, ACTIONS), bool), np.zeros(size, bool)
-    return Games(at, hands, kinds, beliefs, set_aside, deadlock_turns, legal, over)
+    return Games(at, hands, kinds, beliefs, log_odds, set_aside, deadlock_turns, legal, over)
 
 
 def _deal(

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from kosyak.internal.strong.belief import COUNTS, FITS, FLOOR, PREFERENCE, SLIP
+from kosyak.internal.strong.belief import COUNTS, FITS, FLOOR, HABITS, PREFERENCE, SLIP
 from kosyak.internal.strong.features import RING, Positions
 
 JOKER, PASS, ACTIONS = RING, 2 * RING, 2 * RING + 1
-LEARNER, GREEDY, RANDOM = range(3)
+LEARNER, RIVAL, GREEDY, LOOSE, RANDOM = range(5)
+"""A rival is a network that does not learn. A loose player only leans towards its long ranks."""
 SEATS = 5
 compiled = njit(cache=True, fastmath=True, error_model="numpy", _nrt=True)
 # Counting references to the many arrays of `Games` would cost more than playing the move.
@@ -25,8 +26,9 @@ class Games(NamedTuple):
 
     at: Positions
     hands: np.ndarray  # [game, seat, rank]
-    kinds: np.ndarray  # [game, seat]: LEARNER, GREEDY or RANDOM
-    beliefs: np.ndarray  # [game, observer, seat, rank, count]
+    kinds: np.ndarray  # [game, seat]: LEARNER, RIVAL and so on
+    beliefs: np.ndarray  # [game, observer, seat, habit, rank, count]
+    strict_log_odds: np.ndarray  # [game, observer, seat]
     set_aside: np.ndarray  # [game, rank]
     deadlock_turns: np.ndarray
     legal: np.ndarray  # [game, action]
@@ -40,13 +42,13 @@ def seed(number):
 
 @allocation_free
 def step(games, numbers, actions):
-    """Makes the learner's moves (none for -1), and plays on until it has a choice again."""
+    """Makes the networks' moves (none for -1), and plays on until one has a choice again."""
     for game, action in zip(numbers, actions):  # noqa: B905 (Numba has no `strict`)
         if action >= 0:
             play(games, game, action)
         while not games.over[game]:
             choices = find_legal(games, game)
-            if choices > 1 and games.kinds[game, games.at.seat[game]] == LEARNER:
+            if choices > 1 and games.kinds[game, games.at.seat[game]] <= RIVAL:
                 look(games, game)
                 break
             play(games, game, _opponents_action(games, game))
@@ -71,9 +73,12 @@ def _opponents_action(games, game):
     best, best_score = 0, -1.0
     for action in range(ACTIONS):
         if games.legal[game, action]:
-            score = np.random.random()
-            if games.kinds[game, seat] == GREEDY and action != PASS:
-                score += 1 + (games.hands[game, seat, action] if action < RING else 0)
+            score, kind = np.random.random(), games.kinds[game, seat]
+            held = games.hands[game, seat, action] if action < RING else 0
+            if kind == GREEDY and action != PASS:
+                score += 1 + held
+            elif kind == LOOSE:
+                score += 0.3 * held + (held > 0)
             if score > best_score:
                 best, best_score = action, score
     return best
@@ -84,12 +89,14 @@ def play(games, game, action):
     at = games.at
     seat, players, pile = at.seat[game], at.players[game], at.pile[game]
     for observer in range(players):
-        if observer != seat and games.kinds[game, observer] == LEARNER:
-            belief = games.beliefs[game, observer, seat]
-            if action == PASS:
-                _see_pass(belief, at.top[game], pile, at.joker_optional[game])
-            else:
-                _see_play(belief, at.top[game], min(action, JOKER))
+        if observer != seat and games.kinds[game, observer] <= RIVAL:
+            for habit in range(HABITS if games.kinds[game, observer] == LEARNER else 1):
+                belief = games.beliefs[game, observer, seat, habit]
+                if action == PASS:
+                    _see_pass(belief, at.top[game], pile, at.joker_optional[game])
+                else:
+                    foretold = np.log(_see_play(belief, habit, at.top[game], min(action, JOKER)))
+                    games.strict_log_odds[game, observer, seat] += -foretold if habit else foretold
 
     at.turns_to_limit[game] -= 1
     at.turns_to_deadlock[game] -= 1
@@ -138,36 +145,48 @@ def _see_pass(belief, top, pile, joker_optional):
 
 
 @compiled
-def _see_play(belief, top, card):
-    chosen = belief[card]
-    chosen[0] = 0
-    preferred = np.ones((RING, COUNTS))
-    for rank in range(RING):
-        if rank != card and (top < 0 or (rank - top) % RING in (1, RING - 1)):
-            if card == JOKER:
-                belief[rank, 1:] *= SLIP
-                _normalise(belief[rank])
-            else:
-                for count in range(COUNTS):
-                    total = 0.0
-                    for other in range(COUNTS):
-                        total += PREFERENCE[count, other] * belief[rank, other]
-                    preferred[rank, count] = total
-                    chosen[count] *= total
-    for rank in range(RING if card != JOKER else 0):
-        if rank != card and (top < 0 or (rank - top) % RING in (1, RING - 1)):
-            for count in range(COUNTS):
-                preferred[rank, count] = chosen[count] / preferred[rank, count]
-            for other in range(COUNTS):
+def _see_play(belief, habit, top, card):
+    """Returns how likely the choice was under this habit."""
+    preference, chosen = PREFERENCE[int(top >= 0), habit], belief[card]
+    first, stride, options = (0, 1, RING) if top < 0 else (top + RING - 1, 2, 2)
+    against, over_all, foretold = np.zeros((options, COUNTS)), np.ones(COUNTS), 1.0
+    if card != JOKER:
+        for option in range(options):
+            rank = (first + stride * option) % RING
+            for count in range(1, COUNTS):
                 total = 0.0
-                for count in range(COUNTS):
-                    total += preferred[rank, count] * PREFERENCE[count, other]
-                belief[rank, other] *= total
+                for other in range(COUNTS):
+                    total += preference[count, other] * belief[rank, other]
+                against[option, count] = 1 / total
+                over_all[count] *= total
+        any_choice = 0.0
+        for option in range(options):
+            rank = (first + stride * option) % RING
+            for count in range(COUNTS):
+                choice = belief[rank, count] * over_all[count] * against[option, count]
+                any_choice += choice
+                if rank == card:
+                    chosen[count] = choice
+        foretold = chosen.sum() / any_choice
+    for option in range(options):
+        rank = (first + stride * option) % RING
+        if card == JOKER:
+            belief[rank, 1:] *= SLIP
+            _normalise(belief[rank])
+        elif rank != card:
+            over_all[:] = 0
+            for count in range(1, COUNTS):
+                weight = chosen[count] * against[option, count]
+                for other in range(COUNTS):
+                    over_all[other] += weight * preference[count, other]
+            for other in range(COUNTS):
+                belief[rank, other] *= over_all[other]
             _normalise(belief[rank])
     for count in range(COUNTS - 1):
         chosen[count] = chosen[count + 1]
     chosen[-1] = 0
     _normalise(chosen)
+    return foretold
 
 
 @compiled
@@ -178,6 +197,7 @@ def look(games, game):
     belief, expected, lacks = games.beliefs[game, me], at.expected[game], at.lacks[game]
     sizes = at.card_counts[game, :players].copy()
     sizes[me] = games.set_aside[game].sum()
+    at.strictness[game] = strictness = (1 + np.tanh(games.strict_log_odds[game, me] / 2)) / 2
     holders = np.nonzero(sizes)[0]
     size = len(holders)
     tilt = np.ones((size, COUNTS))
@@ -189,8 +209,12 @@ def look(games, game):
             left = hands[:, rank].sum() - hands[me, rank] + games.set_aside[game, rank]
             before[0, 0] = after[size, 0] = 1
             for place in range(size):
+                seat = holders[place]
+                strict = strictness[seat]
                 for count in range(left + 1):
-                    own[place, count] = belief[holders[place], rank, count] * tilt[place, count]
+                    mixed = strict * belief[seat, 0, rank, count]
+                    mixed += (1 - strict) * belief[seat, 1, rank, count]
+                    own[place, count] = mixed * tilt[place, count]
             for place in range(1, size):
                 back = size - place
                 for count in range(left + 1):

@@ -10,11 +10,11 @@ import torch
 from kosyak.internal.strong.features import RANK_FEATURES, TABLE_FEATURES, Positions, features
 from kosyak.internal.strong.network import BLOCKS, NEIGHBOURS, evaluate
 from training import simulator
-from training.deals import new_games, outcomes
+from training.deals import new_games, outcomes, pool
 from training.options import require_every_option
 
 RANK_WIDTH, TABLE_WIDTH = 32, 64
-CHUNK = 512  # positions at a time: more would not fit the processor's cache
+CHUNK = 1024  # positions at a time: more would not fit the processor's cache
 CLIP = 0.25
 _NEIGHBOURS = torch.from_numpy(NEIGHBOURS)
 
@@ -47,6 +47,14 @@ def new_weights() -> Weights:
     return weights
 
 
+def load_weights(path: Path) -> Weights:
+    """Weights from before the last table features were added ignore those features."""
+    with np.load(path) as arrays:
+        weights = {name: torch.tensor(arrays[name]).float() for name in new_weights()}
+    missing = TABLE_FEATURES - len(weights["table"])
+    return weights | {"table": torch.nn.functional.pad(weights["table"], (0, 0, 0, missing))}
+
+
 class Muon(torch.optim.Muon):
     """PyTorch's Muon in 32 bits: its 16-bit products are very slow on most processors."""
 
@@ -71,26 +79,44 @@ class Muon(torch.optim.Muon):
 
 def policy(weights: Weights, by_rank, table, legal) -> tuple[torch.Tensor, torch.Tensor]:
     """The log of each action's chance, and the position's value."""
-    plays, passing, value = evaluate(weights, by_rank, table, torch.relu_, _NEIGHBOURS)
-    scores = torch.cat([plays.permute(1, 2, 0).flatten(1), passing[:, None]], dim=1)
-    return scores.masked_fill(~legal, -1e4).log_softmax(dim=1), value
+    by_rank, table, neighbours = (
+        x.to(weights["rank"].dtype) for x in (by_rank, table, _NEIGHBOURS)
+    )
+    plays, passing, value = evaluate(weights, by_rank, table, torch.relu_, neighbours)
+    scores = torch.cat([plays.permute(1, 2, 0).flatten(1), passing[:, None]], dim=1).float()
+    return scores.masked_fill(~legal, -1e4).log_softmax(dim=1), value.float()
+
+
+def ask(weights: Weights, games: simulator.Games, numbers: np.ndarray) -> tuple:
+    """The network's inputs in these games, the log of each action's chance, and the values."""
+    at = Positions(*(field[numbers] for field in games.at))
+    inputs = [torch.from_numpy(array) for array in (*features(at), games.legal[numbers])]
+    return inputs, *policy(weights, *inputs)
 
 
 @torch.no_grad()
-def play_out(weights: Weights, games: simulator.Games) -> list[tuple]:
-    """Plays the games to their end, and returns the learner's choices, step by step."""
+def play_out(weights: Weights, rival: Weights, games: simulator.Games, noise=1.0) -> list[tuple]:
+    """Plays the games to their end, and returns the learner's choices, step by step.
+
+    With a `noise` of 1 the learner draws moves by their chances, and with 0 it takes the likeliest.
+    """
     live, steps = np.arange(len(games.over)), []
     simulator.step(games, live, np.full(len(live), -1))
     while len(live := live[~games.over[live]]):
-        at = Positions(*(field[live] for field in games.at))
-        inputs = [torch.from_numpy(array) for array in (*features(at), games.legal[live])]
-        log_chances, values = policy(weights, *inputs)
-        actions = (log_chances - (-torch.rand_like(log_chances).log()).log()).masked_fill(
-            ~inputs[2], -torch.inf
-        )
-        actions = actions.argmax(dim=1, keepdim=True)
-        steps.append((live, at.seat, values, *inputs, actions, log_chances.gather(1, actions)))
-        simulator.step(games, live, actions[:, 0].numpy())
+        is_rival = games.kinds[live, games.at.seat[live]] == simulator.RIVAL
+        # Only the larger group moves, so that the batches stay large.
+        if is_rival.mean() > 0.5:
+            moving = live[is_rival]
+            actions = ask(rival, games, moving)[1].argmax(dim=1, keepdim=True)
+        else:
+            moving = live[~is_rival]
+            inputs, log_chances, values = ask(weights, games, moving)
+            luck = -(-torch.rand_like(log_chances).clamp(min=1e-9).log()).log()
+            scores = (log_chances + noise * luck).masked_fill(~inputs[2], -torch.inf)
+            actions = scores.argmax(dim=1, keepdim=True)
+            seats, chosen = games.at.seat[moving], log_chances.gather(1, actions)
+            steps.append((moving, seats, values, *inputs, actions, chosen))
+        simulator.step(games, moving, actions[:, 0].numpy())
     return steps
 
 
@@ -112,10 +138,13 @@ def improve(weights: Weights, optimisers, steps, rewards, options, entropy_bonus
     advantages = returns(steps, rewards, options.trace) - torch.cat(values)
     spread = advantages.std()
     advantages = (advantages - advantages.mean()) / spread
-    for batch in torch.randperm(len(table)).tensor_split(max(1, len(table) // options.batch)):
-        for part in batch.tensor_split(max(1, len(batch) // CHUNK)):
+    # Every part has the same size, since PyTorch compiles its 16-bit products for each shape.
+    order = torch.randperm(len(table))[len(table) % CHUNK :].view(-1, CHUNK)
+    for batch in order.tensor_split(max(1, len(table) // options.batch)):
+        fast = {n: w.detach().to(options.precision).requires_grad_() for n, w in weights.items()}
+        for part in batch:
             log_chances, value = policy(
-                weights, by_rank.index_select(1, part), table[part], legal[part]
+                fast, by_rank.index_select(1, part), table[part], legal[part]
             )
             ratio = (log_chances.gather(1, actions[part]) - old_log_chances[part]).exp()[:, 0]
             gain = torch.minimum(
@@ -124,7 +153,9 @@ def improve(weights: Weights, optimisers, steps, rewards, options, entropy_bonus
             entropy = -(log_chances.exp() * log_chances).sum(dim=1)
             error = (value - targets[part]).square()
             loss = options.value_weight * error / spread - gain - entropy_bonus * entropy
-            (loss.sum() / len(batch)).backward()
+            (loss.sum() / batch.numel()).backward()
+        for name, weight in weights.items():
+            weight.grad = fast[name].grad.float()
         torch.nn.utils.clip_grad_norm_(weights.values(), 2)
         for optimiser in optimisers:
             optimiser.step()
@@ -139,14 +170,14 @@ def train(options: argparse.Namespace) -> None:
     torch.manual_seed(options.seed)
     simulator.seed(options.seed)
     rng = np.random.default_rng(options.seed)
-    weights = new_weights()
-    if options.start:
-        weights = {name: torch.tensor(w).float() for name, w in np.load(options.start).items()}
+    weights = load_weights(options.start) if options.start else new_weights()
+    rival = load_weights(options.rival) if options.rival else weights
+    rival = {name: weight.clone() for name, weight in rival.items()}
     inner = [w.requires_grad_() for w in weights.values() if w.ndim == 2 and w.shape[1] > 2]
     outer = [w.requires_grad_() for w in weights.values() if w.ndim == 1 or w.shape[1] == 2]
     optimisers = [Muon(inner, momentum=0.9, weight_decay=0.01), torch.optim.Adam(outer)]
 
-    started, reported, positions, wins = time.monotonic(), 0.0, 0, []
+    started, reported, positions, wins = time.process_time(), 0.0, 0, []
     progress = 0.0
     while progress < 1:
         rate, entropy_bonus, margin_bonus = (
@@ -155,8 +186,9 @@ def train(options: argparse.Namespace) -> None:
         )
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = float(rate)
-        games = new_games(rng, rng.choice(options.players, options.games), options.variety)
-        steps = play_out(weights, games)
+        players = rng.choice(options.players, options.games)
+        games = new_games(rng, players, pool(rng, options.games), options.variety)
+        steps = play_out(weights, rival, games)
         won, margin = outcomes(games)
         rewards = won + margin_bonus * np.tanh(margin / 8)
         health = improve(weights, optimisers, steps, rewards, options, float(entropy_bonus))
@@ -164,7 +196,7 @@ def train(options: argparse.Namespace) -> None:
         positions += sum(len(step[0]) for step in steps)
         against_greedy = (games.kinds[:, 1:] == simulator.GREEDY).all(axis=1)
         wins.append(np.stack([games.at.players, won[:, 0]])[:, against_greedy])
-        minutes = (time.monotonic() - started) / 60
+        minutes = (time.process_time() - started) / 60
         progress = minutes / options.minutes
         if minutes > reported + 0.5 or progress >= 1:
             players, shares = np.concatenate(wins, axis=1)
@@ -183,12 +215,21 @@ def parse_options() -> argparse.Namespace:
     schedule = {"type": float, "nargs": 2, "metavar": ("FIRST", "LAST")}
     add("out", type=Path, help="the .npz file to write")
     add("--start", type=Path, help="weights to go on from")
+    add("--rival", type=Path, help="weights of an opponent; the starting ones if left out")
+    add(
+        "--bfloat16",
+        dest="precision",
+        action="store_const",
+        const=torch.bfloat16,
+        default=torch.float32,
+        help="faster on processors that have it",
+    )
     add("--players", type=int, nargs="+", default=[2, 3, 4, 5], choices=range(2, 6))
-    add("--minutes", type=float, default=10)
+    add("--minutes", type=float, default=10, help="of CPU time")
     add("--seed", type=int, default=0)
     add("--games", type=int, default=768, help="games between two passes of learning")
     add("--batch", type=int, default=2048, help="positions in a step of learning")
-    add("--variety", type=float, default=0.12, help="share of games with other opponents")
+    add("--variety", type=float, default=0.12, help="share of games with odd rules or hands")
     add("--trace", type=float, default=0.6, help="λ of the advantages")
     add("--value-trace", type=float, default=0.8, help="λ of the value targets")
     add("--value-weight", type=float, default=1.0)

@@ -3,11 +3,11 @@ import random
 import numpy as np
 import pytest
 
-from kosyak.bots import Knowledge, greedy, strong
-from kosyak.bots._endgame import WIN, searched
+from kosyak.bots import Knowledge, casual, greedy, strong
 from kosyak.engine import Deal, Game, PileTaken, Rank, Rules, pack
 from kosyak.internal.strong import policy
 from kosyak.internal.strong.belief import count_ranks
+from kosyak.internal.strong.judge import win_chances
 from tests.bots.positions import course_of, end_of, odd_game, standard_game
 
 
@@ -17,11 +17,13 @@ def test_it_finishes_games_with_any_rules_deal_and_resignation():
     cards = sorted(pack(5))  # twelve of a rank in one hand
     hands = [cards[:100], *(cards[100 + seat :: 4] for seat in range(4))]
     games.append(Game.start(Deal(hands, dealer=4), Rules(turn_limit=60)))
+    deck = sorted(pack(2))  # every card dealt, so that it searches
+    games.append(Game.start(Deal([deck[:50], deck[50:]], dealer=0), Rules(deadlock_circles=100)))
     for game in games:
         assert end_of(game, strong, strong).result.winners
 
 
-@pytest.mark.parametrize(("tables", "least"), [([2] * 6, 5), ([3, 4, 5] * 12, 16)])
+@pytest.mark.parametrize(("tables", "least"), [([2] * 4, 4), ([3, 4, 5] * 12, 16)])
 def test_it_beats_tables_of_greedy(tables, least):
     """A guard against broken weights. `benchmarks/strength.py` measures."""
     seated = strong, *[greedy] * 4
@@ -59,43 +61,33 @@ def test_its_beliefs_keep_to_the_facts_and_beat_an_even_spread():
     assert errors[0] < 0.8 * errors[1]
 
 
-def small_endgame(seed):
-    rng = random.Random(seed)
-    jokers = {"joker_optional": seed % 2 == 0, "joker_any_rank": seed % 3 == 0}
-    rules = Rules(**jokers, deadlock_circles=rng.choice([1, 2, 5]))
-    while True:
-        for game in course_of(Game.start(Deal.shuffled(2, str(rng.random())), rules), greedy):
-            if game.result is None and sum(map(len, game.hands)) <= 7 + seed % 2:
-                return game
+def test_it_tells_greedy_from_a_player_with_other_habits():
+    strictness = []
+    for seed in range(8):
+        *_, game, _ = course_of(standard_game(seed, 3), greedy, greedy, casual)
+        strictness.append(policy.position(game.view(0)).strictness[0])
+    _, of_greedy, of_casual = np.mean(strictness, axis=0)
+    assert of_casual < 0.4 and of_greedy > 0.7
 
 
-def test_the_endgame_search_agrees_with_trying_every_move_in_the_engine():
-    def wins(game, seat):
-        if game.result:
-            return game.result.winners == (seat,)
-        outcomes = (wins(game.play(move), seat) for move in game.legal_moves)
-        return any(outcomes) if game.seat_to_move == seat else all(outcomes)
-
-    verdicts = []
-    for seed in range(40):
-        for game in list(course_of(small_endgame(seed)))[:-1][:2]:
+def test_every_legal_move_has_a_chance_and_its_own_move_has_the_best():
+    for seed in range(12):
+        for game in list(course_of(odd_game(seed)))[:-1][:6]:
             view = game.view(game.seat_to_move)
-            winning = [move for move in view.legal_moves if wins(game.play(move), view.seat)]
-            values = {m: searched(view, [m], expect_habit=False)[m] for m in view.legal_moves}
-            assert [move for move in values if values[move] == WIN] == winning
-            assert not winning or strong(view) in winning
-            verdicts.append(bool(winning))
-    assert set(verdicts) == {True, False}
+            chances = win_chances(view)
+            assert tuple(chances) == view.legal_moves
+            assert 0 <= min(chances.values()) <= chances[strong(view)] == max(chances.values()) <= 1
+            assert win_chances(game.view((view.seat + 1) % len(game.hands))) == {}
 
 
-def test_a_win_that_the_search_expects_against_greedy_comes_about():
-    swindles = 0
-    for seed in range(120):
-        game = small_endgame(seed)
-        view = game.view(game.seat_to_move)
-        sure, hoped = (WIN in searched(view, view.legal_moves, habit).values() for habit in (0, 1))
-        if hoped and not sure:
-            swindles += 1
-            seated = (greedy, strong) if view.seat else (strong, greedy)
-            assert end_of(game, *seated).result.winners == (view.seat,)
-    assert swindles
+@pytest.mark.parametrize("players", [3, 5])
+def test_its_chances_start_near_an_even_share_and_end_with_the_winner(players):
+    first, last = [], {True: [], False: []}
+    for seed in range(4):
+        *course, end = course_of(standard_game(seed, players), *[strong] * players)
+        for game in course[:players] + course[-2 * players :]:
+            chance = max(win_chances(game.view(game.seat_to_move)).values())
+            is_winner = game.seat_to_move in end.result.winners
+            (first if game.turn <= players else last[is_winner]).append(chance)
+    assert np.mean(first) == pytest.approx(1 / players, abs=0.12)
+    assert np.mean(last[True]) > np.mean(last[False]) + 0.3

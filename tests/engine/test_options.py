@@ -9,10 +9,10 @@ from typing import Annotated
 import pytest
 
 from kosyak.bots import Knowledge, playout, strong
-from kosyak.bots._endgame import searched
 from kosyak.engine import Deal, Game, Rules
 from kosyak.internal import codec
 from kosyak.internal.options import Option, options_of
+from kosyak.internal.strong.duel.views import can_search
 from kosyak.records import Record
 from kosyak.v1 import kosyak_pb2 as pb
 from tests.bots.positions import course_of
@@ -71,7 +71,7 @@ def test_the_copies_of_the_rules_refuse_an_option_that_they_do_not_know():
     course = course_of(Game.start(Deal.shuffled(2, "0"), LaterRules()))
     game = next(game for game in course if sum(map(len, game.hands)) <= 16)
     view = game.view(game.seat_to_move)
-    assert playout(game).winners and searched(view, view.legal_moves, expect_habit=False)
+    assert playout(game).winners and can_search(view)
 
     game = replace(game, rules=LaterRules(trumps=True))
     view = game.view(game.seat_to_move)
@@ -79,7 +79,7 @@ def test_the_copies_of_the_rules_refuse_an_option_that_they_do_not_know():
         playout(game)
     with pytest.raises(ValueError, match="Knowledge does not know the rule option trumps"):
         Knowledge.of(view)
-    assert not searched(view, view.legal_moves, expect_habit=False)
+    assert not can_search(view)
     assert strong(view) in view.legal_moves
     with pytest.raises(SystemExit, match=r"does not know the rule option .*trumps"):
         require_every_option(LaterRules)

@@ -1,7 +1,9 @@
 """How many cards of each rank the other seats probably hold.
 
 Passes and taken piles are hard evidence. Choices are soft evidence: players tend to shed the
-rank that they hold most of, and to keep their jokers.
+rank that they hold most of, and to keep their jokers. Some always do, as `greedy` does, and
+others only lean that way. A belief is kept for each of these two habits, and they are mixed by how
+well each has foretold that seat's plays.
 """
 
 from collections.abc import Iterable
@@ -36,8 +38,14 @@ FITS = 3
 _COUNT = np.arange(COUNTS)
 _DIFFERENCE = _COUNT - _COUNT[:, None]
 _FACTORIAL = np.cumprod(np.maximum(_COUNT, 1))
-PREFERENCE = np.choose(np.sign(_DIFFERENCE) + 1, [1.0, 0.85, SLIP])
-"""[count, other]: how likely a rank held `count` times is chosen over one held `other` times."""
+_STRICT = np.choose(np.sign(_DIFFERENCE) + 1, [1.0, 0.85, SLIP])
+_APPEAL = _COUNT**1.7 + 1e-3
+_LOOSE = _APPEAL[:, None] / (_APPEAL[:, None] + _APPEAL)
+# A lead is one choice among many ranks, so it says less about each pair of them.
+PREFERENCE = np.array([[_STRICT, _LOOSE**0.2], [_STRICT, _LOOSE]])
+"""[lead or follow, habit, count, other]: how likely a rank held `count` times is chosen over one
+held `other` times."""
+HABITS = 2
 
 
 def first_belief(unseen: Integers, sizes: Integers) -> Chances:
@@ -67,7 +75,8 @@ class Belief:
         self._elsewhere = count_ranks(cards) - count_ranks(first_hand)
         self._sizes = np.array(started.card_counts)
         self._sizes[view.seat] = len(cards) - sum(started.card_counts)
-        self._chances = first_belief(self._elsewhere, self._sizes)
+        self._chances = first_belief(self._elsewhere, self._sizes)[:, None].repeat(HABITS, axis=1)
+        self._strict_log_odds = np.zeros(len(self._sizes))
 
     def catch_up(self, history: tuple[Happening, ...]) -> None:
         """Takes in a history that goes on from the one already seen."""
@@ -86,36 +95,50 @@ class Belief:
         return [rank - Rank.TWO for rank in self._top.neighbours] if self._top else [*range(RING)]
 
     def _see_play(self, seat: int, played: int) -> None:
-        hand = self._chances[seat]
-        others = [rank for rank in self._playable_ranks() if rank != played]
-        chosen, passed_over = hand[played].copy(), hand[others]
-        chosen[0] = 0
+        hand, playable = self._chances[seat], self._playable_ranks()
+        options = hand[:, playable]
         if played == RING:
-            passed_over[:, 1:] *= SLIP
+            options[..., 1:] *= SLIP
+            chosen = hand[:, RING]
         else:
-            preferred = passed_over @ PREFERENCE.T
-            chosen *= preferred.prod(axis=0)
-            passed_over *= (chosen / preferred) @ PREFERENCE
-        hand[others] = _normalised(passed_over)
-        hand[played] = _normalised(np.append(chosen[1:], 0))
+            preference, place = PREFERENCE[int(self._top is not None)], playable.index(played)
+            preferred = options @ preference.swapaxes(1, 2)
+            # [habit, rank, count]: the seat holds that many of the rank, and would choose it.
+            choices = options * (preferred.prod(axis=1, keepdims=True) / preferred)
+            choices[..., 0] = 0
+            chosen = choices[:, place]
+            strict, loose = chosen.sum(axis=1) / choices.sum(axis=(1, 2))
+            self._strict_log_odds[seat] += np.log(strict / loose)
+            options *= (chosen[:, None] / preferred) @ preference
+        left = np.zeros_like(chosen)
+        left[:, :-1] = chosen[:, 1:]
+        hand[:, playable] = _normalised(options)
+        hand[:, played] = _normalised(left)
         self._elsewhere[played] -= 1
         self._sizes[seat] -= 1
 
     def _see_pass(self, seat: int, taken: Integers) -> None:
         hand = self._chances[seat]
         lacked = self._playable_ranks() + ([] if self._joker_optional else [RING])
-        hand[lacked] = _COUNT == 0
+        hand[:, lacked] = _COUNT == 0
         for rank in taken.nonzero()[0]:
-            hand[rank] = np.append(np.zeros(taken[rank]), hand[rank])[:COUNTS]
+            hand[:, rank, taken[rank] :] = hand[:, rank, : COUNTS - taken[rank]]
+            hand[:, rank, : taken[rank]] = 0
         changed = [*lacked, *taken.nonzero()[0]]
-        hand[changed] = _normalised(hand[changed])
+        hand[:, changed] = _normalised(hand[:, changed])
         self._elsewhere += taken
         self._sizes[seat] += taken.sum()
 
+    def strictness(self) -> Chances:
+        """[seat]: the chance that it always sheds the rank that it holds most of."""
+        chances: Chances = (1 + np.tanh(self._strict_log_odds / 2)) / 2
+        return chances
+
     def hands(self) -> Chances:
         """[seat, rank, count], given how many cards of each rank, and in each hand, are left."""
-        holders = self._sizes.nonzero()[0]
-        chances, damping = self._chances[holders], 1 - 1 / len(holders)
+        holders, strict = self._sizes.nonzero()[0], self.strictness()[:, None, None]
+        mixed = strict * self._chances[:, 0] + (1 - strict) * self._chances[:, 1]
+        chances, damping = mixed[holders], 1 - 1 / len(holders)
         for _ in range(FITS if damping else 1):
             shared = _share_out(chances, self._elsewhere)
             mean = shared @ _COUNT
@@ -123,7 +146,7 @@ class Belief:
             # One step of Newton's method towards the true size of each hand.
             error = (self._sizes[holders] - mean.sum(axis=1)) / (variance + 0.5)
             chances = chances * np.exp(np.clip(error * damping, -1.5, 1.5)[:, None, None] * _COUNT)
-        hands = np.zeros_like(self._chances)
+        hands = np.zeros_like(mixed)
         hands[holders] = shared
         return hands
 

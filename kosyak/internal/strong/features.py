@@ -11,7 +11,7 @@ Integers = NDArray[np.int64]
 RING = 13
 """Ranks are numbered 0 to 12 here, and the joker is 13."""
 RANK_FEATURES = 25
-TABLE_FEATURES = 48
+TABLE_FEATURES = 53
 # Myself, the next seat, the previous one, and their other neighbours.
 _SEATS_AROUND = np.array([0, 1, -1, 2, -2])
 _ABOVE, _BELOW = np.roll(np.arange(RING), -1), np.roll(np.arange(RING), 1)
@@ -24,6 +24,8 @@ class Positions(NamedTuple):
     """[seat, rank]: how many such cards the seat is expected to hold."""
     lacks: Floats
     """[seat, rank]: the chance that it holds none."""
+    strictness: Floats
+    """[seat]: the chance that it chooses as `greedy` does."""
     card_counts: Integers
     can_win: Integers
     """[seat]: 0 for a seat that has resigned or is not at this table."""
@@ -86,6 +88,7 @@ def features(at: Positions) -> tuple[Floats, Floats]:
         at.players[:, None] == np.arange(2, 6),
         pile_size[:, None] == np.arange(5),
         np.array(numbers).T,
+        2 * at.strictness[around] - 1,
     ]
     return (
         np.ascontiguousarray(np.concatenate(by_rank, axis=1, dtype=np.float32).transpose(2, 0, 1)),

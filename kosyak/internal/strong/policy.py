@@ -1,8 +1,7 @@
 """Asks the network what it thinks of each legal move."""
 
 from collections import Counter
-from functools import cache, lru_cache
-from importlib.resources import files
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,30 +9,48 @@ from kosyak.engine import Card, CardPlayed, Move, PileTaken, Rank, View
 from kosyak.internal.strong.belief import Belief, Chances, count_ranks
 from kosyak.internal.strong.features import Floats, Positions, features
 from kosyak.internal.strong.network import evaluate
+from kosyak.internal.strong.weights import weights_of
 
 
-def ranked_moves(view: View) -> list[Move]:
-    """The legal moves, best first."""
-    weights = _weights("two_players" if len(view.card_counts) == 2 else "more_players")
-    plays, passing, _ = evaluate(weights, *features(position(view)))
+def scores(view: View) -> dict[Move, float]:
+    """A score for each legal move. The highest is the network's choice."""
+    return _ask(view)[0]
+
+
+def win_chances(view: View) -> dict[Move, float]:
+    """Scores and the position's value, read on the scale that `training/calibrate.py` fitted."""
+    (scored, value), weights = _ask(view), _weights(view)
+    below_best = max(scored.values()) - np.array(list(scored.values()))
+    values = value - weights["worth_of_score"] * below_best
+    chances = np.interp(values, weights["values"], weights["chances"])
+    return dict(zip(scored, chances.tolist(), strict=True))
+
+
+def _ask(view: View) -> tuple[dict[Move, float], float]:
+    plays, passing, value = evaluate(_weights(view), *features(position(view)))
 
     def score(move: Move) -> float:
         if move.rank is None:
             return float(passing[0])
         return float(plays[move.rank - Rank.TWO, 0, int(move.is_joker)])
 
-    return sorted(view.legal_moves, key=score, reverse=True)
+    return {move: score(move) for move in view.legal_moves}, float(value[0])
+
+
+def _weights(view: View) -> dict[str, Floats]:
+    return weights_of("two_players" if len(view.card_counts) == 2 else "more_players")
 
 
 def position(view: View) -> Positions:
     """A batch of one."""
     players, rules = len(view.card_counts), view.rules
-    hands = _hands_believed(view)
+    hands, strictness = _believed(view)
     hands[view.seat] = count_ranks(view.hand)[:, None] == np.arange(hands.shape[-1])
     top = view.pile[-1].rank if view.pile else None
     fields = {
         "expected": (hands @ np.arange(hands.shape[-1])).astype(np.float32),
         "lacks": hands[..., 0].astype(np.float32),
+        "strictness": strictness.astype(np.float32),
         "card_counts": view.card_counts,
         "can_win": [int(seat not in view.resigned) for seat in range(players)],
         "pile": count_ranks(move.card for move in view.pile if move.card),
@@ -48,7 +65,7 @@ def position(view: View) -> Positions:
     return Positions(**{name: np.array([value]) for name, value in fields.items()})
 
 
-def _hands_believed(view: View) -> Chances:
+def _believed(view: View) -> tuple[Chances, Chances]:
     first_hand = _first_hand(view)
     shelf = _shelf(view.seat, view.rules, view.history[0], first_hand)
     # Taken off the shelf while in use, so that two threads never share one belief.
@@ -56,9 +73,9 @@ def _hands_believed(view: View) -> Chances:
     if belief is None or view.history[: len(belief.history)] != belief.history:
         belief = Belief(view, first_hand)
     belief.catch_up(view.history)
-    hands = belief.hands()
+    believed = belief.hands(), belief.strictness()
     shelf["belief"] = belief
-    return hands
+    return believed
 
 
 @lru_cache(maxsize=512)
@@ -75,9 +92,3 @@ def _first_hand(view: View) -> tuple[Card, ...]:
         elif isinstance(event, PileTaken) and event.seat == view.seat:
             held.subtract(event.cards)
     return tuple(sorted(held.elements(), key=str))
-
-
-@cache
-def _weights(network: str) -> dict[str, Floats]:
-    with (files(__package__) / f"{network}.npz").open("rb") as file:
-        return {name: array.astype(np.float32) for name, array in np.load(file).items()}

@@ -1,0 +1,1 @@
+"""Two players who know both hands: the moves, a value for any position, and the search."""
