@@ -1,5 +1,6 @@
 """ForgetPlayer."""
 
+from collections import Counter
 from contextlib import suppress
 from functools import partial
 
@@ -17,6 +18,8 @@ from kosyak_service._table.keys import Credential
 from kosyak_service._table.setup import tag_of
 
 _GAMES_A_ROUND = 50
+# A game can escape a round or two, by ending or by being dealt at that moment.
+_MOST_ATTEMPTS = 5
 
 
 class PlayerCalls:
@@ -30,11 +33,15 @@ class PlayerCalls:
         requests.check_player_id("player_id", player_id)
         self._access.require_may_see_all(caller)
         damaged: set[str] = set()
+        attempts: Counter[str] = Counter()
         # Until none is left, since a next game may be dealt before its table's turn comes.
         while games := await self._games_of(player_id, damaged):
             async with self._queue.turn(player_id):
                 for game_id in games:
                     try:
+                        attempts[game_id] += 1
+                        if attempts[game_id] > _MOST_ATTEMPTS:
+                            raise ValueError("a game has a player's tag, but not the player")
                         await self._forget_in(game_id, player_id)
                     except TryAgain:
                         raise

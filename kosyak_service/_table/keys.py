@@ -33,6 +33,8 @@ class Role(NamedTuple):
 
 HOST = Role("host")
 _TOMBSTONE_BYTES = 4
+# Every move rewrites the keys, so they must not grow without end. ChangeSeat notes two.
+_ISSUED_REMEMBERED = 1000
 
 
 class Credential(NamedTuple):
@@ -139,7 +141,7 @@ class Keys:
         return _token(secret, self._stored().salt, purpose)
 
     def seat_issued(self, token: str) -> int | None:
-        """The seat that `with_seat` has ever noted this token for."""
+        """The seat that `with_seat` has noted this token for."""
         wanted = digest_of(token)
         for seat, keys in enumerate(self._stored().seats):
             if any(hmac.compare_digest(wanted, digest) for digest in keys.issued):
@@ -163,6 +165,7 @@ class Keys:
         keys.known_to_key = known_to_key and bool(token)
         keys.first_game = keys.first_game if first_game is None else first_game
         keys.issued.extend(map(digest_of, issued))
+        del keys.issued[:-_ISSUED_REMEMBERED]
         return Keys.of(stored.SerializeToString())
 
     def _stored(self) -> stored_pb2.Keys:

@@ -1,6 +1,6 @@
 """Rulings on who holds a seat. Like the referee's, they are pure."""
 
-from kosyak.internal.errors import InvalidRequest, NotAllowed
+from kosyak.internal.errors import InvalidRequest, LimitReached, NotAllowed
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._encoding.stored_pb2 import Successor
 from kosyak_service._table.game_log import GameLog
@@ -8,6 +8,9 @@ from kosyak_service._table.keys import Keys, Role
 from kosyak_service._table.referee import not_this, require_host
 from kosyak_service._table.setup import Setup
 from kosyak_service._table.table import Table, seats_held_by
+
+# More than the longest game has. Every event stays in memory while its game is live.
+_MOST_EVENTS = 25_000
 
 
 def replace_token(
@@ -123,4 +126,6 @@ def _announced(log: GameLog, event: pb.Event, now: int) -> GameLog:
     """A finished game takes no more events, so there it is kept for the next one."""
     if log.game.result:
         return log.with_setup(log.setup.with_announcement(event))
+    if len(log.events) >= _MOST_EVENTS:
+        raise LimitReached(f"this game has {_MOST_EVENTS} events: change seats after it has ended")
     return log.announced(event, now)

@@ -10,7 +10,7 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._store import schema
 from kosyak_service._store.sqlite import Sqlite
 from kosyak_service.testing import running_server
-from tests.harness.api import GrpcApi, Refused, eventually, moves_in, refused
+from tests.harness.api import API_KEY, GrpcApi, Refused, eventually, moves_in, refused
 from tests.harness.clock import ManualClock
 from tests.harness.load import Load, Persistent
 from tests.harness.probes import is_serving
@@ -99,6 +99,21 @@ async def test_a_damaged_game_touches_no_other(new_store):
             bad, good = await asyncio.gather(damaged.view(), sound.view(), return_exceptions=True)
     assert isinstance(bad, Refused) and bad.reason == "INTERNAL"
     assert good.turn == 1
+
+
+@pytest.mark.parametrize("damage", ["x'ff'", "x''"])
+async def test_a_damaged_game_does_not_keep_a_player_from_being_forgotten(damage, new_store):
+    store, request = new_store("sqlite"), pb.ForgetPlayerRequest(player_id="user-41")
+    async with server_in_this_process(store, "grpc", ManualClock()) as api:
+        damaged, sound = [await api.create(host_data={"player_ids": ["user-41", ""]}) for _ in "ab"]
+        await damaged.ask("AbortGame", damaged.host)
+        with closing(sqlite3.connect(store)) as database, database:
+            database.execute(f"UPDATE kosyak_games SET setup = {damage} WHERE id = ?", [damaged.id])
+        with refused("INTERNAL", damaged.id):
+            await api.call(request, API_KEY)
+        assert (await sound.ask("GetGame", sound.host)).host_data.player_ids == ["", ""]
+        await damaged.ask("DeleteGame", damaged.host)
+        await api.call(request, API_KEY)
 
 
 @pytest.mark.parametrize("way", ["DeleteGame", "ForgetPlayer"])

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import resource
+from uuid import uuid4
 
 import pytest
 from prometheus_client import REGISTRY
@@ -12,6 +13,7 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._fair_queue import FairQueue
 from kosyak_service._store import catalog
 from kosyak_service._store.store import Store
+from kosyak_service._table import keys, seating
 from kosyak_service._table.game_log import GameLog
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, GrpcApi, Refused, eventually, refused
@@ -40,6 +42,24 @@ async def test_callers_take_turns_and_the_excess_is_refused():
     assert "".join(served) == "aabca"
     assert REGISTRY.get_sample_value("kosyak_shed_total", {"limit": "things"}) == 2
     await work("e")
+
+
+async def test_a_host_cannot_make_a_table_grow_without_end(monkeypatch):
+    monkeypatch.setattr(seating, "_MOST_EVENTS", 6)
+    monkeypatch.setattr(keys, "_ISSUED_REMEMBERED", 3)
+    sizes, commit = [], Store.commit
+    monkeypatch.setattr(
+        Store, "commit", lambda *a: sizes.append(len(a[1].head.access)) or commit(*a)
+    )
+    async with server() as api:
+        game = await api.create()
+        for _ in range(5):
+            await game.ask("ReplaceToken", game.host, seat=0, idempotency_secret=str(uuid4()))
+        with refused("LIMIT_REACHED", "6 events"):
+            await game.change_seat(0, bot="greedy")
+        assert sizes[2] < sizes[3] == sizes[5]
+        await game.ask("AbortGame", game.host)
+        await game.change_seat(0, bot="greedy")
 
 
 async def how_many(attempt):
