@@ -11,7 +11,9 @@ const labels = { app: "chat-bot" };
 const clock = { turnTimeout: { seconds: 86_400 }, showUpTimeout: { seconds: 86_400 } };
 const config = readFileSync(new URL("../../../proto/service_config.json", import.meta.url), "utf8");
 const timing = { "grpc.keepalive_time_ms": 10_000, "grpc.max_reconnect_backoff_ms": 1000 };
-const options = { "grpc.service_config": config, ...timing };
+// Unless it is told not to, grpc-js sends even a call to this machine through http_proxy.
+const useProxy = /^(localhost|127\.[\d.]+|\[::1\]):/.test(SERVER) ? 0 : 1;
+const options = { "grpc.service_config": config, "grpc.enable_http_proxy": useProxy, ...timing };
 const kosyak = createClient(KosyakServiceDefinition, createChannel(SERVER, undefined, options));
 const bearer = (token: string) => ({ metadata: Metadata({ authorization: `Bearer ${token}` }) });
 const actingFor = (user: string) => bearer(`${KEY}/${encodeURIComponent(user)}`);

@@ -25,11 +25,17 @@ const link = /^kosyak(\+tls)?:\/\/([^/]+)\/seat\/([^/#]+)#(\S+)$/.exec(process.a
 if (!link) quit("give a seat link: node bot.js 'kosyak://HOST:PORT/seat/GAME#TOKEN'");
 const [, tls, address, gameId, token] = link;
 
+// Unless it is told not to, grpc-js sends even a call to this machine through http_proxy.
+const isLocal = /^(localhost|127\.[\d.]+|\[::1\]):/.test(address);
 const contract = grpc.loadPackageDefinition(loadSync(PROTO, { enums: String, arrays: true }));
 const client = new contract.kosyak.v1.KosyakService(
   decodeURIComponent(address),
   tls ? grpc.credentials.createSsl() : grpc.credentials.createInsecure(),
-  { "grpc.keepalive_time_ms": 10_000, "grpc.max_reconnect_backoff_ms": 2000 },
+  {
+    "grpc.keepalive_time_ms": 10_000,
+    "grpc.max_reconnect_backoff_ms": 2000,
+    "grpc.enable_http_proxy": isLocal ? 0 : 1,
+  },
 );
 const metadata = new grpc.Metadata();
 metadata.set("authorization", `Bearer ${token}`);
