@@ -1,12 +1,11 @@
 """Waits for the server and the keyboard at once, since a clock may move while a person thinks."""
 
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
 
-from kosyak_cli._prompt import at_keyboard, read_line
+from kosyak_cli._prompt import read_line
 from kosyak_client import SeatView, Update
 
 Arrival = Update[SeatView] | str | None
@@ -43,11 +42,3 @@ class Inbox:
                 self._queue.put(update)
         except Exception as error:
             self._queue.put(error)
-
-
-def drop_half_typed_line() -> None:
-    if sys.platform != "win32" and at_keyboard():
-        import termios
-
-        with suppress(termios.error):
-            termios.tcflush(sys.stdin, termios.TCIFLUSH)

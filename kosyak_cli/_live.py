@@ -19,7 +19,7 @@ from kosyak_client import (
 
 _ABORT_CAUSES = {
     "idle": "it lay idle too long",
-    "fault": "a built-in bot failed",
+    "fault": "one of its bots failed",
     "no_opponent": "nobody had taken the only seat that was left",
 }
 

@@ -1,15 +1,22 @@
-"""A person against built-in bots, in this process."""
+"""A person against bots, with no server."""
 
 import secrets
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 
+import click
+
 from kosyak.bots import BUILT_IN, greedy
-from kosyak.engine import Deal, Game, Rules
+from kosyak.engine import Deal, Game, Rules, Strategy
+from kosyak.internal.bot_loading import BotError, named
+from kosyak.internal.programs.program import Program
+from kosyak.internal.terminal import printable
 from kosyak.records import Record, RecordedPlayer
 from kosyak_cli._files import save_record
 from kosyak_cli._narrator import Narrator
+from kosyak_cli._options import NO_TIME_LIMIT
 from kosyak_cli._prompt import Prompt, Wish, read_line
 
 _YOU = 0
@@ -24,7 +31,31 @@ def play_locally(
     record_file: Path | None,
 ) -> None:
     """Plays game after game, for as long as the person wants another."""
-    players = [RecordedPlayer(name), *(RecordedPlayer(bot=bot) for bot in bots)]
+    players = [RecordedPlayer(name), *(RecordedPlayer(bot=named(bot)[0]) for bot in bots)]
+    with ExitStack() as stack:
+        strategies = [greedy, *(_loaded(named(bot)[1], stack) for bot in bots)]
+        _play_games(players, strategies, rules, seed, pace, record_file)
+
+
+def _loaded(bot: str, stack: ExitStack) -> Strategy:
+    if bot in BUILT_IN:
+        return BUILT_IN[bot]
+    program = stack.enter_context(closing(Program.of(bot, NO_TIME_LIMIT)))
+    try:
+        program.start()
+    except BotError as error:
+        raise click.UsageError(printable(f"--against: {error}")) from None
+    return program
+
+
+def _play_games(
+    players: Sequence[RecordedPlayer],
+    strategies: Sequence[Strategy],
+    rules: Rules,
+    seed: str | None,
+    pace: float,
+    record_file: Path | None,
+) -> None:
     wins = [0] * len(players)
     dealer = None
     while True:
@@ -32,7 +63,7 @@ def play_locally(
         prompt = Prompt(narrator)
         seed = seed or secrets.token_hex(32)
         game = Game.start(Deal.shuffled(len(players), seed, dealer), rules)
-        game = _play_out(game, players, narrator, prompt, pace)
+        game = _play_out(game, strategies, narrator, prompt, pace)
         # Seeded, not shuffled: nobody was shown a commitment.
         record = Record.of(game, players=players, deal_kind="seeded", seed=seed)
         if record_file:
@@ -48,7 +79,7 @@ def play_locally(
 
 
 def _play_out(
-    game: Game, players: Sequence[RecordedPlayer], narrator: Narrator, prompt: Prompt, pace: float
+    game: Game, strategies: Sequence[Strategy], narrator: Narrator, prompt: Prompt, pace: float
 ) -> Game:
     told = 0
     while True:
@@ -68,5 +99,9 @@ def _play_out(
         else:
             narrator.warn_of_deadlock(view)
             time.sleep(0 if _YOU in game.resigned else pace)
-            strategy = greedy if view.seat == _YOU else BUILT_IN[players[view.seat].bot]
-            game = game.play(strategy(view))
+            strategy = greedy if view.seat in game.resigned else strategies[view.seat]
+            try:
+                game = game.play(strategy(view))
+            except BotError as error:
+                narrator.aside(f"{narrator.names[view.seat]} {error}.", "yellow")
+                game = game.resign(view.seat)

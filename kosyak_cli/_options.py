@@ -7,10 +7,17 @@ from pathlib import Path
 
 import click
 
+from kosyak.bots import BUILT_IN
 from kosyak.engine import Rules
 from kosyak.internal.options import options_of
 from kosyak.internal.text_files import read_text
 
+BOT_HELP = (
+    f"A BOT is {', '.join(BUILT_IN)}, file.py:function, module:function or 'cmd:a command'. "
+    "Write NAME=BOT to give it a name."
+)
+NO_TIME_LIMIT = 10**9
+"""For a bot that only its own author waits for."""
 _WATCHABLE_PACE = 0.3
 
 

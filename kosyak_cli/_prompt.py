@@ -1,6 +1,7 @@
 """The conversation with the person in a seat, the same with a server and without."""
 
 import sys
+from contextlib import suppress
 from enum import Enum, auto
 
 from rich.text import Text
@@ -8,9 +9,11 @@ from rich.text import Text
 from kosyak.engine import Move, View
 from kosyak.internal.terminal import printable
 from kosyak_cli._cards import faces, hand_with_playable
+from kosyak_cli._line_editor import LineEditor
 from kosyak_cli._narrator import Narrator
 from kosyak_cli._typed_moves import Hint, choices, normalised, only_move, read_move
 
+_EDITOR = LineEditor()
 _LONGEST_LINE = 4096
 _HELP = """
 Get rid of your cards. Follow the last card with one a rank above or below; ace and two are
@@ -40,6 +43,8 @@ def read_line() -> str | None:
     """None at the end of input."""
     if sys.stdin is None:
         return None
+    if _EDITOR.is_needed():
+        return _EDITOR.read()
     # Unbuffered, since a thread that waits on a buffer's lock would crash Python's exit.
     stream = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
     try:
@@ -51,6 +56,15 @@ def read_line() -> str | None:
 
 def at_keyboard() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
+
+
+def drop_half_typed_line() -> None:
+    _EDITOR.drop()
+    if sys.platform != "win32" and at_keyboard():
+        import termios
+
+        with suppress(termios.error):
+            termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 class Prompt:
@@ -112,6 +126,7 @@ class Prompt:
 
     def _ask(self, question: str) -> None:
         self._console.print(question, style="bold cyan", end=" ")
+        _EDITOR.show_again()
         self._open = True
 
     def _heard(self, line: str | None) -> str:

@@ -1,6 +1,5 @@
 """A person in a seat on a server."""
 
-import time
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -8,41 +7,32 @@ from pathlib import Path
 
 import click
 
-from kosyak.internal.terminal import Failure, printable
 from kosyak_cli._files import save_record
-from kosyak_cli._inbox import Inbox, drop_half_typed_line
+from kosyak_cli._inbox import Inbox
+from kosyak_cli._links import dealt_by_another, reached
 from kosyak_cli._live import narrator_for, starting_over, tell_update
-from kosyak_cli._prompt import Prompt, Wish, at_keyboard
-from kosyak_cli._sdk_errors import errors_as_one_line
-from kosyak_client import Client, GameOver, Link, NotAllowed, Seat, SeatView, StaleTurn, Update
-
-_ASK_EVERY_SECONDS = 1
+from kosyak_cli._prompt import Prompt, Wish, at_keyboard, drop_half_typed_line
+from kosyak_client import GameOver, NotAllowed, Seat, SeatView, StaleTurn, Update
 
 
 def play_on_server(text: str, name: str, tls_ca: Path | None, record_file: Path | None) -> None:
     """Plays game after game at the link's table, for as long as the person wants another."""
-    with errors_as_one_line():
-        link = Link.parse(text)
-        if link.role not in ("seat", "invitation"):
-            raise Failure(f"a {link.role}'s link has no seat: follow the game with `kosyak watch`")
-        if name and link.role == "seat":
+    with reached(text, tls_ca) as table:
+        if name and table.link.role == "seat":
             raise click.UsageError("--name goes with an invitation: this seat has its name.")
-        with Client(link.address, tls=tls_ca or link.tls) as client:
-            seat = client.seat(text) if link.role == "seat" else _accept(client, text, name)
-            # A link outlives its game: whoever comes back wants the table's latest.
-            if (view := seat.view()).next_game_id:
-                seat = seat.latest_game()
-                view = seat.view()
-            inbox = Inbox()
-            while True:
-                sitting = _play_to_end(seat, view, inbox)
-                if record_file:
-                    save_record(seat.export(), record_file)
-                if not sitting.wants_another():
-                    return
-                is_mine_to_deal = view.next_game_policy == "anyone"
-                seat = seat.next_game() if is_mine_to_deal else _dealt_by_the_host(seat)
-                view = seat.view()
+        seat, inbox = table.take_seat(name, "kosyak play"), Inbox()
+        while True:
+            view = seat.view()
+            sitting = _play_to_end(seat, view, inbox)
+            if record_file:
+                save_record(seat.export(), record_file)
+            if not sitting.wants_another():
+                return
+            if view.next_game_policy == "anyone":
+                seat = seat.next_game()
+            else:
+                click.echo("Waiting for the table's host to deal the next game.")
+                seat = dealt_by_another(seat)
 
 
 def _play_to_end(seat: Seat, view: SeatView, inbox: Inbox) -> "_Sitting":
@@ -51,20 +41,6 @@ def _play_to_end(seat: Seat, view: SeatView, inbox: Inbox) -> "_Sitting":
             sitting = _Sitting(seat, view, inbox)
             sitting.play_to_end()
             return sitting
-
-
-def _dealt_by_the_host(seat: Seat) -> Seat:
-    click.echo("Waiting for the table's host to deal the next game.")
-    while (latest := seat.latest_game()).game_id == seat.game_id:
-        time.sleep(_ASK_EVERY_SECONDS)
-    return latest
-
-
-def _accept(client: Client, invitation: str, name: str) -> Seat:
-    seat = client.invitation(invitation).accept(name)
-    click.echo("The invitation is now used up. To come back to your seat, keep this to yourself:")
-    click.echo(f"  kosyak play '{printable(seat.link)}'\n")
-    return seat
 
 
 class _Sitting:

@@ -14,9 +14,9 @@ from kosyak.internal.arena.local import play_locally
 from kosyak.internal.arena.schedule import Fixture, Outcome
 from kosyak.internal.bot_loading import named
 from kosyak.internal.terminal import Failure
-from kosyak_cli._contest.options import BOT_HELP, bots_by_name, contest_options
+from kosyak_cli._contest.options import bots_by_name, contest_options
 from kosyak_cli._contest.running import Contest, Venue
-from kosyak_cli._options import tls_ca_option
+from kosyak_cli._options import BOT_HELP, tls_ca_option
 
 
 @click.command(epilog=BOT_HELP)

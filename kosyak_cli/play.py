@@ -6,20 +6,19 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from kosyak.bots import BUILT_IN
 from kosyak.engine import Rules
 from kosyak_cli._local_play import play_locally
-from kosyak_cli._options import pace_option, rule_options, seed_option, tls_ca_option
+from kosyak_cli._options import BOT_HELP, pace_option, rule_options, seed_option, tls_ca_option
 from kosyak_cli._prompt import Leave
 
 _ONLY_WITHOUT_SERVER = ("against", "seed", "pace")
 
 
-@click.command()
+@click.command(epilog=BOT_HELP)
 @click.argument("link", required=False, envvar="KOSYAK_SEAT")
 @click.option(
     "--against",
-    type=click.Choice(list(BUILT_IN)),
+    metavar="BOT",
     multiple=True,
     default=["greedy"],
     show_default=True,
@@ -50,8 +49,8 @@ def play(
 ) -> None:
     """Play against bots, or in a seat on a server.
 
-    With no LINK, you play built-in bots right here. LINK is the kosyak:// link of a seat or an
-    invitation, or KOSYAK_SEAT. Type help at the prompt for the rules and how to write a card.
+    With no LINK, you play bots right here. LINK is the link of a seat or an invitation, also one
+    from the browser, or KOSYAK_SEAT. Type help at the prompt for the rules and how to write a card.
     """
     if len(against) > 4:
         raise click.UsageError("A table has at most five seats: give --against up to four times.")

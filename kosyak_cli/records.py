@@ -1,14 +1,11 @@
 """`kosyak replay` and `kosyak verify`: what can be done with a record, and no server."""
 
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import click
 
-from kosyak.internal.terminal import Failure
-from kosyak.records import MAX_RECORD_BYTES, Record, RecordError
+from kosyak.records import RecordError
+from kosyak_cli._files import opened_record
 from kosyak_cli._narrator import Narrator, seat_names
 from kosyak_cli._options import checked_pace
 
@@ -35,7 +32,7 @@ def replay(file: str, hands: bool, pace: float) -> None:
 
     FILE is a record, or - for standard input.
     """
-    with _opened(file) as record:
+    with opened_record(file) as record:
         narrator = Narrator(record.players, record.rules)
         by_clock = {made.turn for made in record.moves if made.by == "clock"}
         told, turn = 0, 0
@@ -65,7 +62,7 @@ def verify(file: str, commitment: str | None) -> None:
     FILE is a record, or - for standard input. Names the first thing that is wrong, and then exits
     with status 1.
     """
-    with _opened(file) as record:
+    with opened_record(file) as record:
         if commitment is not None and commitment.strip().lower() != record.commitment:
             raise RecordError(
                 f"deal.commitment is {record.commitment or 'absent':.64}, not the one that you gave"
@@ -80,20 +77,3 @@ def verify(file: str, commitment: str | None) -> None:
     if record.commitment and commitment is None:
         click.echo("Compare the commitment with the one that was shown when the game began:")
         click.echo(f"  {record.commitment}")
-
-
-@contextmanager
-def _opened(file: str) -> Iterator[Record]:
-    """Any fault of the record, also one found inside the block, is blamed on the file."""
-    name = "standard input" if file == "-" else file
-    if file == "-" and sys.stdin is None:
-        raise Failure("standard input is closed")
-    try:
-        with click.open_file(file, "rb") as stream:
-            data = stream.read(MAX_RECORD_BYTES + 1)
-    except OSError as error:
-        raise Failure(f"{name}: {error.strerror}") from None
-    try:
-        yield Record.from_json(data)
-    except RecordError as error:
-        raise Failure(f"{name}: {error}") from None

@@ -6,8 +6,9 @@ import click
 
 from kosyak.internal.arena.schedule import tables_for
 from kosyak.internal.terminal import Failure
-from kosyak_cli._contest.options import BOT_HELP, bots_by_name, contest_options
+from kosyak_cli._contest.options import bots_by_name, contest_options
 from kosyak_cli._contest.running import Contest
+from kosyak_cli._options import BOT_HELP
 
 
 @click.command(epilog=BOT_HELP)

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import click
 
+from kosyak_cli._links import reached
 from kosyak_cli._live import follow
 from kosyak_cli._options import tls_ca_option
-from kosyak_cli._sdk_errors import errors_as_one_line
-from kosyak_client import Spectator
 
 
 @click.command()
@@ -17,11 +16,7 @@ from kosyak_client import Spectator
 def watch(link: str, tls_ca: Path | None) -> None:
     """Follow a game on a server to its end.
 
-    LINK is any of the game's kosyak:// links, or KOSYAK_LINK. No hand is shown before the end.
+    LINK is any of the game's links, or KOSYAK_LINK. No hand is shown before the end.
     """
-    with (
-        suppress(KeyboardInterrupt),
-        errors_as_one_line(),
-        Spectator.connect(link, tls=tls_ca or False) as spectator,
-    ):
-        follow(spectator)
+    with suppress(KeyboardInterrupt), reached(link, tls_ca) as table:
+        follow(table.client.spectator(str(table.link)))

@@ -7,14 +7,8 @@ from pathlib import Path
 
 import click
 
-from kosyak.bots import BUILT_IN
 from kosyak.internal.bot_loading import named
 from kosyak_cli._options import rule_options
-
-BOT_HELP = (
-    f"A BOT is {', '.join(BUILT_IN)}, file.py:function, module:function or 'cmd:a command'. "
-    "Write NAME=BOT to give it a name."
-)
 
 
 def bots_by_name(texts: Iterable[str]) -> dict[str, str]:

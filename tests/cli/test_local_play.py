@@ -74,7 +74,7 @@ def test_an_ascii_terminal_shows_the_help_and_the_hand():
     ("args", "message"),
     [
         (["--against", "greedy"] * 5, "at most five seats"),
-        (["--against", "nobody"], "'nobody' is not one of"),
+        (["--against", "nobody"], "'nobody' is not a bot"),
         (["--pace", "nan"], "not a number of seconds"),
         (["--seed", ""], "1 to 256"),
         (["--name", "\udcff"], "valid text"),
@@ -86,3 +86,11 @@ def test_bad_options_are_refused_before_the_deal(args, message):
     run = kosyak("play", *args)
     assert (run.exit_code, run.stdout) == (2, "")
     assert message in run.stderr
+
+
+def test_any_bot_of_the_arena_is_an_opponent_and_resigns_if_it_fails(tmp_path):
+    (tmp_path / "bot.py").write_text("def play(view): return 1 / 0")
+    against = "--against", f"mine={tmp_path / 'bot.py'}:play"
+    # With this seed, the bot leads.
+    run = kosyak("play", *against, "--seed", "c", input="n\n")
+    assert "mine raised ZeroDivisionError" in run.stdout and "You won." in run.stdout

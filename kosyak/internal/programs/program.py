@@ -18,7 +18,7 @@ from kosyak.internal.programs.json_view import json_line
 from kosyak.internal.programs.process import EXIT_SECONDS, NoAnswer, Process
 from kosyak.internal.programs.python_host import VIEWS_A_PICKLER
 
-_PYTHON_LOAD_SECONDS = 120
+_LOAD_SECONDS = 120
 _COMMAND_START_SECONDS = 15
 # Several bots think at once, so each gets one core unless it is told otherwise.
 _DEFAULTS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONUNBUFFERED": "1"}
@@ -106,10 +106,10 @@ class _Python(Program):
     def _await_loading(self, process: Process) -> None:
         self._sent, self._buffer = 0, io.BytesIO()
         try:
-            line = process.exchange(b"", _PYTHON_LOAD_SECONDS)
+            line = process.exchange(b"", _LOAD_SECONDS)
             # Python's own start-up files may print before the host takes the output over.
             while line != "ready" and not line.startswith("!["):
-                line = process.exchange(b"", _PYTHON_LOAD_SECONDS)
+                line = process.exchange(b"", _LOAD_SECONDS)
         except NoAnswer as error:
             raise NoAnswer(f"while being loaded, {self._bot!r} {error}") from None
         _unless_error(line)
@@ -137,9 +137,10 @@ class _Command(Program):
     def _await_loading(self, process: Process) -> None:
         """A trial view shows that the program runs, and keeps its start-up off the clock."""
         game = Game.start(Deal.shuffled(2, "trial", dealer=1))
-        view = game.view(0)
+        # Even where moves have no limit, a program that never flushes should be found out.
+        view, patience = game.view(0), min(self._timeout, _LOAD_SECONDS)
         try:
-            line = process.exchange(json_line(view, 0), _COMMAND_START_SECONDS + self._timeout)
+            line = process.exchange(json_line(view, 0), _COMMAND_START_SECONDS + patience)
         except NoAnswer as error:
             raise NoAnswer(
                 f"given a trial view, {self._bot!r} {error}. "
