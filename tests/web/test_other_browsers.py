@@ -82,7 +82,7 @@ class Browser:
             # WebKit paints late, and would give an earlier frame.
             self.driver.execute_async_script("setTimeout(arguments[0], 1000)")
             name = self.driver.name.lower()
-            self.driver.save_screenshot(Path(folder) / f"{name}-{screen}.png")
+            self.driver.save_screenshot(f"{folder}/{name}-{screen}.png")
 
 
 @pytest.fixture

@@ -85,7 +85,7 @@ async def test_a_newcomer_plays_the_bots_and_comes_back(visit, keyless):
     player = await visit(f"http://{keyless.http_address}/")
     page = player.page
     await page.get_by_role("radio", name="4").check()
-    for number, bot in enumerate(["random", "greedy", "strong"], 1):
+    for number, bot in enumerate(["random", "casual", "strong"], 1):
         await page.get_by_label(f"Opponent {number}").select_option(bot)
     await page.get_by_text("Clock and house rules").click()
     await page.get_by_label("Bots' pace").select_option(label="Brisk")
@@ -94,7 +94,7 @@ async def test_a_newcomer_plays_the_bots_and_comes_back(visit, keyless):
         await player.button("Deal").click()
     created = (await (await creation.value).json())["game"]
     assert (created["botPace"], created["rules"]["jokerOptional"]) == ("0.500s", True)
-    names = ["You", "Random bot", "Greedy bot", "Strong bot"]
+    names = ["You", "Random bot", "Casual bot", "Strong bot"]
     await expect(page.locator(".name")).to_have_text(names)
     await expect(player.status).to_contain_text("Your turn")
     await player.move()

@@ -17,7 +17,7 @@ export default {
   yourName: "Your name",
   you: "You",
   player: (number) => `Player ${number}`,
-  bots: { random: "Random bot", greedy: "Greedy bot", strong: "Strong bot" },
+  bots: { random: "Random bot", greedy: "Greedy bot", casual: "Casual bot", strong: "Strong bot" },
 
   cards,
   rankIndices: "2 3 4 5 6 7 8 9 10 J Q K A".split(" "),

@@ -17,7 +17,12 @@ export default {
   yourName: "Ваше имя",
   you: "Вы",
   player: (number) => `Игрок ${number}`,
-  bots: { random: "Наивный бот", greedy: "Жадный бот", strong: "Сильный бот" },
+  bots: {
+    random: "Наивный бот",
+    greedy: "Жадный бот",
+    casual: "Умелый бот",
+    strong: "Сильный бот",
+  },
 
   cards: (number) => count(number, "карта", "карты", "карт"),
   rankIndices: "2 3 4 5 6 7 8 9 10 В Д К Т".split(" "),

@@ -9,7 +9,7 @@ import { silentSeconds } from "./waiting.js";
 
 const HURRY_SECONDS = 5;
 const MOST_BACKS = 9;
-const BOT_MARKS = { random: "⚄", greedy: "♦", strong: "♛" };
+const BOT_MARKS = { random: "⚄", greedy: "♦", casual: "♞", strong: "♛" };
 
 export class Seats {
   element = html("ul", { class: "seats" });
