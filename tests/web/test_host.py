@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
+from kosyak_service.testing import running_server
 from tests.web.pages import PHONE, QUICK, SIDEWAYS, STILL, home, hosts_link, link, saying
 
 ANYA, BORIS, VERA = ({"name": name} for name in ("Anya", "Boris", "Vera"))
@@ -147,6 +148,30 @@ async def test_a_newcomer_watches_until_the_next_game(visit, web, api):
     await game.ask("Resign", 2)
     await newcomer.press("Play again")
     await expect(newcomer.cards).to_have_count(36)
+
+
+@pytest.mark.slow
+async def test_the_operators_bots_are_offered_for_as_long_as_the_server_has_them(visit):
+    bots = ("--bot", "friend=greedy", "--bot", "Аня=greedy")
+    with running_server("--http", "127.0.0.1:0", *bots) as server:
+        host = await visit(f"http://{server.http_address}/", **STILL)
+        opponent = host.page.get_by_label("Opponent 1")
+        await opponent.select_option(label="friend")
+        await host.press("Deal")
+        await expect(host.page.locator(".name")).to_have_text(["You", "friend"])
+        await host.press("Menu", "Players and links", saying("Change: You"))
+        await host.page.get_by_label("Which bot").select_option(label="Аня")
+        host.excuse("401")
+        await host.press("Seat a bot")
+        await expect(host.result).to_contain_text(saying("with Аня from the next game"))
+
+        await host.page.get_by_role("link", name="Kosyak").click()
+        await expect(opponent.locator(":checked")).to_have_text("friend")
+        fewer = {"bots": [{"name": "greedy", "builtIn": True}]}
+        await host.page.route("**/ListBots", lambda route: route.fulfill(json=fewer))
+        await host.page.reload()
+        await expect(opponent.locator(":checked")).to_have_text("Greedy bot")
+        await host.page.close()
 
 
 @pytest.mark.slow

@@ -90,6 +90,7 @@ export default {
     linkFor: (name) => `New link for ${name}`,
     linkEffect: "Send it to that player alone: it shows their hand.",
     seatBot: "Seat a bot",
+    whichBot: "Which bot",
     inviteAnother: "Invite someone else",
     inviteAgain: "Make a new invitation",
     inviteAgainEffect: "The old invitation stops working.",

@@ -22,10 +22,12 @@ export function cardName({ rank, suit }, declaredRank) {
   return words.card(rankName(rank), words.suits[SUITS.indexOf(suit)]);
 }
 
+/** A name that the server's operator gave is not translated. */
+export const botName = (bot) => (Object.hasOwn(words.bots, bot) ? words.bots[bot] : bot);
+
 function playerName({ name, bot } = {}, seat) {
   if (name) return name;
-  if (!bot) return words.player(seat + 1);
-  return Object.hasOwn(words.bots, bot) ? words.bots[bot] : bot;
+  return bot ? botName(bot) : words.player(seat + 1);
 }
 
 /** The number tells namesakes apart, and is unset for a name that only one seat has. */

@@ -94,6 +94,7 @@ export default {
     linkFor: (name) => `Новая ссылка: ${name}`,
     linkEffect: "Отправьте её только этому игроку: по ней видны его карты.",
     seatBot: "Посадить бота",
+    whichBot: "Какого бота",
     inviteAnother: "Позвать другого",
     inviteAgain: "Пригласить заново",
     inviteAgainEffect: "Старое приглашение перестанет работать.",

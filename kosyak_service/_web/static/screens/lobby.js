@@ -1,9 +1,10 @@
 // Sets a table.
 
 import { newSecret } from "../api/client.js";
+import { builtInBots, listBots } from "../bots.js";
 import { html } from "../dom.js";
 import { words } from "../language/index.js";
-import { duration } from "../language/names.js";
+import { botName, duration } from "../language/names.js";
 import { addressOf } from "../links.js";
 import { noteTable, placeFor } from "../places.js";
 import { recordChooser } from "../review/open.js";
@@ -27,6 +28,10 @@ const DEFAULTS = {
   pace: PACES[1],
   showUp: "120s",
 };
+
+// The server's operator may call a bot anything, even "friend".
+const choiceOf = (bot) => (builtInBots().includes(bot) ? bot : `bot:${bot}`);
+const botOf = (choice) => choice.replace(/^bot:/, "");
 
 // Never stored: it acts as the host of every game on the server.
 let apiKey = "";
@@ -55,12 +60,22 @@ export function showLobby(screen) {
     const checked = value ? choices[name] === value : Boolean(choices[name]);
     return html("label", { class: type }, html("input", { type, name, value, checked }), label);
   };
-  const opponents = [1, 2, 3, 4].map((number) =>
-    field(
-      text.opponent(number),
-      select(`opponent${number}`, [...Object.entries(words.bots), [FRIEND, text.friend]]),
-    ),
-  );
+  const rivals = [1, 2, 3, 4].map((number) => select(`opponent${number}`, []));
+  const opponents = rivals.map((rival, index) => field(text.opponent(index + 1), rival));
+
+  /** A saved choice that is not among the bots gives way to the default. */
+  function offerOpponents(bots) {
+    const all = [...bots.map((bot) => [choiceOf(bot), botName(bot)]), [FRIEND, text.friend]];
+    for (const rival of rivals) {
+      const { name } = rival;
+      if (!all.some(([value]) => value === choices[name])) choices[name] = DEFAULTS[name];
+      rival.replaceChildren(...select(name, all).children);
+      rival.value = choices[name];
+    }
+  }
+  const saved = rivals.map(({ name }) => choices[name]).filter((choice) => choice !== FRIEND);
+  offerOpponents([...new Set([...builtInBots(), ...saved.map(botOf)])]);
+  listBots(client).then((bots) => bots && offerOpponents(bots));
   const spans = (all) => all.map((seconds) => [`${seconds}s`, duration(seconds)]);
   const clock = select("clock", [["", text.noClock], ...spans(CLOCKS)]);
   const showUp = field(text.showUp, select("showUp", spans(SHOW_UP_WAITS)));
@@ -162,7 +177,7 @@ function requestFor(choices) {
   return {
     players: [
       { name: savedName() },
-      ...opponents.map((bot) => (bot === FRIEND ? { open: true } : { bot })),
+      ...opponents.map((choice) => (choice === FRIEND ? { open: true } : { bot: botOf(choice) })),
     ],
     rules: { jokerOptional: choices.jokerOptional, jokerAnyRank: choices.jokerAnyRank },
     turnTimeout,

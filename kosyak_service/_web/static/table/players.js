@@ -1,5 +1,6 @@
 // Who sits where, the links to send, and what the host can do about a seat.
 
+import { builtInBots, offerBots } from "../bots.js";
 import { closingButton, openDialog, withdrawDialogs } from "../dialog.js";
 import { button, html } from "../dom.js";
 import { words } from "../language/index.js";
@@ -65,13 +66,18 @@ export function openSeat(session, seat) {
     const link = linkFor("invitation", game.gameId, await session.changeSeat(seat, { open: true }));
     openLink(text.invitation(words.player(seat + 1)), link, [text.invitationEffect]);
   }
-  const choice = (label, effect, action) =>
+  const choice = (label, effect, action, option) =>
     html(
       "div",
       { class: "choice" },
       closingButton(label, () => action().catch(showRefusal)),
+      option,
       html("p", { class: "note" }, effect),
     );
+
+  const bots = html("select", { "aria-label": text.whichBot });
+  offerBots(bots, builtInBots());
+  session.listBots().then((names) => names && offerBots(bots, names));
 
   const when =
     !open && isPlaying ? text.whenTaken : open && isPlaying ? text.atOnce : text.fromNextGame;
@@ -79,7 +85,7 @@ export function openSeat(session, seat) {
     seat === session.ownSeat ? text.ownSeat : text.seatOf(name),
     [
       isTaken && seat !== session.ownSeat && choice(text.newLink, text.newLinkEffect, sendNewLink),
-      !bot && choice(text.seatBot, when, () => session.changeSeat(seat, { bot: "greedy" })),
+      !bot && choice(text.seatBot, when, () => session.changeSeat(seat, { bot: bots.value }), bots),
       choice(
         open ? text.inviteAgain : text.inviteAnother,
         open ? text.inviteAgainEffect : when,

@@ -9,7 +9,7 @@ import { silentSeconds } from "./waiting.js";
 
 const HURRY_SECONDS = 5;
 const MOST_BACKS = 9;
-const BOT_MARKS = { random: "⚄", greedy: "♦", casual: "♞", strong: "♛" };
+const BOT_MARKS = new Map(Object.entries({ random: "⚄", greedy: "♦", casual: "♞", strong: "♛" }));
 
 export class Seats {
   element = html("ul", { class: "seats" });
@@ -87,7 +87,7 @@ function seatElement(game, seat, position) {
       : html(
           "span",
           { "aria-hidden": "true" },
-          BOT_MARKS[player.bot] ?? [...(player.name ?? "♠")][0].toUpperCase(),
+          BOT_MARKS.get(player.bot) ?? [...(player.name ?? player.bot ?? "♠")][0].toUpperCase(),
         ),
   );
   return html(

@@ -1,6 +1,7 @@
 // One game as this browser knows it, and the calls that it can make on it.
 
 import { newSecret } from "../api/client.js";
+import { listBots } from "../bots.js";
 import { noteTable, updatePlace } from "../places.js";
 
 /** Fires "change" whenever `game` is new. */
@@ -43,6 +44,10 @@ export class Session extends EventTarget {
 
   callAsHost(method, fields) {
     return this.call(method, fields, this.place.hostToken);
+  }
+
+  listBots() {
+    return listBots(this.#client);
   }
 
   /** Gives the seat's new token. */
