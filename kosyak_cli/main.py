@@ -19,6 +19,7 @@ _MODULE_OF_COMMAND = {
     "bot": "kosyak_cli.bot",
     "arena": "kosyak_cli.arena",
     "tournament": "kosyak_cli.tournament",
+    "ask": "kosyak_cli.ask",
     "health": "kosyak_service.commands",
     "backup": "kosyak_service.commands",
 }

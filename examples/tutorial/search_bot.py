@@ -1,14 +1,13 @@
 """Tries each move in games that fit what it has seen."""
 
-from kosyak.bots import Knowledge, playout
+from kosyak.bots import Knowledge, distinct_moves, playout
 from kosyak.engine import Move, View
 
 SAMPLES = 20
 
 
 def play(view: View) -> Move:
-    # Suits never matter, so one move for each rank will do.
-    moves = list({(move.rank, move.is_joker): move for move in view.legal_moves}.values())
+    moves = distinct_moves(view)  # suits never matter, so one move for each rank will do
     if len(moves) == 1:
         return moves[0]
     known = Knowledge.of(view)

@@ -36,8 +36,9 @@ def _cut(name: str, everyone: Iterable[str], width: int) -> str:
     starts = (commonprefix([name, other]) for other in everyone if other != name)  # noqa: RUF071
     shared = max(map(len, starts), default=0)
     # A name that is like no other is known by its end, where its file and function are.
-    start = min(max(shared - width // 2, 0), len(name) - width) if shared else len(name) - width
-    end = start + width
-    part = name[start:end]
-    part = f"…{part[1:]}" if start else part
-    return f"{part[:-1]}…" if end < len(name) else part
+    start = len(name) - width + 1
+    if shared:
+        folder = max(name.rfind(slash, 0, shared) for slash in "/\\")
+        start = max(folder if shared - folder < width - 6 else shared - width // 2, 0)
+    part = f"…{name[start:]}" if start else name
+    return part if len(part) <= width else f"{part[: width - 1]}…"

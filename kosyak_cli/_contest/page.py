@@ -6,7 +6,10 @@ from importlib.resources import files
 from kosyak.internal.arena.standings import Standing
 from kosyak.internal.options import changed_options
 from kosyak.internal.terminal import printable
+from kosyak_cli._contest.names import shortened
 from kosyak_cli._contest.results import Results, places
+
+_LONGEST_NAME = 28
 
 
 def page_of(results: Results) -> str:
@@ -16,13 +19,18 @@ def page_of(results: Results) -> str:
         facts += f" The rule {option} was {getattr(results.rules, option)}."
     if results.interrupted:
         facts += " The contest was stopped before its end."
-    ranking = [_ranked(place, row, even) for place, row in zip(places(rows), rows, strict=True)]
+    short = shortened([*(row.bot for row in rows), *results.not_loaded], _LONGEST_NAME)
+    names = {bot: escape(name) for bot, name in short.items()}
+    ranking = [
+        _ranked(place, names[row.bot], row, even)
+        for place, row in zip(places(rows), rows, strict=True)
+    ]
     ranking += [
-        f'<tr><td>last<th scope="row">{_text(name)}'
+        f'<tr><td>last<th scope="row">{names[name]}'
         f'<td colspan="6" class="reason">Did not load: {_text(reason)}'
         for name, reason in results.not_loaded.items()
     ]
-    names = "".join(f'<th scope="col"><span>{_text(row.bot)}</span>' for row in rows)
+    columns = "".join(f'<th scope="col"><span>{names[row.bot]}</span>' for row in rows)
     newline = "\n"
     return f"""<!doctype html>
 <html lang="en">
@@ -39,21 +47,21 @@ def page_of(results: Results) -> str:
 by much, the order of those bots may be luck. The dashed line is an even share, {even:.0%}.
 <div tabindex="0"><table class="ranking">
 <tr><th>Place<th class="name">Bot<th>Wins
-<th class="axis"><span>0%</span><span>50%</span><span>100%</span>
+<th class="axis"><span>0%</span><span>100%</span>
 <th>95% interval<th>Games<th>ms a move<th>Forfeits
 {newline.join(ranking)}
 </table></div>
 <h2>Bot against bot</h2>
 <p>Each cell is the share of wins of the row's bot, in its games with the column's bot.
 <div tabindex="0"><table class="crossings">
-<tr><td>{names}
-{newline.join(_crossings(row, rows, even) for row in rows)}
+<tr><td>{columns}
+{newline.join(_crossings(names[row.bot], row, rows, even) for row in rows)}
 </table></div>
 </main>
 """
 
 
-def _ranked(place: int, row: Standing, even: float) -> str:
+def _ranked(place: int, name: str, row: Standing, even: float) -> str:
     low, high = row.interval
     chart = (
         '<svg aria-hidden="true">'
@@ -62,13 +70,13 @@ def _ranked(place: int, row: Standing, even: float) -> str:
         f'<circle cx="{row.win_rate:.1%}" cy="50%" r="5"/></svg>'
     )
     return (
-        f'<tr><td>{place}<th scope="row">{_text(row.bot)}<td>{row.win_rate:.1%}'
+        f'<tr><td>{place}<th scope="row">{name}<td>{row.win_rate:.1%}'
         f'<td class="chart">{chart}<td>{low:.1%} to {high:.1%}<td>{row.games:,}'
         f"<td>{row.wall_ms_per_move:.2f}<td>{row.forfeits:,}"
     )
 
 
-def _crossings(row: Standing, rows: list[Standing], even: float) -> str:
+def _crossings(name: str, row: Standing, rows: list[Standing], even: float) -> str:
     cells = ""
     for other in rows:
         if (rate := row.against.get(other.bot)) is None:
@@ -78,7 +86,7 @@ def _crossings(row: Standing, rows: list[Standing], even: float) -> str:
             ("up", (rate - even) / (1 - even)) if rate > even else ("down", 1 - rate / even)
         )
         cells += f'<td style="background: rgb(var(--{hue}) / {0.5 * depth:.2f})">{rate:.0%}'
-    return f'<tr><th scope="row">{_text(row.bot)}{cells}'
+    return f'<tr><th scope="row">{name}{cells}'
 
 
 def _text(text: str) -> str:

@@ -14,12 +14,14 @@ from kosyak_cli._contest.names import shortened
 from kosyak_cli._contest.results import Results, places
 
 _FORFEITS_SHOWN = 5
-_WIDTH_OF_FIGURES = 58
+_WIDTH_OF_FIGURES = 56
+_WIDTH_OF_A_PLACE = 5  # and of a longer count of games
 _WIDTH_OF_A_CROSSING = 6
 
 
 def standings_table(rows: list[Standing], width: int, *, ranked: bool) -> Table:
-    names = shortened((row.bot for row in rows), max(width - _WIDTH_OF_FIGURES, 16))
+    room = width - _WIDTH_OF_FIGURES - _WIDTH_OF_A_PLACE * ranked
+    names = shortened((row.bot for row in rows), max(room, 16))
     grid = Table(box=None, pad_edge=False)
     if ranked:
         grid.add_column("#", justify="right")

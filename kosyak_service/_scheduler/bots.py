@@ -15,7 +15,7 @@ from kosyak_service._logs import logger
 from kosyak_service._scheduler.operators_bots import OperatorsBot
 from kosyak_service._settings import Settings
 
-_INSTANT = ("random", "greedy")
+_INSTANT = ("random", "greedy", "casual")
 _PATIENCE_SECONDS = 30
 # These say nothing against the bot: the machine is short of descriptors, memory or time.
 _OWN_TROUBLE = (BrokenProcessPool, OSError, MemoryError, ImportError)

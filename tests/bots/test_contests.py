@@ -87,7 +87,7 @@ def test_long_names_keep_what_tells_them_apart():
     names = [f"/home/teacher/class/submissions/{who}/final/src/bot.py:play" for who in "AB"]
     names += [f"experiments/a_very_long_module_name.py:play_{how}" for how in ("fast", "slow")]
     short = list(shortened(names, 20).values())
-    assert all(len(name) == 20 for name in short)
+    assert all(len(name) <= 20 for name in short)
     assert all(
         part in name for part, name in zip(["/A/", "/B/", "fast", "slow"], short, strict=True)
     )

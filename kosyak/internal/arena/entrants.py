@@ -13,7 +13,7 @@ from kosyak.internal.bot_loading import BotError, ask, seed_generators
 from kosyak.internal.programs.program import Program
 
 # These take less time over a move than another process would take to hear of it.
-_INSTANT = ("random", "greedy")
+_INSTANT = ("random", "greedy", "casual")
 _GLOBAL_GENERATORS = threading.Lock()
 
 

@@ -1,0 +1,134 @@
+import json
+import random
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from kosyak.bots import greedy
+from kosyak.engine import Deal, Game
+from kosyak.records import Record, RecordedPlayer
+from kosyak_cli._cards import face
+from tests.cli.running import error_of, kosyak, kosyak_process
+
+FAULTY = Path(__file__).parents[1] / "bots" / "faulty.py"
+LUCKY = """
+import random, numpy.random
+
+def play(view):
+    luck = random.randrange(99) + numpy.random.randint(99)
+    return view.legal_moves[luck % len(view.legal_moves)]
+"""
+LUCKY_COMMAND = """
+import json, sys
+for view in map(json.loads, sys.stdin):
+    print(view["legal_moves"][view["seed"] % len(view["legal_moves"])])
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", sys.path[:])
+
+
+@pytest.fixture
+def short_game():
+    game = Game.start(Deal(["7H KC", "QS"], dealer=1)).play("KC").play("QS")
+    players = [RecordedPlayer("mine"), RecordedPlayer("theirs")]
+    Path("lost.json").write_text(Record.of(game, players=players).to_json())
+    return "lost.json"
+
+
+@pytest.mark.parametrize(
+    ("source", "bot"),
+    [(LUCKY, "lucky.py:play"), (LUCKY_COMMAND, f"cmd:{shlex.quote(sys.executable)} lucky.py")],
+    ids=["python", "command"],
+)
+def test_a_bot_has_the_luck_that_it_had_in_the_arena(source, bot):
+    Path("lucky.py").write_text(source)
+    kosyak("arena", f"me={bot}", "greedy", "random", "--games", 3, "--jobs", 1, "--save", "out")
+    (file,) = Path("out/games").glob("0002-*")
+    record = Record.from_json(file.read_bytes())
+    rich_in_choice = [
+        game.turn
+        for game in record.replay()
+        if len(game.legal_moves) > 8 and record.players[game.seat_to_move].name == "me"
+    ]
+    assert len(rich_in_choice) >= 3
+    for turn in rich_in_choice[:3]:
+        shown = kosyak("ask", bot, file, "--turn", turn).stdout
+        now, then = re.findall(r"(?:The bot plays|In the game) +(\S+)", shown)
+        assert now == then
+
+
+def a_win_thrown_away():
+    """Both seats have two cards, and only one of the leader's can be followed. It leads that."""
+    for seed in range(500):
+        random.seed(seed)
+        game = Game.start(Deal.shuffled(2, str(seed)))
+        while not game.result:
+            if not game.pile and len(game.legal_moves) == 2 == len(game.hands[0]) == len(
+                game.hands[1]
+            ):
+                traps = {
+                    game.play(move).legal_moves == ("pass",): move for move in game.legal_moves
+                }
+                if len(traps) == 2:
+                    end = game.play(traps[False])
+                    while not end.result:
+                        end = end.play(end.legal_moves[0])
+                    return game, traps[True], traps[False], end
+            game = game.play(greedy(game.view(game.seat_to_move)))
+    raise AssertionError("no game came to such an end")
+
+
+def test_the_move_that_lost_is_listed_with_the_better_one():
+    before, good, bad, end = a_win_thrown_away()
+    Path("lost.json").write_text(Record.of(end).to_json())
+    first, _, _, worst, *_ = kosyak("ask", "strong", "lost.json").stdout.splitlines()
+    assert f"in seat {before.seat_to_move}, did not win." in first
+    played, better = face(bad).plain, face(good).plain
+    assert worst.split() == [str(before.turn), played, "0%", better, "100%", better]
+
+
+def test_a_name_says_whose_moves_to_list(short_game):
+    assert "theirs, in seat 1, won." in kosyak("ask", "theirs=greedy", short_game).stdout
+
+
+def test_the_arenas_hint_brings_a_forfeit_back_with_its_traceback():
+    shown = kosyak("arena", f"{FAULTY}:crashes", "greedy", "greedy", "--games", 3).stdout
+    run = kosyak(*shlex.split(re.search("kosyak (ask .*)", shown)[1]))
+    assert run.exit_code == 1 and "in _refuse" in run.stderr and "\x1b" not in run.stderr
+
+
+def test_the_debugger_stops_in_the_bot_and_again_where_it_raises(short_game):
+    Path("buggy.py").write_text("def play(view):\n    clue = 40\n    return view.hand[clue]\n")
+    command = "ask", "buggy.py:play", short_game, "--turn", 1, "--pdb"
+    run = kosyak_process(*command, input="p view.hand\nc\np clue + 2\nq\n", text=True)
+    assert "Card('7H'), Card('KC')" in run.stdout and "42" in run.stdout.split("(Pdb)")[-2]
+    assert run.returncode == 1 and "IndexError" in run.stderr
+    left = kosyak_process(*command, input="q\n", text=True)
+    assert left.stderr.strip() == "Aborted!"
+
+
+def test_what_cannot_be_asked_is_explained(short_game):
+    def complaint(*args):
+        return error_of(kosyak("ask", *args))
+
+    assert "the last such turn is 2" in complaint("greedy", short_game, "--turn", 3)
+    assert "that of seat 1" in complaint("greedy", short_game, "--turn", 2, "--seat", 0)
+    assert "seats 0 to 1" in complaint("greedy", short_game, "--seat", 2)
+    assert "no file 'x.py'" in complaint("x.py:play", short_game)
+    assert "needs --turn" in kosyak("ask", "greedy", short_game, "--pdb").stderr
+    aborted = Game.start(Deal(["7H", "QS"], dealer=1)).abort()
+    Path("aborted.json").write_text(Record.of(aborted).to_json())
+    assert "--seat: 0 for Seat 0, 1 for Seat 1" in complaint("greedy", "aborted.json")
+    assert "no move" in kosyak("ask", "greedy", "aborted.json", "--turn", 1).stdout
+
+
+def test_a_field_of_ones_own_called_bot_seed_still_opens(short_game):
+    fields = json.loads(Path(short_game).read_text()) | {"bot_seed": 7}
+    assert Record.from_json(json.dumps(fields)).bot_seed is None
