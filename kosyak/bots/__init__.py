@@ -13,7 +13,7 @@ from kosyak.engine import Strategy
 from kosyak.internal.exports import claim_exports
 
 BUILT_IN: Mapping[str, Strategy] = MappingProxyType(
-    {"random": random, "greedy": greedy, "strong": strong, "casual": casual}
+    {"random": random, "greedy": greedy, "casual": casual, "strong": strong}
 )
 """The bots that a server can seat, by name."""
 

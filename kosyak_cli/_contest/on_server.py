@@ -4,12 +4,11 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import partial
 
-from kosyak.engine import EndReason, Move, Result, View
+from kosyak.engine import PASS, CardPlayed, EndReason, Move, PileTaken, Result, SeatResigned, View
 from kosyak.internal.arena.entrants import Entrant, threads_for
 from kosyak.internal.arena.schedule import Fixture, Forfeit, Outcome, move_seed
 from kosyak.internal.bot_loading import BotError
 from kosyak.internal.terminal import Failure
-from kosyak.records import Record
 from kosyak_client import AsyncClient
 
 _TABLES_AT_ONCE = 32
@@ -71,4 +70,14 @@ async def _play(client: AsyncClient, fixture: Fixture, ask: _Ask) -> Outcome:
     result = next(filter(None, (run.result() for run in runs)))
     if result.reason is EndReason.ABORTED:
         raise Failure(f"game {table.game_id} was aborted on the server")
-    return Outcome(fixture, Record.from_json(await table.export()).verify(), tuple(forfeits))
+    # Not by `export`, since a server lets one caller have only a few long records made at once.
+    game = fixture.start()
+    for happening in (await table.view()).history:
+        match happening:
+            case CardPlayed(_, move):
+                game = game.play(move)
+            case PileTaken():
+                game = game.play(PASS)
+            case SeatResigned(seat):
+                game = game.resign(seat)
+    return Outcome(fixture, game, tuple(forfeits), table.game_id)

@@ -1,4 +1,8 @@
+import random
+from pathlib import Path
+
 from kosyak.engine import EndReason, Rules
+from kosyak.internal.arena.schedule import move_seed
 from kosyak.records import Record, RecordedMove, RecordedPlayer
 from tests.records.golden import GOLDEN, TEXT
 
@@ -20,3 +24,12 @@ def test_a_version_1_record_opens_and_verifies():
 
 def test_it_is_written_back_unchanged():
     assert Record.from_json(TEXT).to_json() == TEXT
+
+
+def test_a_contests_record_keeps_giving_its_bots_the_same_luck():
+    record = Record.from_json(
+        (Path(__file__).parents[1] / "data/record-v1-contest.json").read_bytes()
+    )
+    for game, made in zip(record.replay(), record.moves, strict=False):
+        random.seed(move_seed(record.bot_seed, game.turn))
+        assert random.choice(game.legal_moves) == made.move

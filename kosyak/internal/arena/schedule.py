@@ -48,6 +48,7 @@ class Outcome:
     fixture: Fixture
     game: Game
     forfeits: tuple[Forfeit, ...] = ()
+    game_id: str | None = None
 
     @property
     def winners(self) -> tuple[int, ...]:
@@ -56,7 +57,7 @@ class Outcome:
 
     def record(self) -> Record:
         players = [RecordedPlayer(name=bot) for bot in self.fixture.bots]
-        record = Record.of(self.game, players=players, seed=self.fixture.seed)
+        record = Record.of(self.game, game_id=self.game_id, players=players, seed=self.fixture.seed)
         return replace(record, bot_seed=self.fixture.bot_seed)
 
 

@@ -25,7 +25,7 @@ _DEFAULTS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONUNBUFFE
 _PYTHON_HOST = """import sys
 sys.path.append(sys.argv[1])
 from kosyak.internal.programs.python_host import main
-main(sys.argv[2], int(sys.argv[3]), bool(sys.argv[4]))"""
+main(sys.argv[2], bool(sys.argv[3]))"""
 
 
 class Program(ABC):
@@ -101,7 +101,7 @@ class _Python(Program):
         root, has_log = str(Path(kosyak.__file__).parents[1]), "yes" if self._log else ""
         # With -P, the files in the working folder hide no module.
         python = sys.executable, "-P", "-c", _PYTHON_HOST
-        return [*python, root, self._bot, str(os.getpid()), has_log]
+        return [*python, root, self._bot, has_log]
 
     def _await_loading(self, process: Process) -> None:
         self._sent, self._buffer = 0, io.BytesIO()

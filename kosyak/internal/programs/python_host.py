@@ -20,12 +20,12 @@ VIEWS_A_PICKLER = 1000
 """A pickler sends each card and event once, and a reference after that. It also keeps them all."""
 
 
-def main(bot_name: str, parent: int, shows_tracebacks: bool) -> None:
+def main(bot_name: str, shows_tracebacks: bool) -> None:
     views, answers = os.fdopen(os.dup(0), "rb"), os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     sys.stdout, sys.argv = sys.stderr, [bot_name.rpartition(":")[0]]
-    threading.Thread(target=_end_after, args=(parent,), daemon=True).start()
+    threading.Thread(target=_end_after, args=(os.getppid(),), daemon=True).start()
 
     def complain(error: BotError) -> None:
         if shows_tracebacks:
