@@ -37,7 +37,10 @@ def bot(text: str, link: str, stay: bool, tls_ca: Path | None) -> None:
             if not seat.view().is_newcomer:
                 _play(name, play, seat)
             elif not stay:
-                raise Failure("this seat is yours from the next game: add --stay to wait for it")
+                raise Failure(
+                    "this seat is yours from the next game, which has not been dealt yet: "
+                    "add --stay to wait for it"
+                )
             if not stay:
                 return
             click.echo("Waiting for the next game. Ctrl-C leaves.")

@@ -3,6 +3,7 @@
 import re
 import shlex
 import signal
+import sys
 
 import pytest
 import trustme
@@ -94,3 +95,10 @@ def test_a_bot_that_stays_plays_the_rematch_through_a_restart(web_server, client
         robot.process.send_signal(signal.SIGINT)
         status, errors = robot.ending()
     assert status == 0 and set(re.findall(r"127.0.0.1:\d+", errors)) <= {web_server.http_address}
+
+
+def test_a_command_plays_a_seat(client):
+    source = "import json, sys\nfor line in sys.stdin: print(json.loads(line)['legal_moves'][0])"
+    seat = client.create_game(["robot", Bot("greedy")], **DEAL).seat(0)
+    bot = "mine=cmd:" + shlex.join([sys.executable, "-c", source])
+    assert "mine won." in kosyak("bot", bot, seat.link).stdout
