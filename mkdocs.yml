@@ -7,7 +7,7 @@ nav:
   - Kosyak: README.md
   - Playing: [docs/rules.md, docs/web.md, docs/terminal.md]
   - Programming: [docs/glossary.md, docs/api.md, docs/sdk.md, docs/records.md]
-  - Writing bots: [docs/tutorial.md, docs/bots.md, docs/opponents.md]
+  - Writing bots: [docs/tutorial.md, docs/bots.md, docs/contests.md, docs/opponents.md]
   - Running a server:
       [docs/operations.md, docs/monitoring.md, docs/deployment.md, docs/performance.md, docs/soak.md]
   - docs/architecture.md

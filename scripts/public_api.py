@@ -13,6 +13,7 @@ PUBLIC_MODULES = [
     "kosyak_client",
     "kosyak.engine",
     "kosyak.bots",
+    "kosyak.arena",
     "kosyak.records",
     "kosyak.rl",
     "kosyak_service.testing",
@@ -33,6 +34,9 @@ def breakages(old: Path, new: Path) -> Iterator[griffe.Breakage]:
     # In 0.1.0 the blocking client's methods were made by assignment, and read as attributes.
     harmless = (griffe.Kind.ATTRIBUTE, griffe.Kind.FUNCTION)
     for module in PUBLIC_MODULES:
+        package, _, name = module.partition(".")
+        if name and name not in before[package].members:
+            continue  # It is newer than that release.
         for breakage in griffe.find_breaking_changes(before[module], after[module]):
             is_blocking = breakage.obj.canonical_path.startswith("kosyak_client._blocking.")
             if not (is_blocking and (breakage.old_value, breakage.new_value) == harmless):

@@ -54,8 +54,7 @@ class Timers:
         """The version of each table that has a timer, a task, or a fault that is logged."""
         self._timers: dict[str, asyncio.Handle] = {}
         self._tasks = tasks
-        # Tables of bots would take all the time there is, so only a few of them move at once.
-        self._backlogs = {True: Backlog(tasks, at_once=256), False: Backlog(tasks, at_once=8)}
+        self._backlogs: dict[tuple[bool, str], Backlog] = {}
         tables.committed.listen(self._schedule)
 
     def close(self) -> None:
@@ -67,9 +66,9 @@ class Timers:
         grace = _GRACE_SECONDS if store.shared else 0
         times = now - int(grace * SECOND), now - self._settings.idle_timeout
         loop = asyncio.get_running_loop()
-        for has_people, backlog in self._backlogs.items():
-            if not has_people and len(backlog) > 1000:
-                continue
+        bots_behind = sum(len(each) for (people, _), each in self._backlogs.items() if not people)
+        for has_people in (True, False) if bots_behind < 1000 else (True,):
+            backlog = self._backlog(has_people, "")
             limit = 2**31 if has_people else 5000
             for table_id, version, game_id in await store.read(
                 _OVERDUE, *times, int(has_people), limit
@@ -90,12 +89,23 @@ class Timers:
             self._attended[table.id] = table.version
             # By id: a timer that held its table would keep it in memory past the cache's bound.
             work = partial(self._attend, table.id, table.version, table.game_id)
-            fire = partial(self._backlogs[table.log.has_people()].add, work)
+            backlog = self._backlog(table.log.has_people(), table.log.bot_to_move() or "clock")
+            fire = partial(backlog.add, work)
             self._timers[table.id] = self._clock.call_at(due_at, fire)
 
+    def _backlog(self, has_people: bool, mover: str) -> Backlog:
+        """One for each bot, so that a slow one holds up only its own games."""
+        if (has_people, mover) not in self._backlogs:
+            # Tables of bots would take all the time there is, so only a few of them move at once.
+            at_once = 256 if has_people else 8
+            self._backlogs[has_people, mover] = Backlog(self._tasks, at_once=at_once)
+        return self._backlogs[has_people, mover]
+
     def _due_at(self, log: GameLog) -> int:
-        pauses = self._store.pauses
-        return log.due_at(pauses) or pauses.deadline(log.active_at, self._settings.idle_timeout)
+        return log.due_at(self._store.pauses) or self._expires_at(log.active_at)
+
+    def _expires_at(self, idle_since: int) -> int:
+        return self._store.pauses.deadline(idle_since, self._settings.idle_timeout)
 
     def _release(self, table_id: str, version: int) -> None:
         if self._attended.get(table_id) == version:
@@ -123,7 +133,8 @@ class Timers:
             if self._attended.get(table_id) == version:
                 # It stays overdue in the store, where any server that has the bot finds it.
                 forget = partial(self._release, table_id, version)
-                self._timers[table_id] = self._clock.call_at(self._clock.now() + _HOUR, forget)
+                again = self._clock.now() + min(_HOUR, self._settings.idle_timeout)
+                self._timers[table_id] = self._clock.call_at(again, forget)
             return
         except Exception as error:
             as_refusal(error, game_id=game_id)
@@ -165,7 +176,9 @@ class Timers:
             if move not in log.game.legal_moves:
                 raise ValueError("an illegal move")
         except (TryAgain, MissingBot):
-            raise
+            if self._clock.now() < self._expires_at(log.active_at + log.setup.bot_pace):
+                raise
+            return partial(log.aborted, pb.ABORT_CAUSE_IDLE)
         except Exception as error:
             # Without the error's own text, which could quote the bot's hand.
             logger.error(

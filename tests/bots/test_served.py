@@ -111,6 +111,16 @@ def test_a_game_waits_through_a_restart_without_its_bot(tmp_path):
         Record.from_json(seat.export()).verify()
 
 
+def test_a_game_whose_bot_never_comes_back_expires(tmp_path):
+    store = "--store", str(tmp_path / "games.db")
+    with running_server(*store, "--bot", "own=greedy") as server, Client(server.address) as client:
+        seat = client.create_game(["Аня", Bot("own")], **DEAL).seat(0)
+    with running_server(*store, "--idle-timeout", "3s") as server, Client(server.address) as client:
+        seat = client.seat(seat.game_id, seat.token)
+        seat.play("QH", turn=1)
+        assert not seat.wait().winners and seat.view().abort_cause == "idle"
+
+
 def test_a_replica_that_has_the_bot_moves_for_one_that_lacks_it(postgres):
     store = "--store", postgres.new_database()
     with (
