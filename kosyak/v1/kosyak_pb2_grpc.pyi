@@ -22,7 +22,8 @@ seat, so a backend need not store seat tokens. It works where the seat's current
 to an API key. It gets NOT_ALLOWED otherwise, and if the id holds no seat there, or several.
 
 Retries. Where a request has an idempotency_secret, it is a fresh random UUID or 32 to 128 hex
-digits, such as an HMAC. Tokens follow from it, so it must never be a public id.
+digits, such as an HMAC. Tokens follow from it, so it must never be a public id. Such a request
+is safe to send again only with its secret.
 
 Errors. A refusal changes nothing. It carries a google.rpc.ErrorInfo with the domain "kosyak",
 and the same reason in a plain `kosyak-reason` trailer. Where several apply, the first wins:

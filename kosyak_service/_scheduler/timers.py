@@ -54,6 +54,7 @@ class Timers:
         """The version of each table that has a timer, a task, or a fault that is logged."""
         self._timers: dict[str, asyncio.Handle] = {}
         self._tasks = tasks
+        self._newer_than_the_sweep: set[str] = set()
         self._backlogs: dict[tuple[bool, str], Backlog] = {}
         tables.committed.listen(self._schedule)
 
@@ -69,11 +70,13 @@ class Timers:
         bots_behind = sum(len(each) for (people, _), each in self._backlogs.items() if not people)
         for has_people in (True, False) if bots_behind < 1000 else (True,):
             backlog = self._backlog(has_people, "")
+            self._newer_than_the_sweep.clear()
             limit = 2**31 if has_people else 5000
             for table_id, version, game_id in await store.read(
                 _OVERDUE, *times, int(has_people), limit
             ):
-                if (attended := self._attended.get(table_id, 0)) != version:
+                attended = self._attended.get(table_id, 0)
+                if attended != version and table_id not in self._newer_than_the_sweep:
                     self._release(table_id, attended)
                     self._attended[table_id] = version
                     # The wait lets a replica whose commit was slow tell of that pause first.
@@ -82,6 +85,7 @@ class Timers:
 
     def _schedule(self, table: Table, horizon: float = _TIMER_HORIZON) -> None:
         self._release(table.id, self._attended.get(table.id, 0))
+        self._newer_than_the_sweep.add(table.id)
         if not (table.log and table.is_live):
             return
         due_at = self._due_at(table.log)

@@ -58,7 +58,7 @@ class Archive:
 
     async def erase(self, game_id: str, *, even_if_live: bool = False) -> bool:
         """False if it is live, and was left alone."""
-        return await self._edit(game_id, self._erasure, even_if_live)
+        return await self._edit(game_id, self._erasure, even_if_live, "game deleted")
 
     async def forget(self, player_id: str, game_id: str) -> bool:
         """False if the game is live, and was left alone."""
@@ -71,7 +71,7 @@ class Archive:
             rows = rewriting(old, new, stored.created_at)
             return Change(head.stamp, _next(head)._replace(access=keys.encoded), rows)
 
-        return await self._edit(game_id, blanking, even_if_live=False)
+        return await self._edit(game_id, blanking, even_if_live=False, event="")
 
     async def scrub(self) -> None:
         await self._store.scrub()
@@ -90,14 +90,14 @@ class Archive:
         return bool(due)
 
     async def _edit(
-        self, game_id: str, edit: Callable[[str, _Stored], Change], even_if_live: bool
+        self, game_id: str, edit: Callable[[str, _Stored], Change], even_if_live: bool, event: str
     ) -> bool:
         while (stored := await self._read(game_id)).setup is not None:
             if stored.ended_at is None and not even_if_live:
                 return False
             if await self._tables.submit(edit(game_id, stored)):
-                if edit == self._erasure:
-                    logger.info("game deleted", game_id=game_id)
+                if event:
+                    logger.info(event, game_id=game_id)
                 break
         return True
 

@@ -65,6 +65,8 @@ def target_of(url: str) -> Target:
         raise StartupError(f"{_NOT_VALID}: in a password, write @ as %40 and / as %2F")
     if not all("=" in pair for pair in query.split("&") if pair):
         raise StartupError(f"{_NOT_VALID}: each option needs a name, = and a value")
+    # To psql a + is itself. Elsewhere than in a password, release 0.1.0's space is the likelier.
+    query = re.sub(r"password=[^&]*", lambda option: option[0].replace("+", "%2B"), query)
     options = dict(parse_qsl(query))
     # The event loop would wrap such a port round, and connect to another.
     ports = re.findall(r":([^:,\]]+)(?:,|$)", f"{hosts},{options.get('host', '')}")

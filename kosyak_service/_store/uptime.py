@@ -26,6 +26,7 @@ class Uptime:
         self._last_mark = 0
         self._was_down = False
         self._read_up_to = 0
+        self._last_read: set[Span] = set()
 
     def note_outage(self) -> None:
         """However short the silence before the next mark is, it counts."""
@@ -69,9 +70,10 @@ class Uptime:
         return "SELECT began_at, ended_at FROM kosyak_pauses WHERE ended_at > $1", (since,)
 
     def learn(self, rows: Sequence[Row]) -> None:
-        if rows:
-            self.pauses = self.pauses.including((began, ended) for began, ended in rows)
-            self._read_up_to = max(ended for _, ended in rows)
+        spans = {(began, ended) for began, ended in rows}
+        if spans - self._last_read:
+            self.pauses = self.pauses.including(spans)
+            self._read_up_to, self._last_read = max(ended for _, ended in spans), spans
 
     def _add(self, length: int) -> None:
         now = self._clock.now()

@@ -38,6 +38,8 @@ class Attendance:
 
     shown_up: frozenset[int] = frozenset()
     clock_started: bool = False
+    arrivals: tuple[tuple[int, int], ...] = ()
+    """Each seat that changed hands, and after how many turns."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -104,7 +106,8 @@ class GameLog:
         log = self._record(game, self._news(game, mover), now)
         if mover == pb.MOVER_CLOCK and game.result is None:
             seat = log.turns[-1].seat
-            movers = [turn.mover for turn in log.turns if turn.seat == seat]
+            since = dict(self.attendance.arrivals).get(seat, 0)
+            movers = [turn.mover for turn in log.turns[since:] if turn.seat == seat]
             if movers[-_TIMEOUTS_TO_RESIGN:] == [pb.MOVER_CLOCK] * _TIMEOUTS_TO_RESIGN:
                 return log.resigned(seat, pb.MOVER_CLOCK, now)
         return log
@@ -218,6 +221,10 @@ class GameLog:
                 case "seat_shown_up":
                     shown_up = attendance.shown_up | {event.seat_shown_up.seat}
                     attendance = replace(attendance, shown_up=shown_up)
+                case "seat_changed" | "invitation_accepted" as kind:
+                    arrival = getattr(event, kind).seat, len(self.turns) + len(turns)
+                    arrivals = dict([*attendance.arrivals, arrival])
+                    attendance = replace(attendance, arrivals=tuple(arrivals.items()))
                 case "clock_started":
                     attendance, turn_started_at = replace(attendance, clock_started=True), time
                 case "game_ended":

@@ -7,6 +7,8 @@ from operator import itemgetter
 
 # After a pause, clients need a moment to connect again.
 _LEAST_TIME_LEFT = 5_000_000
+# Or a short pause every few seconds would keep every clock from running out.
+_MOST_TOP_UPS = 3
 
 Span = tuple[int, int]
 """When it began and when it ended, in microseconds."""
@@ -32,10 +34,12 @@ class Pauses:
 
     def deadline(self, start: int, allowed: int) -> int:
         """When a clock that was started at `start` runs out."""
-        deadline = start + allowed
+        deadline, top_ups = start + allowed, 0
         for began, ended in self.spans[bisect_right(self.spans, start, key=itemgetter(1)) :]:
             if began >= deadline:
                 break
-            moved = deadline + ended - max(began, start)
-            deadline = max(moved, ended + min(allowed, _LEAST_TIME_LEFT))
+            deadline += ended - max(began, start)
+            least = ended + min(allowed, _LEAST_TIME_LEFT)
+            if deadline < least and top_ups < _MOST_TOP_UPS:
+                deadline, top_ups = least, top_ups + 1
         return deadline

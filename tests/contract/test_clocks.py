@@ -87,6 +87,19 @@ async def test_three_timeouts_in_a_row_resign_a_seat(own_server, clock, own_move
         assert list(ended.game_ended.result.winners) == [1]
 
 
+async def test_a_guest_does_not_inherit_the_empty_seats_timeouts(own_server, clock):
+    async with own_server() as api:
+        hands, players = ("2C 2D 2H 2S 7C 7D", "10S 10D"), [{"open": True}, {}]
+        game = await api.create(*hands, players=players, turn_timeout=MINUTE)
+        await game.ask("StartClock", game.host)
+        for turn in (1, 3, 5):
+            if turn == 5:
+                await game.ask("AcceptInvitation", game.created.invitations[0])
+            clock.advance(60)
+            await game.wait_until(lambda view, turn=turn: view.turn > turn)
+            assert not (await game.play("pass")).seats[0].resigned
+
+
 async def test_a_move_that_races_its_deadline_is_made_once(own_server, clock):
     async with own_server() as api:
         movers = set()

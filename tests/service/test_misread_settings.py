@@ -12,6 +12,7 @@ from kosyak_service import _server
 from kosyak_service._misreadings import check_store, warnings_about
 from kosyak_service._settings import StartupError
 from kosyak_service._store.postgres import Postgres as Database
+from kosyak_service._store.postgres_url import target_of
 from kosyak_service.testing import running_server
 from tests.harness.postgres import Postgres
 from tests.service.test_startup import one_line_of_failure, settings
@@ -125,6 +126,10 @@ def test_a_security_option_in_the_environment_is_not_dropped_either(monkeypatch)
     monkeypatch.setenv("PGCHANNELBINDING", "require")
     with pytest.raises(StartupError, match="PGCHANNELBINDING=require"):
         Database("postgresql://127.0.0.1/cards")
+
+
+def test_a_plus_in_a_password_is_no_space():
+    assert target_of("postgresql://127.0.0.1/cards?password=a+b").url.endswith("password=a%2Bb")
 
 
 def test_a_password_that_cuts_the_url_in_two_is_not_tried_as_a_host():
