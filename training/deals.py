@@ -3,7 +3,7 @@
 import numpy as np
 
 from kosyak.engine import pack
-from kosyak.internal.strong.belief import COUNTS, HABITS, first_belief
+from kosyak.internal.strong.belief import COUNTS, HABITS, STRICT_AT_FIRST, first_belief
 from kosyak.internal.strong.features import RING, Positions
 from training.simulator import ACTIONS, GREEDY, LEARNER, LOOSE, RANDOM, RIVAL, SEATS, Games
 
@@ -59,7 +59,7 @@ def new_games(
     sizes[np.arange(len(game)), observer] = set_aside[game].sum(axis=1)
     beliefs[game, observer] = first_belief(unseen, sizes)[:, :, None]
     # A rival takes everyone for `greedy`, as the `strong` of version 0.1.0 did.
-    log_odds = np.where(kinds == RIVAL, 1e9, 0.0)[..., None].repeat(SEATS, axis=2)
+    log_odds = np.where(kinds == RIVAL, 1e9, STRICT_AT_FIRST)[..., None].repeat(SEATS, axis=2)
     legal, over = np.zeros((size, ACTIONS), bool), np.zeros(size, bool)
     return Games(at, hands, kinds, beliefs, log_odds, set_aside, deadlock_turns, legal, over)
 

@@ -1,4 +1,4 @@
-"""Measures a network in the simulator, which plays about twenty times faster than the arena."""
+"""Measures a network in the simulator, which is many times faster than the arena."""
 
 import argparse
 from pathlib import Path

@@ -67,7 +67,7 @@ def test_it_tells_greedy_from_a_player_with_other_habits():
         *_, game, _ = course_of(standard_game(seed, 3), greedy, greedy, casual)
         strictness.append(policy.position(game.view(0)).strictness[0])
     _, of_greedy, of_casual = np.mean(strictness, axis=0)
-    assert of_casual < 0.4 and of_greedy > 0.7
+    assert of_greedy > of_casual + 0.3
 
 
 def test_every_legal_move_has_a_chance_and_its_own_move_has_the_best():

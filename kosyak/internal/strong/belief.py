@@ -46,6 +46,8 @@ PREFERENCE = np.array([[_STRICT, _LOOSE**0.2], [_STRICT, _LOOSE]])
 """[lead or follow, habit, count, other]: how likely a rank held `count` times is chosen over one
 held `other` times."""
 HABITS = 2
+STRICT_AT_FIRST = 2.0
+"""The log-odds that a seat is strict, before it has played."""
 
 
 def first_belief(unseen: Integers, sizes: Integers) -> Chances:
@@ -76,7 +78,7 @@ class Belief:
         self._sizes = np.array(started.card_counts)
         self._sizes[view.seat] = len(cards) - sum(started.card_counts)
         self._chances = first_belief(self._elsewhere, self._sizes)[:, None].repeat(HABITS, axis=1)
-        self._strict_log_odds = np.zeros(len(self._sizes))
+        self._strict_log_odds = np.full(len(self._sizes), STRICT_AT_FIRST)
 
     def catch_up(self, history: tuple[Happening, ...]) -> None:
         """Takes in a history that goes on from the one already seen."""
