@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.harness.api import eventually
 from tests.harness.postgres import Postgres, search_path
 from tests.harness.tools import require
 from tests.soak import faults
@@ -30,29 +31,29 @@ async def go_back_unannounced(cluster, ledger, random):
     await faults.fail_over(cluster, Ledger(), random)
 
 
-def planted(sql):
-    async def plant(cluster, ledger, random):
-        await cluster.sql(sql)
-
-    return plant
+async def damage_finished_games(cluster, ledger, random):
+    sql = """DELETE FROM kosyak_events WHERE sequence = 2
+        AND game_id IN (SELECT id FROM kosyak_games WHERE ended_at IS NOT NULL) RETURNING game_id"""
+    await eventually(lambda: cluster.sql(sql))
 
 
 def triggered(table, when, instead="RETURN NULL"):
-    return planted(
-        f"""CREATE FUNCTION bug() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {instead}; END $$;
-            CREATE TRIGGER bug BEFORE INSERT OR UPDATE ON {table}
-            FOR EACH ROW WHEN ({when}) EXECUTE FUNCTION bug()"""
-    )
+    async def plant(cluster, ledger, random):
+        await cluster.sql(
+            f"""CREATE FUNCTION bug() RETURNS trigger LANGUAGE plpgsql
+                AS $$ BEGIN {instead}; END $$;
+                CREATE TRIGGER bug BEFORE INSERT OR UPDATE ON {table}
+                FOR EACH ROW WHEN ({when}) EXECUTE FUNCTION bug()"""
+        )
+
+    return plant
 
 
 PLANTED = {
     "lost move": go_back_unannounced,
     "wrong feed": triggered("kosyak_results", "NEW.stamp % 2 = 0"),
     "missed turn": triggered("kosyak_tables", "true", "NEW.lane = NULL; RETURN NEW"),
-    "damaged game": planted(
-        """DELETE FROM kosyak_events WHERE sequence = 2
-           AND game_id IN (SELECT id FROM kosyak_games WHERE ended_at IS NOT NULL)"""
-    ),
+    "damaged game": damage_finished_games,
 }
 
 
