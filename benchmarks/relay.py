@@ -18,12 +18,13 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak.v1.kosyak_pb2_grpc import KosyakServiceServicer, add_KosyakServiceServicer_to_server
 
 _HEARTBEAT_SECONDS = 10
+_HEARTBEAT = pb.StreamEventsResponse()
 _PLAYS = [pb.PlayedCard(card=pb.Card(rank=pb.RANK_TWO, suit=pb.SUIT_CLUBS))]
 
 
-def _update(seat: int, turn: int) -> pb.StreamEventsResponse:
+def _update(game_id: str, seat: int, turn: int) -> pb.StreamEventsResponse:
     plays = _PLAYS if turn % 2 == seat else None
-    return pb.StreamEventsResponse(game=pb.Game(turn=turn, legal_plays=plays))
+    return pb.StreamEventsResponse(game=pb.Game(game_id=game_id, turn=turn, legal_plays=plays))
 
 
 class Journal:
@@ -71,7 +72,8 @@ class Relay(KosyakServiceServicer):
 
     async def StreamEvents(self, request: Any, context: Any) -> Any:
         queues = self._queues[request.game_id]
-        seat, turn = len(queues), self._turns.get(request.game_id, 1)
+        token = dict(context.invocation_metadata())["authorization"]
+        seat, turn = int(token[-1]), self._turns.get(request.game_id, 1)
         queues.append(queue := asyncio.Queue[int]())
 
         def beat() -> None:
@@ -80,7 +82,7 @@ class Relay(KosyakServiceServicer):
 
         asyncio.get_running_loop().call_later(_HEARTBEAT_SECONDS, beat)
         while True:
-            await context.write(_update(seat, turn) if turn else pb.StreamEventsResponse())
+            await context.write(_update(request.game_id, seat, turn) if turn else _HEARTBEAT)
             turn = await queue.get()
 
 
