@@ -1,6 +1,7 @@
 """One caller's work never stalls or ends another's game. The benchmarks have the times."""
 
 import asyncio
+import math
 import os
 import resource
 from uuid import uuid4
@@ -10,6 +11,7 @@ from prometheus_client import REGISTRY
 
 from kosyak.internal.errors import TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service import _fair_queue
 from kosyak_service._fair_queue import FairQueue
 from kosyak_service._store import catalog
 from kosyak_service._store.store import Store
@@ -42,6 +44,32 @@ async def test_callers_take_turns_and_the_excess_is_refused():
     assert "".join(served) == "aabca"
     assert REGISTRY.get_sample_value("kosyak_shed_total", {"limit": "things"}) == 2
     await work("e")
+
+
+async def test_a_long_line_that_keeps_growing_is_a_rush(monkeypatch):
+    monkeypatch.setattr(_fair_queue, "_last_rush_at", 0)
+    queue = FairQueue("crowds", at_once=1, most_a_caller=100, most=100)
+
+    async def work():
+        async with queue.turn("one caller"):
+            await asyncio.sleep(0)
+
+    for calls, is_a_rush in ((60, False), (70, True)):
+        await asyncio.gather(*(work() for _ in range(calls)))
+        assert (_fair_queue._last_rush_at > 0) == is_a_rush
+
+
+async def test_a_clock_waits_while_a_burst_of_calls_may_hide_the_move(monkeypatch):
+    clock = ManualClock()
+    async with server_in_this_process("memory", "grpc", clock) as api:
+        game = await api.create("2C 7S", "8S 9S", turn_timeout={"seconds": 5})
+        await game.ask("StartClock", game.host)
+        monkeypatch.setattr(_fair_queue, "_last_rush_at", math.inf)
+        clock.advance(5)
+        await (await api.create(players=[{"bot": "greedy"}, {}], dealer=1)).wait_until(
+            lambda view: view.turn > 1
+        )
+        assert (await game.move(0, 1, "7S")).turn == 2
 
 
 async def test_a_host_cannot_make_a_table_grow_without_end(monkeypatch):
