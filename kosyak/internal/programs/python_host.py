@@ -4,6 +4,7 @@ It reads pickled pairs of a view and a seed. It answers its loading, and then ea
 line of text: a move and its CPU nanoseconds, or `!` and an error as JSON.
 """
 
+import io
 import json
 import os
 import pickle
@@ -24,6 +25,9 @@ def main(bot_name: str, shows_tracebacks: bool) -> None:
     views, answers = os.fdopen(os.dup(0), "rb"), os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    if isinstance(sys.stderr, io.TextIOWrapper):
+        # A line at a time, even with PYTHONUNBUFFERED: several processes may share the log.
+        sys.stderr.reconfigure(line_buffering=True, write_through=False)
     sys.stdout, sys.argv = sys.stderr, [bot_name.rpartition(":")[0]]
     threading.Thread(target=_end_after, args=(os.getppid(),), daemon=True).start()
 
