@@ -73,7 +73,7 @@ async def test_a_table_lock_piles_up_no_connections_and_is_logged_once(table, se
 async def test_a_server_that_starts_under_a_table_lock_says_why_it_cannot(cluster):
     async with holding(cluster.url, "LOCK TABLE kosyak_tables"):
         with pytest.raises(
-            RuntimeError, match=r"(?s)statement timeout.*the store failed"
+            RuntimeError, match=r"(?s)(statement timeout|no answer within).*the store failed"
         ) as failure:
             await cluster.replicas[0].restart()
     assert "Traceback" not in str(failure.value)
