@@ -1,29 +1,12 @@
 """Lets costly work in a little at a time, so that it never crowds out the moves."""
 
 import asyncio
-import time
 from collections import OrderedDict, deque
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 
 from kosyak.internal.errors import TryAgain
 from kosyak_service import _metrics
-
-# Calls that come closer together than this have been waiting for us to take them.
-_RUSH_GAP_SECONDS = 0.01
-_RUSH_LINE = 64
-_last_rush_at = 0.0
-
-
-async def let_a_rush_pass(most_seconds: float = 0.25) -> None:
-    """Waits while a burst of calls is still coming in.
-
-    gRPC hands over one call at a time, in order. A move may be behind the burst, and whatever else
-    the server does meanwhile makes that move wait longer.
-    """
-    give_up_at = time.monotonic() + most_seconds
-    while time.monotonic() < min(give_up_at, _last_rush_at + _RUSH_GAP_SECONDS):
-        await asyncio.sleep(_RUSH_GAP_SECONDS)
 
 
 class FairQueue:
@@ -42,18 +25,12 @@ class FairQueue:
         else:
             await self._wait(caller)
         try:
-            if len(self._lines.get(caller, ())) >= _RUSH_LINE:
-                await let_a_rush_pass()
             yield
         finally:
             self._pass_on()
 
     async def _wait(self, caller: Hashable) -> None:
-        global _last_rush_at
-        line = len(self._lines.get(caller, ()))
-        if line >= _RUSH_LINE:
-            _last_rush_at = time.monotonic()
-        if not self._room or line >= self._most_a_caller:
+        if not self._room or len(self._lines.get(caller, ())) >= self._most_a_caller:
             _metrics.SHED.labels(self._work).inc()
             raise TryAgain(f"too many {self._work} are waiting: send the same call again shortly")
         called = asyncio.get_running_loop().create_future()

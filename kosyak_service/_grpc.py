@@ -39,6 +39,9 @@ _WINDOW_BYTES = 16 * 1024
 _READ_AT_ONCE = 32
 # Of a StreamSeats request that is all empty commands.
 _GROWTH_WHEN_PARSED = 25
+# gRPC hands calls over in order, with one line for each registered method and one for the rest. So
+# a move never waits behind a burst of something else. Each line adds to the cost of every call.
+_WITH_A_LINE_OF_THEIR_OWN = "Play", "Pass", "GetGame", "CreateGame"
 _TOO_SLOW = (
     "the server stopped waiting for this call's request (--request-timeout, "
     "--connection-timeout, --max-pending-bytes, --max-waiting-calls): send it again"
@@ -61,6 +64,8 @@ class GrpcDoor:
         self._server.add_generic_rpc_handlers(
             [grpc.method_handlers_generic_handler(*each) for each in services.items()]
         )
+        own_lines = {name: services[_SERVICE][name] for name in _WITH_A_LINE_OF_THEIR_OWN}
+        self._server.add_registered_method_handlers(_SERVICE, own_lines)
 
     async def start(self) -> Address:
         listen = self._settings.listen

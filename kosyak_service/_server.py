@@ -93,6 +93,8 @@ async def _serve_until_signal(settings: Settings) -> None:
         # Start-up's objects live for good, and a move's die young without the collector's help.
         gc.freeze()
         gc.set_threshold(20_000, 20, 50)
+        # A move takes the GIL dozens of times. Beside a long export, each would wait for 5 ms.
+        sys.setswitchinterval(0.0005)
         _logs.always("listening", version=version("kosyak"), pid=os.getpid(), **addresses)
         if settings.open:
             scheme = "https" if settings.tls_cert else "http"

@@ -32,6 +32,7 @@ QUIET_SECONDS = 2
 FLOOD_SECONDS = 6
 SECONDS_BETWEEN_MOVES = 0.01
 TURN_TIMEOUT = timedelta(seconds=5)
+_GAMES = 50
 
 
 class Target(NamedTuple):
@@ -90,6 +91,7 @@ async def measure(name: str) -> Outcome:
             await loop.run_in_executor(flooder, _raise_file_limit)
             await loop.run_in_executor(flooder, _send_for, 0, name, target)
             bystander = _Bystander(server.address, server.pid)
+            await bystander.create_games()
             quiet = await bystander.play_until(asyncio.create_task(asyncio.sleep(QUIET_SECONDS)))
             flooded = await bystander.play_until(
                 loop.run_in_executor(flooder, _send_for, FLOOD_SECONDS, name, target)
@@ -122,8 +124,15 @@ class _Bystander:
         self._players, self._server = Players([address]), psutil.Process(pid)
         self._stub = self._players.stubs[0]
         self._created: pb.CreateGameResponse | None = None
+        self._unplayed: list[pb.CreateGameResponse] = []
         self._sequence = self._seat = 0
         self.turns_lost = self.peak_bytes = 0
+
+    async def create_games(self) -> None:
+        """Before the flood, since a new game would have to wait its turn among the flood's."""
+        new = pb.CreateGameRequest(players=[pb.Player()] * 2, turn_timeout=TURN_TIMEOUT)
+        for _ in range(_GAMES):
+            self._unplayed.append(await self._stub.CreateGame(new, metadata=bearer(API_KEY)))
 
     async def close(self) -> None:
         await self._players.close()
@@ -187,10 +196,7 @@ class _Bystander:
 
     async def _view(self) -> pb.Game:
         if not self._created:
-            new = pb.CreateGameRequest(players=[pb.Player()] * 2, turn_timeout=TURN_TIMEOUT)
-            self._created = await self._stub.CreateGame(new, metadata=bearer(API_KEY))
-            self._sequence = 0
-        assert self._created
+            self._created, self._sequence = self._unplayed.pop(), 0
         request = pb.GetGameRequest(
             game_id=self._created.game.game_id, after_sequence=self._sequence
         )

@@ -15,7 +15,6 @@ from kosyak.internal.errors import GameNotFound, TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service import _metrics
 from kosyak_service._clock import SECOND, Clock
-from kosyak_service._fair_queue import let_a_rush_pass
 from kosyak_service._faults import as_refusal
 from kosyak_service._logs import logger
 from kosyak_service._scheduler.bots import Bots, MissingBot
@@ -30,7 +29,6 @@ from kosyak_service._table.table import Table
 _TIMER_HORIZON = 300 * SECOND
 # The replica that has the timer gets this long to use it, and as long again once it is found late.
 _GRACE_SECONDS = 0.5
-_LONGEST_RUSH_SECONDS = 10
 _HOUR = 3600 * SECOND
 _OVERDUE = """
     SELECT id, version, game_id FROM kosyak_tables
@@ -153,10 +151,7 @@ class Timers:
             return False
         if not log.bot_to_move():
             # Nobody may lose a turn to a time in which no server could take their move.
-            await let_a_rush_pass(_LONGEST_RUSH_SECONDS)
             await self._store.beat()
-        elif not log.has_people():
-            await let_a_rush_pass()
         pauses, now = self._store.pauses, self._clock.now()
         if now < self._due_at(log):
             return False

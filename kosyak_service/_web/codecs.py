@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from typing import Any, NamedTuple
 
 from google.protobuf import json_format
@@ -10,6 +11,7 @@ from google.protobuf.message import Message
 # Many times what any request has. Each takes far longer to convert than to parse.
 _MOST_JSON_VALUES = 2000
 _ENTRIES_AT_A_TIME = 8
+_SLICE_SECONDS = 0.001
 
 
 class Reply(NamedTuple):
@@ -54,13 +56,17 @@ class JsonCodec:
 async def with_json(reply: Reply) -> Reply:
     """Converts a long reply a few entries at a time, since in one go it would stall every game."""
     message, parts = reply.kind.FromString(reply.encoded), []
+    rested_at = time.perf_counter()
     for field, entries in message.ListFields():
         if field.message_type and not isinstance(entries, Message):
             texts: list[str] = []
             for start in range(0, len(entries), _ENTRIES_AT_A_TIME):
                 some = entries[start : start + _ENTRIES_AT_A_TIME]
                 texts += map(_dumps, map(json_format.MessageToDict, some))
-                await asyncio.sleep(0)
+                if time.perf_counter() - rested_at > _SLICE_SECONDS:
+                    # Not sleep(0): a loop that never idles keeps the GIL from the commit's thread.
+                    await asyncio.sleep(_SLICE_SECONDS)
+                    rested_at = time.perf_counter()
             parts.append(f'"{field.json_name}":[{",".join(texts)}]')
             message.ClearField(field.name)
     parts.append(_dumps(json_format.MessageToDict(message))[1:-1])

@@ -1,18 +1,19 @@
 """One caller's work never stalls or ends another's game. The benchmarks have the times."""
 
 import asyncio
-import math
 import os
 import resource
 from uuid import uuid4
 
+import grpc
 import pytest
+from packaging.version import Version
 from prometheus_client import REGISTRY
 
 from kosyak.internal.errors import TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service import _fair_queue
 from kosyak_service._fair_queue import FairQueue
+from kosyak_service._service import Service
 from kosyak_service._store import catalog
 from kosyak_service._store.store import Store
 from kosyak_service._table import keys, seating
@@ -46,30 +47,19 @@ async def test_callers_take_turns_and_the_excess_is_refused():
     await work("e")
 
 
-async def test_a_long_line_that_keeps_growing_is_a_rush(monkeypatch):
-    monkeypatch.setattr(_fair_queue, "_last_rush_at", 0)
-    queue = FairQueue("crowds", at_once=1, most_a_caller=100, most=100)
-
-    async def work():
-        async with queue.turn("one caller"):
-            await asyncio.sleep(0)
-
-    for calls, is_a_rush in ((60, False), (70, True)):
-        await asyncio.gather(*(work() for _ in range(calls)))
-        assert (_fair_queue._last_rush_at > 0) == is_a_rush
-
-
-async def test_a_clock_waits_while_a_burst_of_calls_may_hide_the_move(monkeypatch):
-    clock = ManualClock()
-    async with server_in_this_process("memory", "grpc", clock) as api:
-        game = await api.create("2C 7S", "8S 9S", turn_timeout={"seconds": 5})
-        await game.ask("StartClock", game.host)
-        monkeypatch.setattr(_fair_queue, "_last_rush_at", math.inf)
-        clock.advance(5)
-        await (await api.create(players=[{"bot": "greedy"}, {}], dealer=1)).wait_until(
-            lambda view: view.turn > 1
-        )
-        assert (await game.move(0, 1, "7S")).turn == 2
+@pytest.mark.skipif(Version(grpc.__version__) < Version("1.84"), reason="it has a single line")
+@pytest.mark.parametrize("burst", ["CreateGame", "ListGames"])
+@pytest.mark.parametrize("method", ["Play", "Pass", "GetGame"])
+async def test_a_move_is_taken_before_a_burst_that_came_first(monkeypatch, burst, method):
+    taken, call = [], Service.call
+    monkeypatch.setattr(Service, "call", lambda *a: taken.append(a[1]) or call(*a))
+    async with server() as api:
+        await api.channel.channel_ready()
+        paths = [f"/kosyak.v1.KosyakService/{name}" for name in [burst] * 500 + [method]]
+        # The server shares this loop, so it takes none of the calls before all are sent.
+        calls = [api.channel.unary_unary(path)(b"") for path in paths]
+        await asyncio.gather(*calls, return_exceptions=True)
+    assert taken.index(method) < 400
 
 
 async def test_a_host_cannot_make_a_table_grow_without_end(monkeypatch):
