@@ -90,9 +90,10 @@ async def _serve_until_signal(settings: Settings) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(signalled.set))
     async with serving(settings, Clock()) as addresses:
-        # Start-up's objects live for good, and a move's die young without the collector's help.
+        # The collector stops every game. So it leaves start-up's objects alone, takes the young
+        # ones a few at a time, and goes through those of all open streams only rarely.
         gc.freeze()
-        gc.set_threshold(20_000, 20, 50)
+        gc.set_threshold(2000, 1, 500)
         # A move takes the GIL dozens of times. Beside a long export, each would wait for 5 ms.
         sys.setswitchinterval(0.0005)
         _logs.always("listening", version=version("kosyak"), pid=os.getpid(), **addresses)
