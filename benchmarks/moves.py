@@ -83,7 +83,7 @@ async def at_a_rate(start: Starter, games: int, moves_a_second: float) -> Cost:
 
 
 async def at_a_human_pace(start: Starter, games: int, *, on_one_core: bool = False) -> Cost:
-    """It lasts a whole round of heartbeats."""
+    """It lasts as long as a stream may be silent, so that any heartbeats count."""
     with start() as server:
         if on_one_core:
             core = max(os.sched_getaffinity(0))

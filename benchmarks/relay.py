@@ -17,8 +17,6 @@ import uvloop
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak.v1.kosyak_pb2_grpc import KosyakServiceServicer, add_KosyakServiceServicer_to_server
 
-_HEARTBEAT_SECONDS = 10
-_HEARTBEAT = pb.StreamEventsResponse()
 _PLAYS = [pb.PlayedCard(card=pb.Card(rank=pb.RANK_TWO, suit=pb.SUIT_CLUBS))]
 
 
@@ -75,14 +73,8 @@ class Relay(KosyakServiceServicer):
         token = dict(context.invocation_metadata())["authorization"]
         seat, turn = int(token[-1]), self._turns.get(request.game_id, 1)
         queues.append(queue := asyncio.Queue[int]())
-
-        def beat() -> None:
-            queue.put_nowait(0)
-            asyncio.get_running_loop().call_later(_HEARTBEAT_SECONDS, beat)
-
-        asyncio.get_running_loop().call_later(_HEARTBEAT_SECONDS, beat)
         while True:
-            await context.write(_update(request.game_id, seat, turn) if turn else _HEARTBEAT)
+            await context.write(_update(request.game_id, seat, turn))
             turn = await queue.get()
 
 

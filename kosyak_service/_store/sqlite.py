@@ -4,18 +4,21 @@ import asyncio
 import os
 import re
 import sqlite3
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
-from functools import lru_cache
+from contextlib import ExitStack, closing, suppress
+from functools import lru_cache, partial
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from kosyak_service._settings import StartupError
 from kosyak_service._store import schema
+from kosyak_service._store.batcher import resolve
 from kosyak_service._store.database import ForEach, Hear, Row, Script, Statement, Unavailable
 
 T = TypeVar("T")
+_Job = tuple[Callable[[], Any], asyncio.Future[Any]]
 
 APPLICATION_ID = int.from_bytes(b"KSYK")
 DURABILITY = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON"
@@ -125,18 +128,29 @@ class _Connection:
     """All but `do` and `close` run on its thread."""
 
     def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="sqlite")
+        # An executor's own futures and locks would add 5% to the cost of a move.
+        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
         self._resources = ExitStack()
+        threading.Thread(target=self._work, name="sqlite", daemon=True).start()
 
     async def do(self, work: Callable[..., T], *arguments: Any) -> T:
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
-        except sqlite3.OperationalError as error:
-            raise Unavailable(error) from None
+        done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._jobs.put((partial(work, *arguments), done))
+        return await done
 
     async def close(self) -> None:
         await self.do(self._resources.close)
-        self._thread.shutdown()
+        self._jobs.put(None)
+
+    def _work(self) -> None:
+        for work, done in iter(self._jobs.get, None):
+            try:
+                outcome = None if done.cancelled() else work()
+            except Exception as error:
+                is_down = isinstance(error, sqlite3.OperationalError)
+                outcome = Unavailable(error) if is_down else error
+            with suppress(RuntimeError):  # the loop has been closed
+                done.get_loop().call_soon_threadsafe(resolve, done, outcome)
 
     def connect(self, path: Path | None) -> sqlite3.Connection:
         self.sqlite = sqlite3.connect(

@@ -33,6 +33,7 @@ class EventStreams(NamedTuple):
                 while not cursor.is_at_end:
                     beat = await pulse.wait()
                     if update := await cursor.advance():
+                        pulse.postpone()
                         yield update
                     elif beat:
                         yield replies.HEARTBEAT

@@ -89,6 +89,11 @@ class Pulse:
         beat, self._beat, self._woken = self._beat, False, False
         return beat
 
+    def postpone(self) -> None:
+        """Any message shows that the stream is alive, so only a silent one needs a heartbeat."""
+        self._timer.cancel()
+        self._set_timer()
+
     def _set_timer(self) -> None:
         loop = asyncio.get_running_loop()
         self._timer = loop.call_later(self._all.interval, self._tick, context=_NO_CONTEXT)

@@ -1,4 +1,5 @@
 import asyncio
+import time
 from contextlib import aclosing
 
 from kosyak.v1 import kosyak_pb2 as pb
@@ -45,6 +46,20 @@ async def test_an_idle_stream_gets_heartbeats(own_server):
         async with aclosing(game.stream()) as stream:
             messages = [await anext(stream) for _ in range(3)]
     assert messages[1:] == [pb.StreamEventsResponse()] * 2
+
+
+async def test_a_heartbeat_comes_only_after_a_whole_silence(own_server):
+    async with own_server("--heartbeat", "300ms") as api:
+        game = await api.create("2C 7S", "8S 9S")
+        async with aclosing(game.stream()) as stream:
+            await anext(stream)
+            await asyncio.sleep(0.15)
+            before_the_move = time.monotonic()
+            await game.play("7S")
+            while not (await anext(stream)).events:
+                pass
+            assert await anext(stream) == pb.StreamEventsResponse()
+            assert time.monotonic() - before_the_move > 0.29
 
 
 async def test_a_stream_still_ends_well_when_the_table_has_moved_on(api):
