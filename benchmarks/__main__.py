@@ -94,7 +94,7 @@ async def latency(runs: int = 7) -> None:
         report(f"Latency at half load, {field}", "ms", ours, base, field)
 
 
-async def pace(runs: int = 3) -> None:
+async def pace(runs: int = 5) -> None:
     relay, ours = (
         partial(moves.at_a_human_pace, start, 2000)
         for start in (servers.durable_relay, servers.kosyak)
@@ -103,14 +103,14 @@ async def pace(runs: int = 3) -> None:
 
 
 async def capacity(runs: int = 1) -> None:
-    """Adds 1,000 games at a time, until the median p99 of the runs passes 50 ms."""
+    """Adds 500 games at a time, until the median p99 of the runs passes 50 ms."""
     with Postgres(fsync=True) as database:
         starters: dict[str, moves.Starter] = {
             "SQLite": servers.kosyak,
             "PostgreSQL": lambda: servers.kosyak(database.new_database()),
         }
         for name, start in starters.items():
-            for games in range(2000, 25_000, 1000):
+            for games in range(1000, 25_000, 500):
                 sample = partial(moves.at_a_human_pace, start, games, on_one_core=True)
                 [costs] = await sampled(runs, sample)
                 row = f"| {2 * games:,} players on one core, {name} | | | | | {_run_of(costs)} |"
