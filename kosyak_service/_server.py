@@ -39,9 +39,10 @@ class Door(Protocol):
 
 
 def run(settings: Settings) -> None:
+    _raise_file_limit()
+    _grow_file_table(2 * settings.max_connections)
     _logs.configure(settings.log_level)
     _traces.configure()
-    _raise_file_limit()
     if sys.platform == "win32":
         asyncio.run(_serve_until_signal(settings))
     else:
@@ -157,3 +158,12 @@ def _raise_file_limit() -> None:
                 if wanted == hard or wanted > soft:
                     resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
                     return
+
+
+def _grow_file_table(files: int) -> None:
+    """Linux would double it on demand, which stops a process with threads for tens of ms."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            os.close(fcntl.fcntl(2, fcntl.F_DUPFD, min(files, os.sysconf("SC_OPEN_MAX") - 1)))

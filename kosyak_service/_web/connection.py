@@ -83,7 +83,9 @@ class Connection(asyncio.BufferedProtocol):
         self._wait: Wait | None = None
         self._deadline: asyncio.TimerHandle | None = None
         self._request_bytes = self._read_size = 0
-        self._is_lost = self._awaits_turn = self._is_paused = False
+        self._unparsed = b""
+        """What is waiting for this connection's turn."""
+        self._is_lost = self._is_paused = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -103,10 +105,13 @@ class Connection(asyncio.BufferedProtocol):
 
     def buffer_updated(self, nbytes: int) -> None:
         self._request_bytes += nbytes
-        if nbytes == self._read_size and not self._awaits_turn:
-            self._awaits_turn = True
-            self._waits.take_turn(self._on_turn)
-        self._http.data_received(bytes(self._waits.buffer[:nbytes]))
+        received = bytes(self._waits.buffer[:nbytes])
+        if self._unparsed or nbytes == self._read_size:
+            if not self._unparsed:
+                self._waits.take_turn(self._on_turn)
+            self._unparsed += received
+        else:
+            self._http.data_received(received)
         self._review()
 
     def pause_writing(self) -> None:
@@ -118,7 +123,9 @@ class Connection(asyncio.BufferedProtocol):
         self._review()
 
     def _on_turn(self) -> None:
-        self._awaits_turn = False
+        received, self._unparsed = self._unparsed, b""
+        if not self._is_lost:
+            self._http.data_received(received)
         self._review()
 
     def _on_answered(self) -> None:
@@ -131,10 +138,10 @@ class Connection(asyncio.BufferedProtocol):
         if self._is_lost:
             return
         http, waits, closing = self._http, self._waits, self._transport.is_closing()
-        state, has_more = http.conn.their_state, bool(http.conn.trailing_data[0])
+        state, has_more = http.conn.their_state, bool(self._unparsed or http.conn.trailing_data[0])
         # The next request waits in the socket until this one is answered.
         is_ahead = has_more and state not in (h11.IDLE, h11.SEND_BODY)
-        pause = is_ahead or self._awaits_turn or http.flow.read_paused
+        pause = is_ahead or bool(self._unparsed) or http.flow.read_paused
         if pause != self._is_paused and not closing:
             self._is_paused = pause
             (self._transport.pause_reading if pause else self._transport.resume_reading)()
@@ -190,8 +197,9 @@ class _Http(H11Protocol):
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
         # The garbage collector runs too seldom to be left with it.
-        self.conn = h11.Connection(h11.SERVER)
-        self.forget_request()
+        if self.cycle or self.conn.trailing_data[0]:
+            self.conn = h11.Connection(h11.SERVER)
+            self.forget_request()
 
     def on_response_complete(self) -> None:
         if self.cycle:
