@@ -44,18 +44,24 @@ async def _huge_header(target: Target) -> None:
     await _write(target.http_address, _POST + b"padding: " + b"x" * 50_000_000 + b"\r\n\r\n")
 
 
-@flood("2,000 silent connections on each door")
-async def _silent(target: Target) -> None:
-    doors = [target.address, target.http_address] * 2000
-    await asyncio.gather(*(_write(door, b"", then_wait=FLOOD_SECONDS) for door in doors))
+async def _crowd(address: str, data: bytes) -> None:
+    """They all come at once, and all leave at once."""
+    await asyncio.gather(*(_write(address, data, then_wait=FLOOD_SECONDS) for _ in range(2000)))
+
+
+@flood("2,000 silent web connections")
+async def _silent_web(target: Target) -> None:
+    await _crowd(target.http_address, b"")
+
+
+@flood("2,000 silent gRPC connections")
+async def _silent_grpc(target: Target) -> None:
+    await _crowd(target.address, b"")
 
 
 @flood("2,000 half-sent web requests of 250 kB")
 async def _half_sent(target: Target) -> None:
-    half = _POST + b"content-length: 260000\r\n\r\n" + b" " * 250_000
-    await asyncio.gather(
-        *(_write(target.http_address, half, then_wait=FLOOD_SECONDS) for _ in range(2000))
-    )
+    await _crowd(target.http_address, _POST + b"content-length: 260000\r\n\r\n" + b" " * 250_000)
 
 
 @flood("120 gRPC requests of 8 MB at once")
@@ -63,6 +69,6 @@ async def _oversized(target: Target) -> None:
     await _calls_with_no_token(target, 120, 8_000_000)
 
 
-@flood("2,000 gRPC requests of 250 kB at once")
+@flood("2,000 `Play` calls of 250 kB at once")
 async def _large(target: Target) -> None:
     await _calls_with_no_token(target, 2000, 250_000)
