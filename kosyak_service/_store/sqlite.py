@@ -1,11 +1,11 @@
-"""SQLite. Each connection has a thread, so that the event loop never waits for the disk."""
+"""SQLite. Each connection has a thread, so that a slow disk never stops the event loop."""
 
 import asyncio
 import os
 import re
 import sqlite3
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import lru_cache, partial
 from pathlib import Path
@@ -22,6 +22,7 @@ _Job = tuple[Callable[[], Any], asyncio.Future[Any]]
 
 APPLICATION_ID = int.from_bytes(b"KSYK")
 DURABILITY = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON"
+_SECONDS_ASIDE = 0.001
 
 
 class Sqlite:
@@ -65,7 +66,13 @@ class Sqlite:
         return rows
 
     async def commit(self, script: Script[T]) -> T:
-        return await self._writer.do(self._writer.transact, script)
+        writing = threading.Lock()
+        writing.acquire()
+        committed: Awaitable[T] = self._writer.do(self._writer.transact, script, writing.release)
+        # Each statement gives up the GIL several times, and would wait for a busy loop to hand it
+        # back. So the loop stands aside for a moment, until only the sync is left.
+        writing.acquire(timeout=_SECONDS_ASIDE)
+        return await committed
 
     def announce(self, topics: Sequence[str]) -> None:
         """There is nobody to tell."""
@@ -133,10 +140,10 @@ class _Connection:
         self._resources = ExitStack()
         threading.Thread(target=self._work, name="sqlite", daemon=True).start()
 
-    async def do(self, work: Callable[..., T], *arguments: Any) -> T:
+    def do(self, work: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
         done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._jobs.put((partial(work, *arguments), done))
-        return await done
+        return done
 
     async def close(self) -> None:
         await self.do(self._resources.close)
@@ -161,7 +168,7 @@ class _Connection:
         self.sqlite.execute("PRAGMA temp_store = MEMORY")
         return self.sqlite
 
-    def transact(self, script: Script[T]) -> T:
+    def transact(self, script: Script[T], before_sync: Callable[[], object] = object) -> T:
         with self.sqlite:
             self.sqlite.execute("BEGIN IMMEDIATE")
             outcome = None
@@ -169,6 +176,7 @@ class _Connection:
                 while True:
                     outcome = self.execute(script.send(outcome))
             except StopIteration as end:
+                before_sync()
                 result: T = end.value
                 return result
 

@@ -43,6 +43,9 @@ class _Beat(NamedTuple):
     recent_pauses: Sequence[Row]
 
 
+_Transaction = Script[tuple[list[Change], _Beat | None]]
+
+
 def _database_at(location: str) -> Database:
     if location.startswith(("postgresql://", "postgres://")):
         try:
@@ -182,7 +185,7 @@ class Store:
     ) -> list[Change]:
         is_probe = must_beat and not self.healthy
 
-        def script() -> Script[tuple[list[Change], _Beat | None]]:
+        def script() -> _Transaction:
             has_lane, beat = (yield from self._lane.advance(len(changes))), None
             if must_beat or not has_lane:
                 beat = yield from self._beat(has_lane)
