@@ -80,7 +80,7 @@ async def postgres(runs: int = 5) -> None:
         await compare(runs, "µs", _RELAY, rows)
 
 
-async def latency(runs: int = 7) -> None:
+async def latency(runs: int = 15) -> None:
     few, many = await sampled(
         runs, *(partial(moves.at_a_rate, servers.kosyak, games, games * 5) for games in (4, 64))
     )
@@ -102,7 +102,7 @@ async def pace(runs: int = 5) -> None:
     await compare(runs, "µs", relay, {"2,000 games at a human pace": ours})
 
 
-async def capacity(runs: int = 1) -> None:
+async def capacity(runs: int = 3) -> None:
     """Adds 500 games at a time, until the median p99 of the runs passes 50 ms."""
     with Postgres(fsync=True) as database:
         starters: dict[str, moves.Starter] = {
@@ -196,7 +196,7 @@ PARTS: dict[str, Callable[..., Awaitable[None]]] = {
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option("--runs", type=click.IntRange(min=1), help="Samples of each row; by default 1 to 21.")
+@click.option("--runs", type=click.IntRange(min=1), help="Samples of each row; by default 3 to 21.")
 @click.option("--flood", default="", help="Only the floods with this in their name.")
 def main(parts: tuple[str, ...], runs: int | None, flood: str) -> None:
     """Run the named benchmarks, or all of them."""
