@@ -23,8 +23,9 @@ CONNECTIONS = """SELECT count(*) FROM pg_stat_activity
 
 
 @pytest.fixture
-async def cluster(postgres):
-    async with running_cluster(postgres, "--heartbeat", "300ms") as running:
+async def cluster(postgres, request):
+    heartbeat = getattr(request, "param", "300ms")
+    async with running_cluster(postgres, "--heartbeat", heartbeat) as running:
         yield running
     assert running.faults() == []
 
@@ -137,12 +138,19 @@ async def test_a_move_whose_commit_is_cut_is_stored_once(fault, stored, cluster)
 
 
 @pytest.mark.parametrize("stall", ["one replica", "whole database"])
-async def test_a_stalled_commit_uses_up_none_of_the_next_seats_time(stall, cluster):
+@pytest.mark.parametrize(
+    ("cluster", "hears_by_notice"), [("10s", True), ("10ms", False)], indirect=["cluster"]
+)
+async def test_a_stalled_commit_uses_up_none_of_the_next_seats_time(
+    stall, cluster, hears_by_notice
+):
     here, there = cluster.replicas
     game = await here.patient.create(*HANDS, turn_timeout={"seconds": 3})
     async with aclosing(game.via(there.patient).stream(1)) as stream:
-        await anext(stream)
+        message = await anext(stream)
         await game.ask("StartClock", game.host)
+        while not message.game.HasField("turn_deadline"):
+            message = await anext(stream)
         if stall == "whole database":
             async with holding(cluster.url, "LOCK TABLE kosyak_events IN SHARE MODE"):
                 moving = asyncio.create_task(game.move(0, 1, "7H"))
@@ -153,16 +161,19 @@ async def test_a_stalled_commit_uses_up_none_of_the_next_seats_time(stall, clust
             await held
             await asyncio.sleep(3.5)
             here.proxy.thaw()
-        async for message in stream:
-            if message.game.turn == 2:
-                break
+        while message.game.turn != 2:
+            message = await anext(stream)
         told_at = time.time()
     await moving
+    view = await game.via(there.patient).view()
 
     async def clock_has_moved():
         events = await game.via(there.patient).events()
         return kinds(events).count("card_played") > 1 and events
 
     by_clock = next(e for e in await eventually(clock_has_moved) if e.turn == 2)
-    assert message.game.turn_deadline.ToMicroseconds() / 1e6 > told_at + 2
     assert by_clock.time.ToMicroseconds() / 1e6 > told_at + 2
+    assert view.turn_deadline.ToMicroseconds() / 1e6 > told_at + 2
+    # A replica that looks by itself can find the move a moment before the stall is recorded.
+    if hears_by_notice:
+        assert message.game.turn_deadline == view.turn_deadline
