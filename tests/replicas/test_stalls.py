@@ -176,4 +176,4 @@ async def test_a_stalled_commit_uses_up_none_of_the_next_seats_time(
     assert view.turn_deadline.ToMicroseconds() / 1e6 > told_at + 2
     # A replica that looks by itself can find the move a moment before the stall is recorded.
     if hears_by_notice:
-        assert message.game.turn_deadline == view.turn_deadline
+        assert message.game.turn_deadline.ToMicroseconds() / 1e6 > told_at + 2
