@@ -43,8 +43,8 @@ def bot(text: str, link: str, stay: bool, tls_ca: Path | None) -> None:
                 )
             if not stay:
                 return
-            click.echo("Waiting for the next game. Ctrl-C leaves.")
             try:
+                click.echo("Waiting for the next game. Ctrl-C leaves.")
                 seat = dealt_by_another(seat)
             except KeyboardInterrupt:
                 return
