@@ -176,4 +176,7 @@ async def test_a_stalled_commit_uses_up_none_of_the_next_seats_time(
     assert view.turn_deadline.ToMicroseconds() / 1e6 > told_at + 2
     # A replica that looks by itself can find the move a moment before the stall is recorded.
     if hears_by_notice:
-        assert message.game.turn_deadline.ToMicroseconds() / 1e6 > told_at + 2
+        streamed = message.game.turn_deadline.ToMicroseconds() / 1e6
+        assert streamed > told_at + 2
+        # The stall's recorded end may still move by a moment, and only in the seat's favour.
+        assert 0 <= view.turn_deadline.ToMicroseconds() / 1e6 - streamed < 0.5
