@@ -17,8 +17,9 @@ from kosyak.internal.errors import REASON_TRAILER, InvalidRequest, KosyakError, 
 from kosyak.internal.status import status_of
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service import _metrics
-from kosyak_service._clock import SECOND
+from kosyak_service._clock import SECOND, Clock
 from kosyak_service._network.addresses import caller_address
+from kosyak_service._network.lines import PROBE, Lines
 from kosyak_service._network.listener import most_connections
 from kosyak_service._network.refusals import drop_traceback
 from kosyak_service._network.tls import key_and_chain
@@ -42,6 +43,7 @@ _GROWTH_WHEN_PARSED = 25
 # gRPC hands calls over in order, with one line for each registered method and one for the rest. So
 # a move never waits behind a burst of something else. Each line adds to the cost of every call.
 _WITH_A_LINE_OF_THEIR_OWN = "Play", "Pass", "GetGame", "CreateGame"
+_NEEDED_TO_PLAY = [f"/{_SERVICE}/{name}" for name in ("Play", "Pass", "GetGame", "StreamEvents")]
 _TOO_SLOW = (
     "the server stopped waiting for this call's request (--request-timeout, "
     "--connection-timeout, --max-pending-bytes, --max-waiting-calls): send it again"
@@ -51,11 +53,13 @@ Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class GrpcDoor:
-    def __init__(self, service: Service, settings: Settings) -> None:
+    def __init__(self, service: Service, settings: Settings, clock: Clock) -> None:
         self._settings = settings
         self._server = grpc.aio.server(options=_options(settings))
         self._health = health.aio.HealthServicer()
-        handlers = _Handlers(service, settings)
+        self._lines = Lines(self._server, _NEEDED_TO_PLAY, clock)
+        service.store.wait_at_the_door = self._lines.wait
+        handlers = _Handlers(service, settings, self._lines)
         services = {
             _SERVICE: {name: handlers.contract(method) for name, method in METHODS.items()},
             health.SERVICE_NAME: handlers.health(self._health),
@@ -89,6 +93,7 @@ class GrpcDoor:
 
     async def stop(self, grace: float) -> None:
         await self._health.enter_graceful_shutdown()
+        await self._lines.close()
         await self._server.stop(grace)
 
 
@@ -108,6 +113,7 @@ def _options(settings: Settings) -> list[tuple[str, int]]:
         ("grpc.max_metadata_size", settings.max_header_bytes),
         ("grpc.absolute_max_metadata_size", settings.max_header_bytes),
         ("grpc.max_allowed_incoming_connections", most_connections(settings)),
+        ("grpc.max_concurrent_streams", settings.max_calls_per_connection or 2**31 - 1),
         ("grpc.server_handshake_timeout_ms", milliseconds(settings.request_timeout)),
         ("grpc.max_connection_idle_ms", milliseconds(settings.connection_timeout)),
         # Left to itself, gRPC widens the window until it buffers megabytes for each waiting call.
@@ -130,8 +136,8 @@ def _options(settings: Settings) -> list[tuple[str, int]]:
 class _Handlers:
     """Each takes a stream of requests, since gRPC would wait for a single one for ever."""
 
-    def __init__(self, service: Service, settings: Settings) -> None:
-        self._service, self._proxies = service, settings.trusted_proxy
+    def __init__(self, service: Service, settings: Settings, lines: Lines) -> None:
+        self._service, self._proxies, self._lines = service, settings.trusted_proxy, lines
         self._request_seconds = settings.request_timeout / SECOND
         self._stream_seconds = settings.connection_timeout / SECOND
         self._waiting = WaitingRoom(_most_waiting(settings), "--max-waiting-calls")
@@ -217,6 +223,7 @@ class _Handlers:
         }
 
     async def _request(self, context: Context) -> Any:
+        self._lines.calls_since_probe += 1
         turns = await self._take_turn(context) if len(self._room) >= _READ_AT_ONCE else None
         try:
             async with self._pending(self._request_seconds):
@@ -225,6 +232,8 @@ class _Handlers:
             if turns:
                 turns.release()
         if request is grpc.aio.EOF:
+            if PROBE in (context.invocation_metadata() or ()):
+                await context.abort(grpc.StatusCode.CANCELLED)  # so that no refusal is counted
             raise InvalidRequest("the call has no request message")
         return request
 

@@ -60,7 +60,7 @@ async def serving(settings: Settings, clock: Clock) -> AsyncIterator[dict[str, s
         logger.warning(warning)
     _check_ports_and_certificate(settings)
     service = Service(settings, clock)
-    doors: dict[str, Door] = {"grpc": (grpc_door := GrpcDoor(service, settings))}
+    doors: dict[str, Door] = {"grpc": (grpc_door := GrpcDoor(service, settings, clock))}
     if settings.http:
         doors["http"] = _web_door(service, settings)
     if settings.metrics:

@@ -120,6 +120,9 @@ class Settings:
         32_768, click.IntRange(8192, 2**20), "The most that a request's headers may take."
     )
     max_connections: int = _setting(10_000, _COUNT, "Open connections on each of gRPC and --http.")
+    max_calls_per_connection: int | None = _setting(
+        None, _COUNT, "Open calls and streams on one gRPC connection; by default no limit."
+    )
     max_pending_bytes: int = _setting(
         2**27, click.IntRange(2**20, 2**40), "Memory for slow callers on each of gRPC and --http."
     )

@@ -11,6 +11,7 @@ _POST = (
     b"POST /kosyak.v1.KosyakService/Play HTTP/1.1\r\n"
     b"host: localhost\r\ncontent-type: application/json\r\n"
 )
+_FEW_CALLS = "--max-calls-per-connection", "32"
 
 
 async def _write(address: str, data: bytes, times: int = 1, then_wait: float = 0) -> None:
@@ -59,6 +60,11 @@ async def _silent_grpc(target: Target) -> None:
     await _crowd(target.address, b"")
 
 
+@flood("Both of those at once")
+async def _silent_both(target: Target) -> None:
+    await asyncio.gather(_silent_web(target), _silent_grpc(target))
+
+
 @flood("2,000 half-sent web requests of 250 kB")
 async def _half_sent(target: Target) -> None:
     await _crowd(target.http_address, _POST + b"content-length: 260000\r\n\r\n" + b" " * 250_000)
@@ -70,5 +76,12 @@ async def _oversized(target: Target) -> None:
 
 
 @flood("2,000 `Play` calls of 250 kB at once")
+@flood("2,000 `Play` calls of 250 kB at once, 32 a connection", *_FEW_CALLS)
 async def _large(target: Target) -> None:
     await _calls_with_no_token(target, 2000, 250_000)
+
+
+@flood("20,000 empty `Play` calls at once")
+@flood("20,000 empty `Play` calls at once, 32 a connection", *_FEW_CALLS)
+async def _many(target: Target) -> None:
+    await _calls_with_no_token(target, 20_000, 0)

@@ -13,7 +13,7 @@ from kosyak_service._settings import Address, Settings, StartupError
 _FILES_KEPT_BACK = 256
 _BACKLOG = 2048
 # So that a busy event loop still keeps up, and a flood of connections does not hold it.
-_ACCEPTED_AT_ONCE = 16
+_ACCEPTED_AT_ONCE = 4
 
 
 def most_connections(settings: Settings) -> int:

@@ -4,7 +4,7 @@ import asyncio
 import math
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -73,6 +73,8 @@ class Store:
         self.turn_may_wait = Signal[[]]()
         self.changed_elsewhere = Signal[[str | None]]()
         """Sends the table that another server changed, or None if it could be any."""
+        self.wait_at_the_door: Callable[[], Awaitable[int]] | None = None
+        """Waits as a move does before it is read, and returns the ticks at which it began."""
         self._lane, self._uptime = Lane(), Uptime(clock)
         self._notices = Notices()
         self._writes = Batcher(self._write, TryAgain)
@@ -108,7 +110,8 @@ class Store:
 
     async def beat(self, *chores: Statement) -> None:
         """Shows that this server takes moves, and learns of pauses. `chores` touch no table."""
-        await self._writes.ask(_Write(self._clock.ticks(), None, chores))
+        queued_at = await self.wait_at_the_door() if self.wait_at_the_door else self._clock.ticks()
+        await self._writes.ask(_Write(queued_at, None, chores))
 
     async def read(self, sql: str, *values: object, urgent: bool = False) -> Sequence[Row]:
         try:
@@ -166,7 +169,7 @@ class Store:
         if changes:
             _metrics.COMMIT_SECONDS.observe(time.perf_counter() - started)
             _metrics.CHANGES.inc(len(won))
-        if self._uptime.note_commit(writes[0].queued_at):
+        if self._uptime.note_commit(min(write.queued_at for write in writes)):
             # Before anyone is told of a turn, so that its deadline leaves the wait out.
             with suppress(TryAgain):
                 await self._transact([], [], must_beat=True)

@@ -1,7 +1,7 @@
 """Finds the times in which no move could be taken, and shares them through the store.
 
-Every server marks its lane once a second, through the same queue as the moves. A stretch in which
-no lane was marked is a pause, and so is the wait for a commit that was slow.
+Every server marks its lane once a second, through the same queues as the moves. A stretch in which
+no lane was marked is a pause, and so is a long wait at the door or for a commit.
 """
 
 from collections.abc import Sequence

@@ -30,4 +30,5 @@ async def server_in_this_process(store, door, clock, *flags):
         serving(settings, clock) as addresses,
         open_api(door, addresses["grpc"], addresses.get("http")) as api,
     ):
+        api.grpc_address = addresses["grpc"]
         yield api
