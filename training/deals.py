@@ -11,11 +11,11 @@ _PACKS = {players: np.array([card.rank - 2 for card in pack(players)]) for playe
 
 
 def pool(rng: np.random.Generator, size: int) -> np.ndarray:
-    """[game, seat]: who sits there. Tables of learners, tables of `greedy`, and mixed ones."""
+    """[game, seat]: who sits there. Tables of rivals, tables of `greedy`, and mixed ones."""
     kinds = [LEARNER, RIVAL, GREEDY, LOOSE, RANDOM]
-    mixed = rng.choice(kinds, (size, SEATS), p=[0.35, 0.4, 0.1, 0.1, 0.05])
+    mixed = rng.choice(kinds, (size, SEATS), p=[0.52, 0.41, 0.03, 0.03, 0.01])
     table = rng.random((size, 1))
-    return np.select([table < 0.22, table < 0.7], [LEARNER, GREEDY], mixed)
+    return np.select([table < 0.1, table < 0.35], [RIVAL, GREEDY], mixed)
 
 
 def new_games(
@@ -38,6 +38,8 @@ def new_games(
     at = Positions(
         expected=np.zeros((size, SEATS, RING + 1), np.float32),
         lacks=np.zeros((size, SEATS, RING + 1), np.float32),
+        seems_to_hold=np.zeros((size, RING + 1), np.float32),
+        seems_to_lack=np.zeros((size, RING + 1), np.float32),
         strictness=np.zeros((size, SEATS), np.float32),
         card_counts=hands.sum(axis=2),
         can_win=(seated & ~resigned).astype(np.int64),
@@ -58,10 +60,14 @@ def new_games(
     sizes = at.card_counts[game]
     sizes[np.arange(len(game)), observer] = set_aside[game].sum(axis=1)
     beliefs[game, observer] = first_belief(unseen, sizes)[:, :, None]
+    dealt = np.concatenate([hands, set_aside[:, None]], axis=1)
+    as_seen = first_belief(dealt.sum(axis=1), dealt.sum(axis=2))
     # A rival takes everyone for `greedy`, as the `strong` of version 0.1.0 did.
     log_odds = np.where(kinds == RIVAL, 1e9, STRICT_AT_FIRST)[..., None].repeat(SEATS, axis=2)
     legal, over = np.zeros((size, ACTIONS), bool), np.zeros(size, bool)
-    return Games(at, hands, kinds, beliefs, log_odds, set_aside, deadlock_turns, legal, over)
+    return Games(
+        at, hands, kinds, beliefs, as_seen, log_odds, set_aside, deadlock_turns, legal, over
+    )
 
 
 def _deal(

@@ -28,6 +28,7 @@ class Games(NamedTuple):
     hands: np.ndarray  # [game, seat, rank]
     kinds: np.ndarray  # [game, seat]: LEARNER, RIVAL and so on
     beliefs: np.ndarray  # [game, observer, seat, habit, rank, count]
+    as_seen: np.ndarray  # [game, seat, rank, count]: a learner's hand, as a spectator pictures it
     strict_log_odds: np.ndarray  # [game, observer, seat]
     set_aside: np.ndarray  # [game, rank]
     deadlock_turns: np.ndarray
@@ -97,6 +98,11 @@ def play(games, game, action):
                 else:
                     foretold = np.log(_see_play(belief, habit, at.top[game], min(action, JOKER)))
                     games.strict_log_odds[game, observer, seat] += -foretold if habit else foretold
+    if games.kinds[game, seat] == LEARNER:
+        if action == PASS:
+            _see_pass(games.as_seen[game, seat], at.top[game], pile, at.joker_optional[game])
+        else:
+            _see_play(games.as_seen[game, seat], 0, at.top[game], min(action, JOKER))
 
     at.turns_to_limit[game] -= 1
     at.turns_to_deadlock[game] -= 1
@@ -242,6 +248,10 @@ def look(games, game):
                 tilt[place, count] = tilt[place, count - 1] * factor
     for rank in range(RING + 1):
         expected[me, rank], lacks[me, rank] = hands[me, rank], hands[me, rank] == 0
+        as_seen, held = games.as_seen[game, me, rank], 0.0
+        for count in range(COUNTS):
+            held += count * as_seen[count]
+        at.seems_to_hold[game, rank], at.seems_to_lack[game, rank] = held, as_seen[0]
 
 
 @allocation_free

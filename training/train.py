@@ -33,6 +33,7 @@ def new_weights() -> Weights:
         "summary": matrix(TABLE_WIDTH, TABLE_WIDTH, 0.7),
         "summary_out": matrix(TABLE_WIDTH, 2, 0.05),
         "plays": matrix(RANK_WIDTH, 2, 0.05),
+        "worth": matrix(TABLE_WIDTH, RANK_FEATURES, 0),
     }
     for block in range(BLOCKS):
         weights |= {
@@ -48,11 +49,12 @@ def new_weights() -> Weights:
 
 
 def load_weights(path: Path) -> Weights:
-    """Weights from before the last table features were added ignore those features."""
+    """What an older network lacks is filled with zeros, so that it plays as it did."""
+    weights = {name: torch.zeros_like(weight) for name, weight in new_weights().items()}
     with np.load(path) as arrays:
-        weights = {name: torch.tensor(arrays[name]).float() for name in new_weights()}
-    missing = TABLE_FEATURES - len(weights["table"])
-    return weights | {"table": torch.nn.functional.pad(weights["table"], (0, 0, 0, missing))}
+        for name in weights.keys() & arrays.keys():
+            weights[name][*map(slice, arrays[name].shape)] = torch.tensor(arrays[name])
+    return weights
 
 
 class Muon(torch.optim.Muon):

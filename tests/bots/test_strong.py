@@ -5,10 +5,10 @@ import pytest
 
 from kosyak.bots import Knowledge, casual, greedy, strong
 from kosyak.engine import Deal, Game, PileTaken, Rank, Rules, pack
-from kosyak.internal.strong import policy
+from kosyak.internal.strong import features, policy
 from kosyak.internal.strong.belief import count_ranks
 from kosyak.internal.strong.judge import win_chances
-from tests.bots.positions import course_of, end_of, odd_game, standard_game
+from tests.bots.positions import arranged, course_of, end_of, odd_game, standard_game
 
 
 @pytest.mark.filterwarnings("error")  # NumPy only warns of a division by zero
@@ -59,6 +59,38 @@ def test_its_beliefs_keep_to_the_facts_and_beat_an_even_spread():
             even = held + np.outer(room / max(room.sum(), 1), count_ranks(known.unseen))
             errors += np.square(expected - truth).sum(), np.square(even - truth).sum()
     assert errors[0] < 0.8 * errors[1]
+
+
+def test_it_knows_what_its_own_pass_has_shown_the_others():
+    game = arranged("7H 2C 3C", "8S 4D 5D", "KD KS 2H", moves="7H 8S")
+    before = policy.position(game.view(2)).seems_to_lack[0]
+    after = policy.position(game.play("pass").view(2)).seems_to_lack[0]
+    seven, eight, nine, joker = (Rank(rank) - Rank.TWO for rank in (7, 8, 9, Rank.JOKER))
+    assert 0.5 < before[nine] < 0.9
+    np.testing.assert_allclose(after[[seven, eight, nine, joker]], [0, 0, 1, 1], atol=1e-6)
+    # Its kings are still its own secret.
+    assert after[Rank.KING - Rank.TWO] == pytest.approx(before[nine])
+
+
+@pytest.mark.parametrize(
+    ("moves", "rank", "passer", "joker_from"),
+    [
+        ("", Rank.KING, 1, None),
+        ("", Rank.NINE, 2, None),
+        ("", Rank.SIX, None, 3),
+        ("", Rank.TWO, None, None),
+        # The pile is full before the leader would be asked again.
+        ("2C", Rank.THREE, None, None),
+    ],
+)
+def test_it_foresees_the_rest_of_a_trick_when_the_hands_are_known(moves, rank, passer, joker_from):
+    game = arranged("2C 6C 9C KC", "3D 5D 10D", "2H 6H", "AS JOKER", moves=moves)
+    held = np.array([[count_ranks(hand) for hand in game.hands]], np.float32)
+    at = policy.position(game.view(game.seat_to_move))
+    at = at._replace(expected=held, lacks=(held == 0).astype(np.float32))
+    chances = features._rest_of_the_trick(at)[:9, rank - Rank.TWO, 0]
+    foreseen = [later == seat for seat in (passer, joker_from) for later in range(1, 5)]
+    np.testing.assert_allclose(chances, [*foreseen, passer is None], atol=1e-3)
 
 
 def test_it_tells_greedy_from_a_player_with_other_habits():

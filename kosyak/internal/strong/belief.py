@@ -65,7 +65,10 @@ def count_ranks(cards: Iterable[Card]) -> Integers:
 
 
 class Belief:
-    """One seat's beliefs. The row of that seat itself stands for the cards set aside."""
+    """One seat's beliefs. The row of that seat itself stands for the cards set aside.
+
+    A last, extra row is that seat's hand as a spectator would picture it.
+    """
 
     def __init__(self, view: View, first_hand: Iterable[Card]) -> None:
         started = view.history[0]
@@ -76,28 +79,40 @@ class Belief:
         cards = pack(len(view.card_counts))
         self._elsewhere = count_ranks(cards) - count_ranks(first_hand)
         self._sizes = np.array(started.card_counts)
+        own = started.card_counts[view.seat]
+        as_seen = first_belief(count_ranks(cards), np.array([own, len(cards) - own]))[:1]
         self._sizes[view.seat] = len(cards) - sum(started.card_counts)
-        self._chances = first_belief(self._elsewhere, self._sizes)[:, None].repeat(HABITS, axis=1)
-        self._strict_log_odds = np.full(len(self._sizes), STRICT_AT_FIRST)
+        hands = np.concatenate([first_belief(self._elsewhere, self._sizes), as_seen])
+        self._chances = hands[:, None].repeat(HABITS, axis=1)
+        self._strict_log_odds = np.full(len(hands), STRICT_AT_FIRST)
 
     def catch_up(self, history: tuple[Happening, ...]) -> None:
         """Takes in a history that goes on from the one already seen."""
         for event in history[len(self.history) :]:
-            if isinstance(event, CardPlayed):
-                if event.seat != self._seat and event.move.card is not None:
-                    self._see_play(event.seat, event.move.card.rank - Rank.TWO)
+            if isinstance(event, CardPlayed) and event.move.card is not None:
+                self._see_play(self._row_of(event.seat), event.move.card.rank - Rank.TWO)
+                self._count(event.seat, -count_ranks([event.move.card]))
                 self._top = event.move.rank
             elif isinstance(event, PileTaken | PileDiscarded):
-                if event.seat != self._seat and isinstance(event, PileTaken):
-                    self._see_pass(event.seat, count_ranks(event.cards))
+                if isinstance(event, PileTaken):
+                    self._see_pass(self._row_of(event.seat), taken := count_ranks(event.cards))
+                    self._count(event.seat, taken)
                 self._top = None
         self.history = history
+
+    def _row_of(self, seat: int) -> int:
+        return -1 if seat == self._seat else seat
+
+    def _count(self, seat: int, gained: Integers) -> None:
+        if seat != self._seat:
+            self._elsewhere += gained
+            self._sizes[seat] += gained.sum()
 
     def _playable_ranks(self) -> list[int]:
         return [rank - Rank.TWO for rank in self._top.neighbours] if self._top else [*range(RING)]
 
-    def _see_play(self, seat: int, played: int) -> None:
-        hand, playable = self._chances[seat], self._playable_ranks()
+    def _see_play(self, row: int, played: int) -> None:
+        hand, playable = self._chances[row], self._playable_ranks()
         options = hand[:, playable]
         if played == RING:
             options[..., 1:] *= SLIP
@@ -110,17 +125,15 @@ class Belief:
             choices[..., 0] = 0
             chosen = choices[:, place]
             strict, loose = chosen.sum(axis=1) / choices.sum(axis=(1, 2))
-            self._strict_log_odds[seat] += np.log(strict / loose)
+            self._strict_log_odds[row] += np.log(strict / loose)
             options *= (chosen[:, None] / preferred) @ preference
         left = np.zeros_like(chosen)
         left[:, :-1] = chosen[:, 1:]
         hand[:, playable] = _normalised(options)
         hand[:, played] = _normalised(left)
-        self._elsewhere[played] -= 1
-        self._sizes[seat] -= 1
 
-    def _see_pass(self, seat: int, taken: Integers) -> None:
-        hand = self._chances[seat]
+    def _see_pass(self, row: int, taken: Integers) -> None:
+        hand = self._chances[row]
         lacked = self._playable_ranks() + ([] if self._joker_optional else [RING])
         hand[:, lacked] = _COUNT == 0
         for rank in taken.nonzero()[0]:
@@ -128,18 +141,21 @@ class Belief:
             hand[:, rank, : taken[rank]] = 0
         changed = [*lacked, *taken.nonzero()[0]]
         hand[:, changed] = _normalised(hand[:, changed])
-        self._elsewhere += taken
-        self._sizes[seat] += taken.sum()
 
     def strictness(self) -> Chances:
         """[seat]: the chance that it always sheds the rank that it holds most of."""
-        chances: Chances = (1 + np.tanh(self._strict_log_odds / 2)) / 2
+        chances: Chances = (1 + np.tanh(self._strict_log_odds[:-1] / 2)) / 2
+        return chances
+
+    def own_hand_as_seen(self) -> Chances:
+        """[rank, count], to a spectator who takes this seat for a strict one."""
+        chances: Chances = self._chances[-1, 0].copy()
         return chances
 
     def hands(self) -> Chances:
         """[seat, rank, count], given how many cards of each rank, and in each hand, are left."""
         holders, strict = self._sizes.nonzero()[0], self.strictness()[:, None, None]
-        mixed = strict * self._chances[:, 0] + (1 - strict) * self._chances[:, 1]
+        mixed = strict * self._chances[:-1, 0] + (1 - strict) * self._chances[:-1, 1]
         chances, damping = mixed[holders], 1 - 1 / len(holders)
         for _ in range(FITS if damping else 1):
             shared = _share_out(chances, self._elsewhere)

@@ -35,4 +35,6 @@ def evaluate(
         pooled = (ranks.sum(0) / RING) @ weights[f"pool{block}"]
         table = table + relu(pooled + table @ weights[f"table{block}"] + weights[f"bias{block}"])
     summary = relu(table @ weights["summary"]) @ weights["summary_out"]
-    return ranks @ weights["plays"], summary[:, 0], summary[:, 1]
+    # Many of a rank's inputs are chances, and the table says what each of those outcomes is worth.
+    expected = (by_rank * (table @ weights["worth"])).sum(-1)[..., None]
+    return ranks @ weights["plays"] + expected, summary[:, 0], summary[:, 1]

@@ -44,12 +44,14 @@ def _weights(view: View) -> dict[str, Floats]:
 def position(view: View) -> Positions:
     """A batch of one."""
     players, rules = len(view.card_counts), view.rules
-    hands, strictness = _believed(view)
+    hands, as_seen, strictness = _believed(view)
     hands[view.seat] = count_ranks(view.hand)[:, None] == np.arange(hands.shape[-1])
     top = view.pile[-1].rank if view.pile else None
     fields = {
         "expected": (hands @ np.arange(hands.shape[-1])).astype(np.float32),
         "lacks": hands[..., 0].astype(np.float32),
+        "seems_to_hold": (as_seen @ np.arange(hands.shape[-1])).astype(np.float32),
+        "seems_to_lack": as_seen[:, 0].astype(np.float32),
         "strictness": strictness.astype(np.float32),
         "card_counts": view.card_counts,
         "can_win": [int(seat not in view.resigned) for seat in range(players)],
@@ -65,7 +67,7 @@ def position(view: View) -> Positions:
     return Positions(**{name: np.array([value]) for name, value in fields.items()})
 
 
-def _believed(view: View) -> tuple[Chances, Chances]:
+def _believed(view: View) -> tuple[Chances, Chances, Chances]:
     first_hand = _first_hand(view)
     shelf = _shelf(view.seat, view.rules, view.history[0], first_hand)
     # Taken off the shelf while in use, so that two threads never share one belief.
@@ -73,7 +75,7 @@ def _believed(view: View) -> tuple[Chances, Chances]:
     if belief is None or view.history[: len(belief.history)] != belief.history:
         belief = Belief(view, first_hand)
     belief.catch_up(view.history)
-    believed = belief.hands(), belief.strictness()
+    believed = belief.hands(), belief.own_hand_as_seen(), belief.strictness()
     shelf["belief"] = belief
     return believed
 
