@@ -98,7 +98,7 @@ def play(games, game, action):
                 else:
                     foretold = np.log(_see_play(belief, habit, at.top[game], min(action, JOKER)))
                     games.strict_log_odds[game, observer, seat] += -foretold if habit else foretold
-    if games.kinds[game, seat] == LEARNER:
+    if games.kinds[game, seat] <= RIVAL:
         if action == PASS:
             _see_pass(games.as_seen[game, seat], at.top[game], pile, at.joker_optional[game])
         else:
