@@ -30,3 +30,9 @@ groups:
         for: 10m
         labels: { severity: warning }
         annotations: { summary: "The server keeps turning work away." }
+
+      - alert: KosyakClocksPaused
+        expr: rate(kosyak_paused_seconds_total[5m]) > 0.1
+        for: 10m
+        labels: { severity: warning }
+        annotations: { summary: "Moves keep waiting, so the turn clocks keep pausing." }

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from functools import partial
+from itertools import starmap
 from typing import Any, NoReturn
 from urllib.parse import unquote
 from weakref import WeakValueDictionary
@@ -19,7 +20,7 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service import _metrics
 from kosyak_service._clock import SECOND, Clock
 from kosyak_service._network.addresses import caller_address
-from kosyak_service._network.lines import PROBE, Lines
+from kosyak_service._network.lines import Lines
 from kosyak_service._network.listener import most_connections
 from kosyak_service._network.refusals import drop_traceback
 from kosyak_service._network.tls import key_and_chain
@@ -38,12 +39,14 @@ _WINDOW_BYTES = 16 * 1024
 # From far away, a burst's headers arrive long before its messages, and would fill the room.
 # So once this many requests are being read, each connection may add only as many again.
 _READ_AT_ONCE = 32
+# Behind a proxy, the silent calls that hold a connection's turns may be a stranger's.
+_LONGEST_WAIT_FOR_A_TURN = 1.0
 # Of a StreamSeats request that is all empty commands.
 _GROWTH_WHEN_PARSED = 25
 # gRPC hands calls over in order, with one line for each registered method and one for the rest. So
 # a move never waits behind a burst of something else. Each line adds to the cost of every call.
 _WITH_A_LINE_OF_THEIR_OWN = "Play", "Pass", "GetGame", "CreateGame"
-_NEEDED_TO_PLAY = [f"/{_SERVICE}/{name}" for name in ("Play", "Pass", "GetGame", "StreamEvents")]
+_NEEDED_TO_PLAY = "Play", "Pass", "GetGame", "StreamEvents"
 _TOO_SLOW = (
     "the server stopped waiting for this call's request (--request-timeout, "
     "--connection-timeout, --max-pending-bytes, --max-waiting-calls): send it again"
@@ -57,7 +60,7 @@ class GrpcDoor:
         self._settings = settings
         self._server = grpc.aio.server(options=_options(settings))
         self._health = health.aio.HealthServicer()
-        self._lines = Lines(self._server, _NEEDED_TO_PLAY, clock)
+        self._lines = Lines(self._server, [f"/{_SERVICE}/{n}" for n in _NEEDED_TO_PLAY], clock)
         service.store.wait_at_the_door = self._lines.wait
         handlers = _Handlers(service, settings, self._lines)
         services = {
@@ -66,7 +69,7 @@ class GrpcDoor:
             reflection.SERVICE_NAME: handlers.reflection(),
         }
         self._server.add_generic_rpc_handlers(
-            [grpc.method_handlers_generic_handler(*each) for each in services.items()]
+            [*starmap(grpc.method_handlers_generic_handler, services.items()), self._lines]
         )
         own_lines = {name: services[_SERVICE][name] for name in _WITH_A_LINE_OF_THEIR_OWN}
         self._server.add_registered_method_handlers(_SERVICE, own_lines)
@@ -150,9 +153,11 @@ class _Handlers:
 
     def contract(self, method: MethodDescriptor) -> "grpc.RpcMethodHandler[Any, Any]":
         name, service = method.name, self._service
+        patience = _LONGEST_WAIT_FOR_A_TURN if name in _NEEDED_TO_PLAY else None
 
         async def unary(_: object, context: Context) -> bytes:
-            return await service.call(name, await self._request(context), self._caller(context))
+            request = await self._request(context, patience)
+            return await service.call(name, request, self._caller(context))
 
         async def streaming(_: object, context: Context) -> None:
             request = await self._request(context)
@@ -182,9 +187,9 @@ class _Handlers:
                     await context.write(message)
 
         if not method.server_streaming:
-            return grpc.stream_unary_rpc_method_handler(_refusing(unary))
+            return grpc.stream_unary_rpc_method_handler(self._refusing(unary))
         handler = seats if method.client_streaming else streaming
-        return grpc.stream_stream_rpc_method_handler(_refusing(handler))
+        return grpc.stream_stream_rpc_method_handler(self._refusing(handler))
 
     def health(self, servicer: Any) -> dict[str, "grpc.RpcMethodHandler[Any, Any]"]:
         async def check(_: object, context: Context) -> Any:
@@ -201,8 +206,8 @@ class _Handlers:
             health_pb2.HealthCheckResponse.SerializeToString,
         )
         return {
-            "Check": grpc.stream_unary_rpc_method_handler(_refusing(check), *codec),
-            "Watch": grpc.stream_stream_rpc_method_handler(_refusing(watch), *codec),
+            "Check": grpc.stream_unary_rpc_method_handler(self._refusing(check), *codec),
+            "Watch": grpc.stream_stream_rpc_method_handler(self._refusing(watch), *codec),
         }
 
     def reflection(self) -> dict[str, "grpc.RpcMethodHandler[Any, Any]"]:
@@ -216,15 +221,34 @@ class _Handlers:
 
         return {
             "ServerReflectionInfo": grpc.stream_stream_rpc_method_handler(
-                _refusing(describe),
+                self._refusing(describe),
                 reflection_pb2.ServerReflectionRequest.FromString,
                 reflection_pb2.ServerReflectionResponse.SerializeToString,
             )
         }
 
-    async def _request(self, context: Context) -> Any:
-        self._lines.calls_since_probe += 1
-        turns = await self._take_turn(context) if len(self._room) >= _READ_AT_ONCE else None
+    def _refusing(self, handler: Callable[[Any, Context], Awaitable[Any]]) -> Any:
+        async def handle(requests: object, context: Context) -> Any:
+            try:
+                try:
+                    await self._lines.note_arrival(context)
+                    return await handler(requests, context)
+                except KosyakError as refusal:
+                    await _refuse(context, refusal)
+                except TimeoutError:
+                    await _refuse(context, TryAgain(_TOO_SLOW))
+            except grpc.aio.AbortError:
+                raise
+            except grpc.aio.BaseError:
+                # The caller went away, or was cut off, during a write.
+                # To return would make gRPC log an error.
+                raise asyncio.CancelledError from None
+
+        return handle
+
+    async def _request(self, context: Context, patience: float | None = None) -> Any:
+        is_crowded = len(self._room) >= _READ_AT_ONCE
+        turns = await self._take_turn(context, patience) if is_crowded else None
         try:
             async with self._pending(self._request_seconds):
                 request = await context.read()
@@ -232,16 +256,20 @@ class _Handlers:
             if turns:
                 turns.release()
         if request is grpc.aio.EOF:
-            if PROBE in (context.invocation_metadata() or ()):
-                await context.abort(grpc.StatusCode.CANCELLED)  # so that no refusal is counted
             raise InvalidRequest("the call has no request message")
         return request
 
-    async def _take_turn(self, context: Context) -> asyncio.Semaphore:
+    async def _take_turn(
+        self, context: Context, patience: float | None
+    ) -> asyncio.Semaphore | None:
+        """None if `patience` ran out, and the request is to be read out of turn."""
         turns = self._turns.setdefault(context.peer(), asyncio.Semaphore(_READ_AT_ONCE))
         async with Stay(self._waiting, 1, self._request_seconds):
-            await turns.acquire()
-        return turns
+            with suppress(TimeoutError):
+                async with asyncio.timeout(patience):
+                    await turns.acquire()
+                return turns
+        return None
 
     def _caller(self, context: Context) -> Caller:
         metadata: Any = context.invocation_metadata() or ()
@@ -259,25 +287,6 @@ class _Handlers:
 def _has_update(message: bytes) -> bool:
     notices = pb.StreamSeatsResponse.FromString(message).notices
     return any(notice.HasField("update") for notice in notices)
-
-
-def _refusing(handler: Callable[[Any, Context], Awaitable[Any]]) -> Any:
-    async def handle(requests: object, context: Context) -> Any:
-        try:
-            try:
-                return await handler(requests, context)
-            except KosyakError as refusal:
-                await _refuse(context, refusal)
-            except TimeoutError:
-                await _refuse(context, TryAgain(_TOO_SLOW))
-        except grpc.aio.AbortError:
-            raise
-        except grpc.aio.BaseError:
-            # The caller went away, or was cut off, during a write.
-            # To return would make gRPC log an error.
-            raise asyncio.CancelledError from None
-
-    return handle
 
 
 async def _refuse(context: Context, refusal: KosyakError) -> NoReturn:

@@ -21,6 +21,7 @@ STORE_UP = Gauge("kosyak_store_up", "1 while the store works.")
 REFUSALS = Counter("kosyak_refusals", "Refusals, by the doors too.", ["reason"])
 SHED = Counter("kosyak_shed", "Work turned away, and callers cut off.", ["limit"])
 CLOCK_MOVES = Counter("kosyak_clock_moves", "Moves made for a seat whose time ran out.")
+PAUSED = Counter("kosyak_paused_seconds", "Time for which this server paused all turn clocks.")
 LOOP_LAG = Histogram(
     "kosyak_event_loop_lag_seconds", "How late the event loop gets to its work.", buckets=_SECONDS
 )

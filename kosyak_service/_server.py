@@ -4,10 +4,9 @@ import asyncio
 import gc
 import os
 import signal
-import socket
 import sys
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from importlib.metadata import version
 from typing import Protocol
 
@@ -19,6 +18,7 @@ from kosyak_service._clock import Clock
 from kosyak_service._grpc import GrpcDoor
 from kosyak_service._logs import logger
 from kosyak_service._misreadings import warnings_about
+from kosyak_service._network.listener import Listener
 from kosyak_service._network.metrics_door import MetricsDoor
 from kosyak_service._network.tls import server_context
 from kosyak_service._service import Service
@@ -130,19 +130,10 @@ def _web_door(service: Service, settings: Settings) -> Door:
 def _check_ports_and_certificate(settings: Settings) -> None:
     """Before the store is touched, and before gRPC prints lines of its own about them."""
     wanted = {"--listen": settings.listen, "--http": settings.http, "--metrics": settings.metrics}
-    held: list[socket.socket] = []
-    try:
+    with ExitStack() as held:
         for flag, where in wanted.items():
             if where:
-                try:
-                    family = socket.AF_INET6 if ":" in where.host else socket.AF_INET
-                    held.append(socket.create_server(where, family=family))
-                except (OSError, TypeError) as error:
-                    cause = str(error.args[-1]).partition(" (while")[0]
-                    raise StartupError(f"cannot listen on {where} ({flag}): {cause}") from None
-    finally:
-        for listener in held:
-            listener.close()
+                held.enter_context(Listener.open(where, flag).listening)
     server_context(settings)
 
 

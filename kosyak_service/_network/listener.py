@@ -43,8 +43,9 @@ class Listener(NamedTuple):
                 backlog=_BACKLOG,
                 dualstack_ipv6=where.host == "::" and socket.has_dualstack_ipv6(),
             )
-        except OSError as error:
-            raise StartupError(f"cannot listen on {where} ({flag}): {error.strerror}") from None
+        except (OSError, TypeError) as error:
+            cause = str(error.args[-1]).partition(" (while")[0]
+            raise StartupError(f"cannot listen on {where} ({flag}): {cause}") from None
         # Connections inherit it. Plain asyncio sets it only on sockets of its own making.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         listener.setblocking(False)

@@ -6,6 +6,7 @@ no lane was marked is a pause, and so is a long wait at the door or for a commit
 
 from collections.abc import Sequence
 
+from kosyak_service import _metrics
 from kosyak_service._clock import SECOND, Clock
 from kosyak_service._store.database import ForEach, Row, Script, Statement
 from kosyak_service._table.pauses import Pauses, Span
@@ -25,7 +26,7 @@ class Uptime:
         self._marked_at = clock.ticks()
         self._last_mark = 0
         self._was_down = False
-        self._read_up_to = 0
+        self._read_up_to = self._paused_until = 0
         self._last_read: set[Span] = set()
 
     def note_outage(self) -> None:
@@ -78,3 +79,5 @@ class Uptime:
     def _add(self, length: int) -> None:
         now = self._clock.now()
         self._unsaved.append((now - length, now))
+        _metrics.PAUSED.inc(max(0, min(length, now - self._paused_until)) / SECOND)
+        self._paused_until = now

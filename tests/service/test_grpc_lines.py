@@ -1,12 +1,15 @@
 """A move that waits behind a burst of calls at the gRPC door loses nothing to its clock."""
 
 import asyncio
+import os
 import time
 from contextlib import aclosing
+from types import SimpleNamespace
 
 import grpc
 import pytest
 from prometheus_client import REGISTRY
+from structlog.testing import capture_logs
 
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._clock import Clock
@@ -36,6 +39,10 @@ def on_each_empty_call(monkeypatch, act):
         return call(service, method, request, caller)
 
     monkeypatch.setattr(Service, "call", watched)
+
+
+def paused_seconds():
+    return REGISTRY.get_sample_value("kosyak_paused_seconds_total")
 
 
 def refusals():
@@ -72,11 +79,78 @@ async def test_a_long_line_is_a_pause_while_it_lasts(monkeypatch, method):
 
         async with GrpcApi(web.grpc_address) as api:
             await api.channel.channel_ready()
+            paused_before, began = paused_seconds(), time.monotonic()
             flood = burst(api, method, 3000)
             await eventually(has_moved_or_is_too_late)
             assert not flood.done()
             is_slow = False
             await flood
+            assert 0.9 < paused_seconds() - paused_before < time.monotonic() - began + 2
+
+
+@pytest.mark.parametrize("method", ["StreamSeats", "NoSuchMethod"])
+async def test_a_burst_of_any_method_sets_off_a_probe(monkeypatch, method):
+    probed = asyncio.Event()
+
+    async def send(_lines, _channel, _path):
+        probed.set()
+
+    monkeypatch.setattr(lines.Lines, "_send", send)
+    async with server_in_this_process("memory", "grpc", Clock()) as api:
+        await burst(api, method, 200)
+        await asyncio.wait_for(probed.wait(), 25)
+
+
+async def test_a_line_that_is_too_full_to_join_is_a_pause(monkeypatch):
+    async def turn_away(_requests, context):
+        await context.abort(grpc.StatusCode.CANCELLED)
+
+    server, clock = grpc.aio.server(), ManualClock()
+    watched = lines.Lines(server, ["/full/Line"], clock)
+    handlers = {"Line": grpc.stream_unary_rpc_method_handler(turn_away)}
+    server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler("full", handlers)])
+    await server.start()
+    monkeypatch.setattr(lines, "_PATIENCE_SECONDS", 60)
+    last_short = await watched.wait()
+    clock.advance(5)
+    for _ in range(100):
+        watched.service(None)
+    assert await watched.wait() == last_short
+    assert await watched.wait() == clock.ticks()
+    await watched.close()
+    await server.stop(None)
+
+
+async def test_the_private_socket_serves_nothing(monkeypatch):
+    monkeypatch.setattr(lines, "secrets", SimpleNamespace(token_hex=lambda _: f"{os.getpid()}"))
+    async with (
+        server_in_this_process("memory", "grpc", Clock()),
+        GrpcApi(f"unix-abstract:kosyak-{os.getpid()}") as api,
+    ):
+        for path in ("/kosyak.v1.KosyakService/ListBots", "/grpc.health.v1.Health/Check"):
+            with pytest.raises(grpc.aio.AioRpcError, match="this socket serves nothing"):
+                await api.channel.unary_unary(path)(b"")
+
+
+async def test_the_server_runs_without_its_private_socket(monkeypatch):
+    monkeypatch.setattr(lines, "secrets", SimpleNamespace(token_hex=lambda _: "too long" * 50))
+    with capture_logs() as logs:
+        async with server_in_this_process("memory", "grpc", Clock()) as api:
+            game = await api.create(*HANDS)
+            await burst(api, "Play", 200)
+            assert (await game.play("7H")).turn == 2
+    assert any("will not pause the clocks" in line["event"] for line in logs)
+
+
+async def test_silent_calls_on_a_shared_connection_do_not_hold_up_a_move():
+    with running_server("--request-timeout", "1h") as server:
+        async with GrpcApi(server.address) as proxy:
+            game = await proxy.create(*HANDS)
+            start = proxy.channel.stream_stream("/kosyak.v1.KosyakService/Play")
+            silent = [start() for _ in range(100)]
+            await asyncio.sleep(0.2)
+            await asyncio.wait_for(game.move(0, 1, "7H"), 25)
+            assert not any(call.done() for call in silent)
 
 
 async def test_a_connection_at_its_limit_waits_by_itself():
