@@ -172,8 +172,7 @@ def train(options: argparse.Namespace) -> None:
     torch.manual_seed(options.seed)
     simulator.seed(options.seed)
     rng = np.random.default_rng(options.seed)
-    starts = [load_weights(path) for path in options.start] or [new_weights()]
-    weights = {name: sum(start[name] for start in starts) / len(starts) for name in starts[0]}
+    weights = load_weights(options.start) if options.start else new_weights()
     rival = load_weights(options.rival) if options.rival else weights
     rival = {name: weight.clone() for name, weight in rival.items()}
     inner = [w.requires_grad_() for w in weights.values() if w.ndim == 2 and w.shape[1] > 2]
@@ -217,7 +216,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     schedule = {"type": float, "nargs": 2, "metavar": ("FIRST", "LAST")}
     add("out", type=Path, help="the .npz file to write")
-    add("--start", type=Path, nargs="+", default=[], help="weights to go on from, averaged")
+    add("--start", type=Path, help="weights to go on from")
     add("--rival", type=Path, help="weights of an opponent; the starting ones if left out")
     add(
         "--bfloat16",
