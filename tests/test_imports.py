@@ -1,6 +1,7 @@
 """No package imports another's private module. `.importlinter` holds the layers and the circles."""
 
 import ast
+import gc
 import re
 from pathlib import Path
 
@@ -8,6 +9,14 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = "kosyak kosyak_client kosyak_service kosyak_cli training benchmarks examples"
+
+
+@pytest.fixture(autouse=True)
+def no_collection():
+    """On Python 3.11.7, `ast.parse` fails if a finalizer formats a traceback meanwhile."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 def imported(source, package):

@@ -1,5 +1,6 @@
 """The contract through the web door, with connectrpc's own client."""
 
+import asyncio
 from contextlib import aclosing, contextmanager
 
 from connectrpc.client import ConnectClient, ResponseMetadata
@@ -70,6 +71,8 @@ def _as_refused(metadata):
     try:
         yield
     except ConnectError as error:
+        if asyncio.current_task().cancelling():  # connectrpc makes an error of a task's cancelling
+            raise asyncio.CancelledError from None
         info = None
         for detail in error.details:
             assert detail.type_name == "google.rpc.ErrorInfo"
