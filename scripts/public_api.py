@@ -6,6 +6,7 @@ python scripts/public_api.py OLD NEW
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import cast
 
 import griffe
 
@@ -29,17 +30,41 @@ def modules_in(folder: Path) -> griffe.ModulesCollection:
     return loader.modules_collection
 
 
-def breakages(old: Path, new: Path) -> Iterator[griffe.Breakage]:
-    before, after = modules_in(old), modules_in(new)
-    # In 0.1.0 the blocking client's methods were made by assignment, and read as attributes.
-    harmless = (griffe.Kind.ATTRIBUTE, griffe.Kind.FUNCTION)
+def moves(before: griffe.ModulesCollection, after: griffe.ModulesCollection) -> dict[str, str]:
+    """From where each public name was defined to where it is defined now."""
+    return {
+        member.canonical_path: after[module][name].canonical_path
+        for module in modules_of(before)
+        for name, member in before[module].members.items()
+        if member.is_public and name in after[module].members
+    }
+
+
+def modules_of(release: griffe.ModulesCollection) -> Iterator[str]:
+    """The public modules that the release already had."""
     for module in PUBLIC_MODULES:
         package, _, name = module.partition(".")
-        if name and name not in before[package].members:
-            continue  # It is newer than that release.
+        if not name or name in release[package].members:
+            yield module
+
+
+def is_harmless(breakage: griffe.Breakage, moved: dict[str, str]) -> bool:
+    if isinstance(breakage, griffe.ClassRemovedBaseBreakage):
+        # griffe knows a base by the private module that defines it, which may change.
+        kept = {base.canonical_path for base in cast(griffe.Class, breakage.obj).resolved_bases}
+        return all(moved.get(base.canonical_path) in kept for base in breakage.old_value)
+    # In 0.1.0 the blocking client's methods were made by assignment, and read as attributes.
+    is_blocking = breakage.obj.canonical_path.startswith("kosyak_client._blocking.")
+    change = (breakage.old_value, breakage.new_value)
+    return is_blocking and change == (griffe.Kind.ATTRIBUTE, griffe.Kind.FUNCTION)
+
+
+def breakages(old: Path, new: Path) -> Iterator[griffe.Breakage]:
+    before, after = modules_in(old), modules_in(new)
+    moved = moves(before, after)
+    for module in modules_of(before):
         for breakage in griffe.find_breaking_changes(before[module], after[module]):
-            is_blocking = breakage.obj.canonical_path.startswith("kosyak_client._blocking.")
-            if not (is_blocking and (breakage.old_value, breakage.new_value) == harmless):
+            if not is_harmless(breakage, moved):
                 yield breakage
 
 
