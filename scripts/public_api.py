@@ -30,7 +30,7 @@ def modules_in(folder: Path) -> griffe.ModulesCollection:
     return loader.modules_collection
 
 
-def moves(before: griffe.ModulesCollection, after: griffe.ModulesCollection) -> dict[str, str]:
+def new_paths(before: griffe.ModulesCollection, after: griffe.ModulesCollection) -> dict[str, str]:
     """From where each public name was defined to where it is defined now."""
     return {
         member.canonical_path: after[module][name].canonical_path
@@ -61,7 +61,7 @@ def is_harmless(breakage: griffe.Breakage, moved: dict[str, str]) -> bool:
 
 def breakages(old: Path, new: Path) -> Iterator[griffe.Breakage]:
     before, after = modules_in(old), modules_in(new)
-    moved = moves(before, after)
+    moved = new_paths(before, after)
     for module in modules_of(before):
         for breakage in griffe.find_breaking_changes(before[module], after[module]):
             if not is_harmless(breakage, moved):
