@@ -1,3 +1,4 @@
+# With Podman or buildah, build with --format docker, or the health check is dropped.
 # Any Debian-like image with Python 3.11 or later and its venv module will do.
 ARG BASE=python:3.13-slim
 
@@ -9,17 +10,19 @@ ARG PIP_INDEX_URL
 RUN --mount=type=secret,id=pip-conf,target=/etc/pip.conf \
     --mount=type=secret,id=pip-cert,target=/run/pip-cert \
     if [ -s /run/pip-cert ]; then export PIP_CERT=/run/pip-cert; fi \
-    && /opt/kosyak/bin/pip install --quiet --no-cache-dir '/src[postgres,web,otel]'
+    && /opt/kosyak/bin/pip install --quiet --no-cache-dir \
+        --constraint /src/deploy/constraints.txt '/src[postgres,web,otel]'
 
 FROM ${BASE}
 RUN groupadd --gid 10001 kosyak \
     && useradd --uid 10001 --gid 10001 --no-log-init --home-dir /data kosyak \
     && install -d -o kosyak -g kosyak -m 0750 /data
 COPY --from=build /opt/kosyak /opt/kosyak
+# [::] is every address, of IPv4 and IPv6.
 # With these addresses the server refuses to start without KOSYAK_API_KEY or KOSYAK_ALLOW_ANONYMOUS.
 ENV PATH=/opt/kosyak/bin:/usr/local/bin:/usr/bin:/bin \
-    KOSYAK_LISTEN=0.0.0.0:50051 \
-    KOSYAK_HTTP=0.0.0.0:8080 \
+    KOSYAK_LISTEN=[::]:50051 \
+    KOSYAK_HTTP=[::]:8080 \
     KOSYAK_STORE=/data/kosyak.db
 # A number, so that Kubernetes can tell that it is not root.
 USER 10001:10001

@@ -3,8 +3,10 @@ BIN := .venv/bin
 GENERATOR := .venv/generator
 PROTOC := PATH="$(CURDIR)/$(GENERATOR)/bin:$$PATH" python -m grpc_tools.protoc -Iproto
 PIP := -m pip install --quiet --disable-pip-version-check
+# The tests start hundreds of processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo play test test-slow lint docs proto blocking bench soak
+.PHONY: demo play test test-slow lint docs proto blocking settings pins bench soak
 
 demo: .venv/with-web ## Watch bots play a game on a real server
 	$(BIN)/kosyak demo
@@ -38,13 +40,20 @@ proto: $(GENERATOR)/ready ## Regenerate the committed code
 		--python_out=. --mypy_out=quiet:. --grpc_python_out=. --mypy_grpc_out=quiet:. \
 		proto/kosyak/v1/kosyak.proto
 	$(PROTOC) -I. \
-		--python_out=. --mypy_out=quiet:. kosyak_service/_encoding/stored.proto
+		--python_out=. --mypy_out=quiet:. kosyak_service/_table/encoding/stored.proto
 
 blocking: .venv/with-lint ## Rewrite the blocking client after a change to the asyncio one
 	$(BIN)/python scripts/write_blocking_client.py >.venv/blocking.py
 	$(BIN)/ruff check --quiet --config pyproject.toml --select F401,F811,I --fix .venv/blocking.py
 	$(BIN)/ruff format --quiet --config pyproject.toml .venv/blocking.py
 	mv .venv/blocking.py kosyak_client/_blocking.py
+
+settings: .venv/with-web ## Rewrite docs/settings.md after a change to the server's flags
+	$(BIN)/python scripts/write_settings_page.py >docs/settings.md
+
+pins: ## Pin what the image installs; ARGS=--upgrade takes the latest releases
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS) \
+		--extra postgres --extra web --extra otel pyproject.toml -o deploy/constraints.txt
 
 # Not bin/python, which a venv that failed halfway has too.
 $(BIN)/pip:

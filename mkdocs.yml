@@ -5,13 +5,11 @@ hooks: [scripts/site_pages.py]
 
 nav:
   - Kosyak: README.md
-  - Playing: [docs/rules.md, docs/web.md, docs/terminal.md]
-  - Programming: [docs/glossary.md, docs/api.md, docs/sdk.md, docs/records.md]
-  - Writing bots: [docs/tutorial.md, docs/bots.md, docs/contests.md, docs/opponents.md]
-  - Running a server:
-      [docs/operations.md, docs/monitoring.md, docs/deployment.md, docs/performance.md, docs/soak.md]
-  - docs/architecture.md
-  - CHANGELOG.md
+  - Playing: [docs/playing.md, docs/rules.md]
+  - Calling it: [docs/api.md, docs/sdk.md, docs/http.md, docs/records.md]
+  - Writing bots: [docs/tutorial.md, docs/bots.md]
+  - Running it: [docs/operations.md, docs/settings.md, docs/performance.md, SECURITY.md, CHANGELOG.md]
+  - Changing it: [docs/architecture.md]
 
 validation:
   omitted_files: ignore

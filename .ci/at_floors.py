@@ -13,7 +13,7 @@ project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
 of_extras = [line for extra in sys.argv[1:] for line in project["optional-dependencies"][extra]]
 untested = []
 for requirement in of_extras or project["dependencies"]:
-    if not (match := re.match(r"([\w-]+)>=([\d.]+)", requirement)):
+    if not (match := re.match(r"([\w-]+)(?:\[\w+\])?>=([\w.]+)", requirement)):
         sys.exit(f"{requirement} has no floor")
     name, floor = match.groups()
     print(name, version(name))

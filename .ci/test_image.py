@@ -1,6 +1,6 @@
 """The image that .ci/container has built, run as an engine would run it.
 
-A chroot shares this machine's network and process ids, so the servers get loopback addresses.
+A chroot shares this machine's network and process ids, so the servers get free ports.
 """
 
 import json
@@ -12,6 +12,7 @@ from urllib.request import urlopen
 
 import psutil
 import pytest
+from packaging.utils import canonicalize_name
 
 from kosyak.bots import greedy
 from kosyak.records import Record
@@ -26,10 +27,14 @@ def buildah(*arguments):
     return subprocess.check_output(["buildah", *arguments], text=True).strip()
 
 
+def image_config():
+    return json.loads(buildah("inspect", "--type", "image", IMAGE))["Docker"]["config"]
+
+
 class Container:
     def __init__(self, volume, **environment):
         self.name = buildah("from", "--pull-never", IMAGE)
-        self.config = json.loads(buildah("inspect", "--type", "image", IMAGE))["Docker"]["config"]
+        self.config = image_config()
         [data] = self.config["Volumes"]
         # As an engine does, give the volume the owner and mode of the image's folder.
         folder = Path(buildah("mount", self.name) + data).stat()
@@ -101,6 +106,33 @@ def test_it_serves_games_the_page_and_its_health(tmp_path):
             stranger.create_game(["Anya", "Boris"])
         with Client(server["grpc"], api_key=KEY) as client:
             play_to_the_end(client.create_game(["Anya", Bot("strong")]).seat(0))
+
+
+def test_its_own_addresses_are_those_of_ipv4_and_ipv6(tmp_path):
+    defaults = dict(entry.split("=", 1) for entry in image_config()["Env"])
+    hosts = {name: defaults[name].rpartition(":")[0] for name in ("KOSYAK_LISTEN", "KOSYAK_HTTP")}
+    addresses = {name: f"{host}:{free_port()}" for name, host in hosts.items()}
+    container = Container(tmp_path, **settings(**addresses, KOSYAK_METRICS="[::]:0"))
+    with container.serving() as server:
+        assert container.health() == 0
+        for host in ("127.0.0.1", "[::1]"):
+            grpc, http, metrics = (
+                f"{host}:{server[door].rpartition(':')[2]}" for door in ("grpc", "http", "metrics")
+            )
+            with Client(grpc, api_key=KEY) as client:
+                client.create_game(["Anya", "Boris"])
+            for url in (f"http://{http}/healthz", f"http://{metrics}/metrics"):
+                with urlopen(url) as page:
+                    assert page.status == 200
+
+
+def test_all_that_it_installs_is_pinned(tmp_path):
+    lines = Path("deploy/constraints.txt").read_text().splitlines()
+    installed = Container(tmp_path).run("pip", "freeze", "--exclude", "kosyak").stdout.split()
+    assert installed
+    pins = {line.split()[0] for line in lines}
+    for name, version in (each.split("==") for each in installed):
+        assert f"{canonicalize_name(name)}=={version}" in pins
 
 
 def test_a_game_outlives_its_container(tmp_path):

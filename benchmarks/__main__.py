@@ -1,8 +1,10 @@
 """Measures each row beside its baseline, interleaved, and prints the medians."""
 
 import gc
+import math
 import os
 import platform
+import resource
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
@@ -12,8 +14,19 @@ from statistics import median
 import click
 import uvloop
 
+from benchmarks import (
+    blocking,
+    environments,
+    hosted,
+    live,
+    memory,
+    moves,
+    playouts,
+    servers,
+    stored,
+)
 from benchmarks import floods as flooding
-from benchmarks import live, memory, moves, playouts, servers, stored
+from benchmarks import restart as restarting
 from benchmarks.moves import Cost
 from tests.harness.postgres import Postgres
 
@@ -52,7 +65,8 @@ def _run_of(samples: Column) -> str:
     if not (costs := [each for each in samples if isinstance(each, Cost)]):
         return ""
     cpu, rate, p50, p99 = map(median, zip(*costs, strict=True))
-    return f"{rate:.0f} moves/s, {cpu:.0f} µs, p50 {p50:.1f} ms, p99 {p99:.1f} ms"
+    latency = "" if math.isnan(p50) else f", p50 {p50:.1f} ms, p99 {p99:.1f} ms"
+    return f"{rate:.0f} moves/s, {cpu:.0f} µs{latency}"
 
 
 _RELAY = partial(moves.at_full_load, servers.relay)
@@ -61,6 +75,11 @@ _RELAY = partial(moves.at_full_load, servers.relay)
 async def plain(runs: int = 21) -> None:
     ours = partial(moves.at_full_load, servers.kosyak)
     await compare(runs, "µs", _RELAY, {"Play and StreamEvents": ours})
+
+
+async def browsers(runs: int = 11) -> None:
+    over_grpc = partial(moves.at_full_load, servers.kosyak)
+    await compare(runs, "µs", over_grpc, {"A move from a browser, to gRPC": moves.in_browsers})
 
 
 async def seats(runs: int = 7) -> None:
@@ -72,12 +91,31 @@ async def seats(runs: int = 7) -> None:
     await compare(runs, "µs", moves.boardgame, rows)
 
 
+async def sdk(runs: int = 7) -> None:
+    rows: dict[str, Sample] = {"A blocking Client, to plain calls": blocking.on_one_client}
+    await compare(runs, "µs", partial(moves.at_full_load, servers.kosyak), rows)
+
+
 async def postgres(runs: int = 5) -> None:
     with Postgres(fsync=True) as database:
         rows: dict[str, Sample] = {
             "PostgreSQL, two replicas": lambda: moves.on_replicas(database.new_database())
         }
         await compare(runs, "µs", _RELAY, rows)
+
+
+async def distance(runs: int = 5) -> None:
+    with Postgres(fsync=True) as database:
+        near, far = await sampled(
+            runs, *(partial(hosted.quiet_move, database, is_far=far) for far in (False, True))
+        )
+        report("Median latency between replicas, the database 2 ms away", "ms", far, near, "p50")
+
+
+async def replicas(runs: int = 5) -> None:
+    with Postgres(fsync=True) as database:
+        two, eight = (partial(hosted.on_replicas, database, count) for count in (2, 8))
+        await compare(runs, "µs", two, {"PostgreSQL, eight replicas to two": eight})
 
 
 async def latency(runs: int = 15) -> None:
@@ -107,12 +145,14 @@ async def capacity(runs: int = 3) -> None:
     with Postgres(fsync=True) as database:
         starters: dict[str, moves.Starter] = {
             "SQLite": servers.kosyak,
+            "SQLite, in browsers": servers.kosyak,
             "PostgreSQL": lambda: servers.kosyak(database.new_database()),
+            "PostgreSQL 2 ms away": partial(hosted.server_far_from, database),
         }
         for name, start in starters.items():
             for games in range(1000, 25_000, 500):
                 sample = partial(moves.at_a_human_pace, start, games, on_one_core=True)
-                [costs] = await sampled(runs, sample)
+                [costs] = await sampled(runs, partial(sample, in_browsers="browsers" in name))
                 row = f"| {2 * games:,} players on one core, {name} | | | | | {_run_of(costs)} |"
                 print(row, flush=True)
                 if median(cost.p99 for cost in costs if isinstance(cost, Cost)) > 50:
@@ -138,6 +178,9 @@ async def waiting(runs: int = 3) -> None:
 async def kit(runs: int = 9) -> None:
     ours, base = zip(*(playouts.measure() for _ in range(runs)), strict=True)
     report("Random playouts", "µs", ours, base)
+    ours, holdem, open_spiel = zip(*(environments.measure() for _ in range(runs)), strict=True)
+    report("A step of the environment, beside Texas hold'em", "µs", ours, holdem)
+    report("A step of the environment, beside OpenSpiel", "µs", ours, open_spiel)
 
 
 async def streams(runs: int = 3) -> None:
@@ -156,6 +199,13 @@ async def size(runs: int = 5) -> None:
         ):
             rows: dict[str, Sample] = {f"{name}, 100,000 games": partial(sample, large)}
             await compare(runs, unit, partial(sample, small), rows)
+
+
+async def restart(runs: int = 3) -> None:
+    rounds = [[await restarting.measure(games) for games in (2000, 20_000)] for _ in range(runs)]
+    few, many = ([each.seconds for each in column] for column in zip(*rounds, strict=True))
+    lost = sum(each.turns_lost for pair in rounds for each in pair)
+    report(f"A restart, 20,000 games to 2,000; {lost} turns lost", "s", many, few)
 
 
 async def floods(runs: int = 3, only: str = "") -> None:
@@ -183,12 +233,17 @@ PARTS: dict[str, Callable[..., Awaitable[None]]] = {
         pace,
         capacity,
         plain,
+        browsers,
         seats,
+        sdk,
         postgres,
+        distance,
+        replicas,
         kit,
         streams,
         waiting,
         size,
+        restart,
         floods,
     )
 }
@@ -201,6 +256,9 @@ PARTS: dict[str, Callable[..., Awaitable[None]]] = {
 def main(parts: tuple[str, ...], runs: int | None, flood: str) -> None:
     """Run the named benchmarks, or all of them."""
 
+    # Each browser has two connections.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     chosen = {name: part for name, part in PARTS.items() if not parts or name in parts}
 
     async def run() -> None:

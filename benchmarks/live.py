@@ -8,7 +8,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-import asyncpg
 import psutil
 
 from benchmarks import servers
@@ -16,8 +15,9 @@ from benchmarks.memory import for_each
 from benchmarks.players import API_KEY, Players, bearer
 from benchmarks.stored import renamed
 from kosyak.v1 import kosyak_pb2 as pb
+from tests.harness.stores import connect
 
-_TABLES = ("kosyak_tables", "kosyak_games", "kosyak_events", "kosyak_tags")
+_TABLES = ("kosyak_tables", "kosyak_access", "kosyak_games", "kosyak_events", "kosyak_tags")
 _NEW_TURNS, _POLLS = 20, 300
 # A whole round of heartbeats.
 _SECONDS = 10
@@ -47,10 +47,14 @@ async def fill(store: str | Path, games: int) -> None:
                 database.executemany(sql, copies(row))
             database.execute(count)
     else:
-        connection = await asyncpg.connect(store)
+        connection = await connect(store)
         for table in _TABLES:
-            [record] = await connection.fetch(f"SELECT * FROM {table}")
-            await connection.copy_records_to_table(table, records=copies(dict(record)))
+            cursor = await connection.execute(f"SELECT * FROM {table}")
+            names = [column.name for column in cursor.description]
+            row = dict(zip(names, await cursor.fetchone(), strict=True))
+            async with cursor.copy(f"COPY {table} FROM STDIN") as copy:
+                for values in copies(row):
+                    await copy.write_row(values)
         # Or PostgreSQL would do these by itself, during a sample.
         for sql in (count, "VACUUM ANALYZE", "CHECKPOINT"):
             await connection.execute(sql)
@@ -110,9 +114,8 @@ async def _backends(store: str | Path) -> list[int]:
     """The processes of the database server, which runs on this machine."""
     if isinstance(store, Path):
         return []
-    connection = await asyncpg.connect(store)
-    parent = psutil.Process(await connection.fetchval("SELECT pg_backend_pid()")).parent()
-    await connection.close()
+    async with await connect(store) as connection:
+        parent = psutil.Process(connection.info.backend_pid).parent()
     assert parent
     return [parent.pid, *(child.pid for child in parent.children())]
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import psutil
 
 from benchmarks import servers
+from benchmarks.browsers import Browsers, ScheduledBrowsers
 from benchmarks.players import Players, ScheduledPlayers, StreamPlayers
 from benchmarks.servers import Server
 
@@ -50,7 +51,7 @@ async def _playing(players: Players, games: int) -> AsyncIterator[None]:
         await players.close()
 
 
-async def _cost(measured: Sequence[Server], moves: Callable[[], int], seconds: float) -> Cost:
+async def cost_over(measured: Sequence[Server], moves: Callable[[], int], seconds: float) -> Cost:
     def reading() -> tuple[float, int, float]:
         return sum(server.cpu() for server in measured), moves(), time.perf_counter()
 
@@ -66,7 +67,7 @@ async def cost_of(
     async with _playing(players, games):
         await asyncio.sleep(WARM_UP_SECONDS)
         players.delays.clear()
-        cost = await _cost(measured, lambda: players.moves, seconds)
+        cost = await cost_over(measured, lambda: players.moves, seconds)
         percentiles = statistics.quantiles(players.delays, n=100, method="inclusive")
     return cost._replace(p50=percentiles[49] * 1000, p99=percentiles[98] * 1000)
 
@@ -76,20 +77,32 @@ async def at_full_load(start: Starter) -> Cost:
         return await cost_of(Players([server.address]), server)
 
 
+async def in_browsers() -> Cost:
+    with servers.kosyak() as server:
+        return await cost_of(Browsers([server.address]).at(server.http_address), server)
+
+
 async def at_a_rate(start: Starter, games: int, moves_a_second: float) -> Cost:
     with start() as server:
         players = ScheduledPlayers([server.address], games, moves_a_second)
         return await cost_of(players, server, games=games)
 
 
-async def at_a_human_pace(start: Starter, games: int, *, on_one_core: bool = False) -> Cost:
+async def at_a_human_pace(
+    start: Starter, games: int, *, on_one_core: bool = False, in_browsers: bool = False
+) -> Cost:
     """It lasts as long as a stream may be silent, so that any heartbeats count."""
     with start() as server:
         if on_one_core:
             core = max(os.sched_getaffinity(0))
             for thread in psutil.Process(server.pid).threads():
                 os.sched_setaffinity(thread.id, [core])
-        players = ScheduledPlayers([server.address], games, games / SECONDS_A_HUMAN_MOVE)
+        load = [server.address], games, games / SECONDS_A_HUMAN_MOVE
+        players = (
+            ScheduledBrowsers(*load).at(server.http_address)
+            if in_browsers
+            else ScheduledPlayers(*load)
+        )
         return await cost_of(players, server, games=games, seconds=10)
 
 
@@ -115,4 +128,4 @@ async def boardgame() -> Cost:
 
             # Its compiler needs longer to warm up.
             await asyncio.sleep(4 * WARM_UP_SECONDS)
-            return await _cost([server], moves, SECONDS)
+            return await cost_over([server], moves, SECONDS)

@@ -20,12 +20,19 @@ def bearer(token: str) -> tuple[tuple[str, str], ...]:
     return (("authorization", f"Bearer {token}"),)
 
 
-class Players:
-    """With two addresses, the two seats of every game are on different servers."""
+def channel_to(address: str, authority: bytes | None) -> grpc.aio.Channel:
+    """With a connection of its own, and with TLS if there is an `authority` to trust."""
+    options = [("grpc.use_local_subchannel_pool", 1)]
+    if authority:
+        return grpc.aio.secure_channel(address, grpc.ssl_channel_credentials(authority), options)
+    return grpc.aio.insecure_channel(address, options)
 
-    def __init__(self, addresses: Sequence[str]) -> None:
-        options = [("grpc.use_local_subchannel_pool", 1)]
-        self.channels = [grpc.aio.insecure_channel(address, options) for address in addresses]
+
+class Players:
+    """With several addresses, the two seats of every game are on different servers."""
+
+    def __init__(self, addresses: Sequence[str], authority: bytes | None = None) -> None:
+        self.channels = [channel_to(address, authority) for address in addresses]
         self.stubs: list[Any] = [KosyakServiceStub(channel) for channel in self.channels]
         self.moves = 0
         self.delays: list[float] = []
@@ -62,7 +69,7 @@ class Players:
 
     async def play_seat(self, table: int, created: pb.CreateGameResponse, seat: int) -> None:
         """`Play`, `Pass` and `StreamEvents`."""
-        stub, game_id = self.stubs[seat % len(self.stubs)], created.game.game_id
+        stub, game_id = self.stubs[(2 * table + seat) % len(self.stubs)], created.game.game_id
         metadata = bearer(created.seat_tokens[seat])
         call = stub.StreamEvents(pb.StreamEventsRequest(game_id=game_id), metadata=metadata)
         try:

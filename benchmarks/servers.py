@@ -26,6 +26,7 @@ def cpu_of(pid: int) -> float:
 class Server(NamedTuple):
     address: str
     pid: int
+    http_address: str | None = None
 
     def cpu(self) -> float:
         """Seconds so far, of all its threads, in the kernel too."""
@@ -44,11 +45,11 @@ def scratch_folder() -> Iterator[Path]:
 
 @contextmanager
 def kosyak(store: str | Path | None = None) -> Iterator[Server]:
-    """As shipped, with an API key and metrics. With no `store`, on a new SQLite file."""
+    """As shipped, with a key, metrics and the web. With no `store`, on a new SQLite file."""
     with scratch_folder() as folder:
         flags = ["--store", str(store or folder / "games.db"), "--metrics", "127.0.0.1:0"]
-        with running_server(*flags, "--api-key", API_KEY) as server:
-            yield Server(server.address, server.pid)
+        with running_server(*flags, "--http", "127.0.0.1:0", "--api-key", API_KEY) as server:
+            yield Server(server.address, server.pid, server.http_address)
 
 
 @contextmanager

@@ -19,7 +19,7 @@ async def fill(store: Path, games: int, *, with_events: bool = True) -> None:
     with closing(sqlite3.connect(store)) as database, database:
         database.execute("PRAGMA cache_size = -2000000")
         finished = database.execute("SELECT id FROM kosyak_games WHERE ended_at IS NOT NULL")
-        models = [_rows_of(database, game_id) for (game_id,) in finished.fetchall()]
+        models = [rows_of(database, game_id) for (game_id,) in finished.fetchall()]
         [(present,)] = database.execute("SELECT count(*) FROM kosyak_games")
         [(results,)] = database.execute("SELECT count(*) FROM kosyak_results")
         for position, (old, tables) in enumerate(
@@ -36,14 +36,15 @@ async def fill(store: Path, games: int, *, with_events: bool = True) -> None:
                 database.executemany(f"INSERT INTO {table} VALUES ({marks})", copies)
 
 
-def _rows_of(
+def rows_of(
     database: sqlite3.Connection, game_id: str
 ) -> tuple[str, dict[str, list[tuple[object, ...]]]]:
     columns = {"tables": "game_id", "games": "id", "events": "game_id"}
-    columns |= {"tags": "game_id", "results": "game_id"}
-    return game_id.partition("-")[0], {
+    columns |= {"tags": "game_id", "results": "game_id", "access": "id"}
+    table_id = game_id.partition("-")[0]
+    return table_id, {
         f"kosyak_{table}": database.execute(
-            f"SELECT * FROM kosyak_{table} WHERE {column} = ?", [game_id]
+            f"SELECT * FROM kosyak_{table} WHERE {column} IN (?, ?)", [game_id, table_id]
         ).fetchall()
         for table, column in columns.items()
     }

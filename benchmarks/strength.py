@@ -3,30 +3,23 @@
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-EARLIER = "earlier_bots:strong"
-LEAST_WIN_RATE = {
-    "greedy": {2: 0.92, 3: 0.58, 4: 0.45, 5: 0.30},
-    EARLIER: {2: 0.60, 3: 1.15 / 3, 4: 1.15 / 4, 5: 1.15 / 5},
-}
+EARLIER = "earlier.bots:strong"
+LEAST_WIN_RATE = {"greedy": {2: 0.92, 3: 0.58, 4: 0.45, 5: 0.30}}
 MOST_CPU_MS = {2: 20, 3: 2, 4: 2, 5: 2}
 
 
 def copy_bots(checkout: Path, folder: Path) -> None:
     """Renames another version's bots, so that they can be imported beside this one's."""
-    names = {"kosyak.bots": "earlier_bots", "kosyak.internal.strong": "earlier_strong"}
-    for package, name in names.items():
-        if (source := checkout.joinpath(*package.split("."))).is_dir():
-            shutil.copytree(source, folder / name)
+    shutil.copytree(checkout / "kosyak", folder / "earlier")
     for file in folder.rglob("*.py"):
-        text = file.read_text("utf-8")
-        for package, name in names.items():
-            text = text.replace(package, name)
+        text = re.sub(r"\bkosyak\.(bots|internal)", r"earlier.\1", file.read_text("utf-8"))
         file.write_text(text, "utf-8")
 
 

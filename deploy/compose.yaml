@@ -1,12 +1,13 @@
-# Two replicas on one PostgreSQL. Either replica serves any call. See docs/deployment.md.
+# HAProxy on one TLS port, two replicas and PostgreSQL. See docs/operations.md.
 name: kosyak
 
 x-replica: &replica
   build: ..
   environment:
-    KOSYAK_API_KEY: ${KOSYAK_API_KEY:?set it to a long random string}
+    KOSYAK_API_KEY: ${KOSYAK_API_KEY:?make one with openssl rand -hex 24}
     KOSYAK_STORE: postgresql://kosyak@postgres/kosyak
-    KOSYAK_TRUSTED_PROXY: ${KOSYAK_TRUSTED_PROXY:-}
+    # The ranges from which Docker takes its networks. The replicas publish no port.
+    KOSYAK_TRUSTED_PROXY: 10.0.0.0/8 172.16.0.0/12 192.168.0.0/16
     # Outside the URL, a password needs no escaping.
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it to a long random string}
   depends_on:
@@ -19,14 +20,20 @@ x-replica: &replica
   security_opt: ["no-new-privileges:true"]
 
 services:
-  # The ports are on loopback because they carry tokens in the clear: put TLS in front.
-  replica-1:
-    <<: *replica
-    ports: ["127.0.0.1:50051:50051", "127.0.0.1:8080:8080"]
+  proxy:
+    image: haproxy:2.6
+    ports: ["${KOSYAK_PUBLIC_PORT:-443}:8443"]
+    volumes: ["./haproxy.cfg:/usr/local/etc/haproxy/haproxy.cfg:ro"]
+    secrets: [site.pem]
+    depends_on: [replica-1, replica-2]
+    restart: unless-stopped
+    read_only: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
 
-  replica-2:
-    <<: *replica
-    ports: ["127.0.0.1:50052:50051", "127.0.0.1:8081:8080"]
+  replica-1: *replica
+
+  replica-2: *replica
 
   postgres:
     image: postgres:17
@@ -40,6 +47,10 @@ services:
       interval: 2s
       retries: 30
     restart: unless-stopped
+
+secrets:
+  site.pem:
+    file: tls/site.pem
 
 volumes:
   postgres:

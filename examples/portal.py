@@ -1,6 +1,6 @@
 """A portal with no game logic, timers or stored tokens: it seats users, and keeps a leaderboard.
 
-Start `kosyak serve --api-key KEY`, then: KOSYAK_API_KEY=KEY python examples/portal.py [HOST:PORT]
+Export KOSYAK_API_KEY and start `kosyak serve`, then: python examples/portal.py [HOST:PORT]
 Run it again, and the leaderboard in portal.db goes on from where it was.
 """
 
@@ -55,7 +55,7 @@ def keep_score(client: Client, database: sqlite3.Connection, until: set[str]) ->
 
 
 if __name__ == "__main__":
-    client = Client(*sys.argv[1:], api_key=os.environ.get("KOSYAK_API_KEY"))
+    client = Client(*sys.argv[1:], api_key=os.environ["KOSYAK_API_KEY"])
     with client, closing(sqlite3.connect("portal.db")) as database:
         database.executescript(SCHEMA)
         games = {set_table(client, pair) for pair in combinations(USERS, 2)}

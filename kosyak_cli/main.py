@@ -9,19 +9,20 @@ from kosyak.internal.terminal import tolerate_any_encoding
 
 # Each module defines a click command of the same name.
 _MODULE_OF_COMMAND = {
-    "demo": "kosyak_cli.demo",
-    "play": "kosyak_cli.play",
-    "watch": "kosyak_cli.watch",
+    "demo": "kosyak_cli.commands.demo",
+    "play": "kosyak_cli.commands.play",
+    "watch": "kosyak_cli.commands.watch",
     "serve": "kosyak_service.commands",
-    "games": "kosyak_cli.games",
-    "replay": "kosyak_cli.records",
-    "verify": "kosyak_cli.records",
-    "bot": "kosyak_cli.bot",
-    "arena": "kosyak_cli.arena",
-    "tournament": "kosyak_cli.tournament",
-    "ask": "kosyak_cli.ask",
+    "games": "kosyak_cli.commands.games",
+    "replay": "kosyak_cli.commands.records",
+    "verify": "kosyak_cli.commands.records",
+    "bot": "kosyak_cli.commands.bot",
+    "arena": "kosyak_cli.commands.arena",
+    "tournament": "kosyak_cli.commands.tournament",
+    "ask": "kosyak_cli.commands.ask",
     "health": "kosyak_service.commands",
     "backup": "kosyak_service.commands",
+    "restore": "kosyak_service.commands",
 }
 
 

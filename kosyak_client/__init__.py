@@ -39,11 +39,9 @@ from kosyak.internal.errors import (
     StaleTurn,
     TryAgain,
 )
-from kosyak.internal.exports import claim_exports
 from kosyak.records import DealKind, Mover
 from kosyak_client._blocking import Client, Host, Invitation, Role, Seat, Spectator, Table
 from kosyak_client._client import AsyncClient
-from kosyak_client._connection import Tls
 from kosyak_client._link import Link, RoleName
 from kosyak_client._roles import (
     AsyncHost,
@@ -54,21 +52,26 @@ from kosyak_client._roles import (
     AsyncTable,
 )
 from kosyak_client._runner import AnyStrategy
+from kosyak_client._transports.connection import Tls
 from kosyak_client._values import (
     AbortCause,
     Bot,
     ClockStarted,
+    ClockStopped,
+    Departure,
     Event,
     GameState,
     GameSummary,
     GameView,
     HostData,
     InvitationAccepted,
+    IssuedToken,
     NextGamePolicy,
     Player,
     ResultEntry,
     SeatChanged,
     SeatShownUp,
+    SeatSummary,
     SeatView,
     TableHappening,
     TokenReplaced,
@@ -97,7 +100,9 @@ __all__ = [
     "CardPlayed",
     "Client",
     "ClockStarted",
+    "ClockStopped",
     "DealKind",
+    "Departure",
     "EndReason",
     "Event",
     "GameEnded",
@@ -115,6 +120,7 @@ __all__ = [
     "InvalidRequest",
     "Invitation",
     "InvitationAccepted",
+    "IssuedToken",
     "KosyakError",
     "LimitReached",
     "Link",
@@ -138,6 +144,7 @@ __all__ = [
     "SeatChanged",
     "SeatResigned",
     "SeatShownUp",
+    "SeatSummary",
     "SeatView",
     "Spectator",
     "StaleTurn",
@@ -152,9 +159,3 @@ __all__ = [
     "View",
     "WaitingGames",
 ]
-
-claim_exports(__name__)
-# The server shares the errors, but this package is their only public home.
-for _error in [KosyakError, *KosyakError.__subclasses__()]:
-    if _error.__module__ == "kosyak.internal.errors":
-        _error.__module__ = __name__

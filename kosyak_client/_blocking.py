@@ -3,13 +3,12 @@
 # mypy: disable-error-code="no-any-return"
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from datetime import timedelta
-from typing import Any, ClassVar, Generic, Self, cast, overload
+from types import EllipsisType
+from typing import Any, ClassVar, Generic, Literal, Self, cast, overload
 
 from kosyak.engine import Result, Rules
 from kosyak.v1.kosyak_pb2_grpc import KosyakServiceStub
-from kosyak_client._blocking_connection import BlockingConnection
 from kosyak_client._bridge import BlockingAsyncClient, Forwarded, Twin, finish, iterate, twin_of
-from kosyak_client._connection import Tls
 from kosyak_client._roles import (
     AsyncHost,
     AsyncInvitation,
@@ -18,12 +17,15 @@ from kosyak_client._roles import (
     AsyncSpectator,
     AsyncTable,
 )
+from kosyak_client._transports.connection import Tls
+from kosyak_client._transports.mailbox import ThreadMailbox
 from kosyak_client._values import (
     Bot,
     GameState,
     GameSummary,
     GameView,
     HostData,
+    IssuedToken,
     NextGamePolicy,
     Player,
     ResultEntry,
@@ -49,16 +51,16 @@ class Role(Twin, Generic[ViewT]):
 
     @classmethod
     def connect(
-        cls, link: str, *, tls: Tls = False, timeout: float = 10, retry_for: float = 300
+        cls, link: str, *, tls: Tls = None, timeout: float = 10, retry_for: float = 300
     ) -> Self:
-        """Takes up the role that another process's `link` names.
+        """Takes up the role that a link names, also a link from the browser.
 
         It opens a connection of its own, so use it in a `with` block. The options are those
         of `Client`, but `tls` is needed only to name a private authority's certificate.
         """
         return cls(
             cls._inner_kind._connect(
-                BlockingConnection, link, tls=tls, timeout=timeout, retry_for=retry_for
+                ThreadMailbox, link, tls=tls, timeout=timeout, retry_for=retry_for
             )
         )
 
@@ -80,13 +82,24 @@ class Role(Twin, Generic[ViewT]):
         """The game as it is now."""
         return finish(self._inner.view())
 
-    def updates(self, after: int = 0) -> Generator[Update[ViewT], None, None]:
-        """The events after sequence `after`, then each change, until the game's end.
+    def updates(
+        self, after: int = 0, *, after_cursor: str | None = None, follow_table: bool = False
+    ) -> Generator[Update[ViewT], None, None]:
+        """The game's events so far, then each change, until the game's end.
 
         The first update comes at once. A broken stream is resumed with nothing lost or repeated.
-        It raises `BadCursor` if a failover has lost events that you were given: start again from 0.
+        To go on from an earlier stream, give its last update's cursor as `after_cursor`. `after`
+        skips the events up to a view's `sequence`. If a failover has lost events that you were
+        given, it raises `BadCursor`: start again with neither.
+
+        With `follow_table` it never ends, but goes on into each next game at the table. It then
+        also gives an update, with no events, when a seat connects, leaves or offers a rematch.
+
+        With 100 updates unread, it leaves the server until you have read them, and loses no event.
         """
-        return iterate(self._inner.updates(after))
+        return iterate(
+            self._inner.updates(after, after_cursor=after_cursor, follow_table=follow_table)
+        )
 
     def wait(self) -> Result:
         """Waits for the game's end."""
@@ -102,6 +115,10 @@ class Role(Twin, Generic[ViewT]):
         It works even if this role's own game is gone, or if its `game_id` is the table's id.
         """
         return type(self)(finish(self._inner.latest_game()))
+
+    def in_game(self, game_id: str) -> Self:
+        """This role in another game at its table, such as the one that an update shows."""
+        return type(self)(self._inner.in_game(game_id))
 
 
 class Spectator(Role[GameView]):
@@ -128,8 +145,15 @@ class Seat(Role[SeatView]):
         return finish(self._inner.resign())
 
     def next_game(self) -> Self:
-        """This seat in the game that follows. The first caller to ask has it dealt."""
+        """This seat in the game that follows, which it has dealt if need be.
+
+        At a table where all seats must agree, it makes the offer and waits for the others.
+        """
         return type(self)(finish(self._inner.next_game()))
+
+    def offer_next_game(self) -> Self | None:
+        """As `next_game`, but it gives None instead of waiting for other seats to agree."""
+        return cast(Self | None, twin_of(finish(self._inner.offer_next_game())))
 
 
 class Invitation(Role[GameView]):
@@ -156,13 +180,42 @@ class Host(Role[GameView]):
         return finish(self._inner.delete())
 
     def start_clock(self) -> None:
-        """Starts the turn clock without waiting for every seat to show up."""
+        """Starts the turn clock without waiting for absent seats, or lets a stopped one go on."""
         return finish(self._inner.start_clock())
 
-    def replace_token(self, seat: int, *, idempotency_secret: str | None = None) -> Seat:
-        """The seat with a new token. Its old one stops working at once."""
+    def stop_clock(self) -> None:
+        """Pauses the turn clock until `start_clock`. Moves are still taken."""
+        return finish(self._inner.stop_clock())
+
+    def resign(self, seat: int) -> None:
+        """Resigns a seat, as for a walkover. Its token stays good for later games."""
+        return finish(self._inner.resign(seat))
+
+    @overload
+    def replace_token(self, seat: int, *, idempotency_secret: str | None = None) -> Seat: ...
+    @overload
+    def replace_token(
+        self, *, role: Literal["host"], idempotency_secret: str | None = None
+    ) -> "Host": ...
+    @overload
+    def replace_token(
+        self, *, role: Literal["spectator"], idempotency_secret: str | None = None
+    ) -> Spectator: ...
+    def replace_token(
+        self,
+        seat: int | None = None,
+        *,
+        role: Literal["host", "spectator"] | None = None,
+        idempotency_secret: str | None = None,
+    ) -> "Seat | Host | Spectator":
+        """A seat, the host or the spectator with a new token. The old one stops working at once.
+
+        A host that replaces its own token goes on with the new one.
+        """
         return twin_of(
-            finish(self._inner.replace_token(seat, idempotency_secret=idempotency_secret))
+            finish(
+                self._inner.replace_token(seat, role=role, idempotency_secret=idempotency_secret)
+            )
         )
 
     @overload
@@ -210,7 +263,7 @@ class Host(Role[GameView]):
         return finish(self._inner.host_data())
 
     def next_game(self) -> Self:
-        """This host in the game that follows. The first caller to ask has it dealt."""
+        """This host in the game that follows, which it has dealt if need be."""
         return type(self)(finish(self._inner.next_game()))
 
 
@@ -235,8 +288,9 @@ class Table(Host):
 class Client:
     """A connection to a Kosyak server. Threads may share it. Use it in a `with` block.
 
-    `api_key` lets it create and list games, and act as the host of any game. `tls` is True to
-    trust the public authorities, or the path of a private authority's certificate.
+    `api_key` lets it create and list games, and act as the host of any game. It uses TLS unless the
+    server is on this machine, the address begins with `http://`, or `tls` is False. `tls` may also
+    be True, or the path of a private authority's certificate.
 
     `timeout` is the deadline of each attempt at a call, in seconds. While the server cannot be
     reached, calls and streams try again for `retry_for` seconds and then raise `TryAgain`.
@@ -250,7 +304,7 @@ class Client:
         address: str = "localhost:50051",
         *,
         api_key: str | None = None,
-        tls: Tls = False,
+        tls: Tls = None,
         timeout: float = 10,
         retry_for: float = 300,
     ) -> None:
@@ -270,7 +324,7 @@ class Client:
 
     @property
     def stub(self) -> KosyakServiceStub:
-        """The generated gRPC stub, on this client's channel. It adds no token and no retries."""
+        """The generated gRPC stub, for this client's server. It adds no token and no retries."""
         return self._inner.stub
 
     def create_game(
@@ -317,7 +371,7 @@ class Client:
             )
         )
 
-    def seat(self, game: str, token: str | None = None) -> Seat:
+    def seat(self, game: str, token: str | EllipsisType = ...) -> Seat:
         """A seat, from its link, or from a game's id and the seat's token."""
         return twin_of(self._inner.seat(game, token))
 
@@ -329,15 +383,30 @@ class Client:
         """
         return twin_of(self._inner.seat_of(game_id, player_id))
 
-    def spectator(self, game: str, token: str | None = None) -> Spectator:
+    def issue_token(
+        self,
+        player_id: str | int | None = None,
+        *,
+        reader: bool = False,
+        ttl: float | timedelta | None = None,
+    ) -> IssuedToken:
+        """A token to give to one player, or with `reader`, to a job that only reads.
+
+        A player's token acts as `seat_of` does, at present and future tables. As the `api_key` of
+        a client, it lists and polls that player's own games. A reader's token lists, polls and
+        reads the results. Either lasts for `ttl` seconds, which is a day unless you give it.
+        """
+        return finish(self._inner.issue_token(player_id, reader=reader, ttl=ttl))
+
+    def spectator(self, game: str, token: str | EllipsisType = ...) -> Spectator:
         """A spectator, from any link, or from a game's id and any token or else the API key."""
         return twin_of(self._inner.spectator(game, token))
 
-    def invitation(self, game: str, token: str | None = None) -> Invitation:
+    def invitation(self, game: str, token: str | EllipsisType = ...) -> Invitation:
         """An invitation, from its link, or from a game's id and the invitation's token."""
         return twin_of(self._inner.invitation(game, token))
 
-    def host(self, game: str, token: str | None = None) -> Host:
+    def host(self, game: str, token: str | EllipsisType = ...) -> Host:
         """A host, from its link, or from a game's id and the host token or else the API key."""
         return twin_of(self._inner.host(game, token))
 
@@ -345,12 +414,15 @@ class Client:
         self,
         *,
         labels: Mapping[str, str | int] | None = None,
-        player_id: str | int = "",
+        player_id: str | int | EllipsisType = ...,
         state: GameState | None = None,
-        table_id: str = "",
+        table_id: str | EllipsisType = ...,
         page_size: int = 100,
     ) -> Generator[GameSummary, None, None]:
-        """The games that pass every filter, newest first. It fetches pages as you go."""
+        """The games that pass every filter, newest first. It fetches pages as you go.
+
+        To match any player or table, leave that filter out. A blank id is an error.
+        """
         return iterate(
             self._inner.list_games(
                 labels=labels,
@@ -371,7 +443,7 @@ class Client:
         *,
         wait: float | timedelta = 0,
         labels: Mapping[str, str | int] | None = None,
-        player_id: str | int = "",
+        player_id: str | int | EllipsisType = ...,
         page_size: int = 100,
     ) -> WaitingGames:
         """One page of the games that wait for a client's move, and a cursor for the next poll.

@@ -3,8 +3,8 @@
 from collections.abc import AsyncGenerator, Awaitable, Generator
 from typing import Any, ClassVar, TypeVar, cast
 
-from kosyak_client._blocking_connection import BlockingConnection
 from kosyak_client._client import AsyncClient
+from kosyak_client._transports.mailbox import ThreadMailbox
 
 T = TypeVar("T")
 
@@ -12,7 +12,7 @@ _TWINS: dict[type, type["Twin"]] = {}
 
 
 class BlockingAsyncClient(AsyncClient):
-    _connection_kind = BlockingConnection
+    _mailbox = ThreadMailbox
 
 
 class Twin:

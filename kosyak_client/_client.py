@@ -2,17 +2,17 @@
 
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import aclosing
-from datetime import timedelta
+from datetime import UTC, timedelta
 from functools import partial
+from types import EllipsisType
 from typing import TYPE_CHECKING, ClassVar, Self, TypeVar, cast
 from urllib.parse import quote
 
 from kosyak.engine import Rules
 from kosyak.internal import codec
+from kosyak.internal.errors import TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client import _decode, _encode
-from kosyak_client._async_connection import AsyncConnection
-from kosyak_client._connection import Connection, Tls
 from kosyak_client._link import Link
 from kosyak_client._roles import (
     AsyncHost,
@@ -23,11 +23,15 @@ from kosyak_client._roles import (
     AsyncTable,
 )
 from kosyak_client._streams import never_cut_short
+from kosyak_client._transports.connection import Options, Patience, Tls
+from kosyak_client._transports.grpc import GrpcConnection
+from kosyak_client._transports.mailbox import LoopMailbox, Mailbox
 from kosyak_client._values import (
     Bot,
     GameState,
     GameSummary,
     GameView,
+    IssuedToken,
     NextGamePolicy,
     Player,
     ResultEntry,
@@ -43,29 +47,30 @@ RoleT = TypeVar("RoleT", bound=AsyncRole[GameView])
 class AsyncClient:
     """A connection to a Kosyak server, for asyncio. Use it in an `async with` block.
 
-    `api_key` lets it create and list games, and act as the host of any game. `tls` is True to
-    trust the public authorities, or the path of a private authority's certificate.
+    `api_key` lets it create and list games, and act as the host of any game. It uses TLS unless the
+    server is on this machine, the address begins with `http://`, or `tls` is False. `tls` may also
+    be True, or the path of a private authority's certificate.
 
     `timeout` is the deadline of each attempt at a call, in seconds. While the server cannot be
     reached, calls and streams try again for `retry_for` seconds and then raise `TryAgain`.
     A server that has never answered this client gets only `timeout`.
     """
 
-    _connection_kind: ClassVar[type[Connection]] = AsyncConnection
+    _mailbox: ClassVar[type[Mailbox]] = LoopMailbox
 
     def __init__(
         self,
         address: str = "localhost:50051",
         *,
         api_key: str | None = None,
-        tls: Tls = False,
+        tls: Tls = None,
         timeout: float = 10,
         retry_for: float = 300,
     ) -> None:
-        self._connection = self._connection_kind(
-            address, tls=tls, timeout=timeout, retry_for=retry_for
+        self._connection = GrpcConnection(
+            address, Options(mailbox=self._mailbox, tls=tls, timeout=timeout, retry_for=retry_for)
         )
-        self._api_key = api_key or ""
+        self._api_key = "" if api_key is None else _encode.token("api_key", api_key)
 
     async def __aenter__(self) -> Self:
         return self
@@ -79,7 +84,7 @@ class AsyncClient:
 
     @property
     def stub(self) -> "KosyakServiceAsyncStub":
-        """The generated gRPC stub, on this client's channel. It adds no token and no retries."""
+        """The generated gRPC stub, for this client's server. It adds no token and no retries."""
         return cast("KosyakServiceAsyncStub", self._connection.stub)
 
     async def create_game(
@@ -133,10 +138,10 @@ class AsyncClient:
             request.seed = _encode.text("seed", seed)
         created = await self._connection.call(pb.CreateGameResponse, request, self._api_key)
         table = AsyncTable(self._connection, created.game.game_id, created.host_token)
-        table._created = created
+        table._created, table._api_key = created, self._api_key
         return table
 
-    def seat(self, game: str, token: str | None = None) -> AsyncSeat:
+    def seat(self, game: str, token: str | EllipsisType = ...) -> AsyncSeat:
         """A seat, from its link, or from a game's id and the seat's token."""
         return self._role(AsyncSeat, game, token)
 
@@ -153,15 +158,38 @@ class AsyncClient:
         seat._is_shareable = False
         return seat
 
-    def spectator(self, game: str, token: str | None = None) -> AsyncSpectator:
+    async def issue_token(
+        self,
+        player_id: str | int | None = None,
+        *,
+        reader: bool = False,
+        ttl: float | timedelta | None = None,
+    ) -> IssuedToken:
+        """A token to give to one player, or with `reader`, to a job that only reads.
+
+        A player's token acts as `seat_of` does, at present and future tables. As the `api_key` of
+        a client, it lists and polls that player's own games. A reader's token lists, polls and
+        reads the results. Either lasts for `ttl` seconds, which is a day unless you give it.
+        """
+        if (player_id is not None) == bool(reader):
+            raise ValueError("give either a player_id or reader=True")
+        request = pb.IssueTokenRequest(ttl=_encode.duration("ttl", ttl))
+        if reader:
+            request.reader = True
+        else:
+            request.player_id = _encode.text("player_id", player_id)
+        reply = await self._connection.call(pb.IssueTokenResponse, request, self._api_key)
+        return IssuedToken(reply.token, reply.expire_time.ToDatetime(UTC))
+
+    def spectator(self, game: str, token: str | EllipsisType = ...) -> AsyncSpectator:
         """A spectator, from any link, or from a game's id and any token or else the API key."""
         return self._role(AsyncSpectator, game, token)
 
-    def invitation(self, game: str, token: str | None = None) -> AsyncInvitation:
+    def invitation(self, game: str, token: str | EllipsisType = ...) -> AsyncInvitation:
         """An invitation, from its link, or from a game's id and the invitation's token."""
         return self._role(AsyncInvitation, game, token)
 
-    def host(self, game: str, token: str | None = None) -> AsyncHost:
+    def host(self, game: str, token: str | EllipsisType = ...) -> AsyncHost:
         """A host, from its link, or from a game's id and the host token or else the API key."""
         return self._role(AsyncHost, game, token)
 
@@ -170,18 +198,21 @@ class AsyncClient:
         self,
         *,
         labels: Mapping[str, str | int] | None = None,
-        player_id: str | int = "",
+        player_id: str | int | EllipsisType = ...,
         state: GameState | None = None,
-        table_id: str = "",
+        table_id: str | EllipsisType = ...,
         page_size: int = 100,
     ) -> AsyncGenerator[GameSummary, None]:
-        """The games that pass every filter, newest first. It fetches pages as you go."""
+        """The games that pass every filter, newest first. It fetches pages as you go.
+
+        To match any player or table, leave that filter out. A blank id is an error.
+        """
         request = _encode.message(
             pb.ListGamesRequest,
             labels=_encode.labels(labels),
-            player_id=_encode.text("player_id", player_id),
+            player_id=_encode.filter_by("player_id", player_id),
             state=_encode.choice("state", state, _encode.STATES),
-            table_id=table_id,
+            table_id=_encode.filter_by("table_id", table_id),
             page_size=page_size,
         )
         while True:
@@ -195,16 +226,18 @@ class AsyncClient:
     @never_cut_short
     async def results(self, after: str | None = None) -> AsyncGenerator[ResultEntry, None]:
         """Every game that has ended since the cursor `after`, and then each as it ends."""
-
-        def resume() -> pb.StreamResultsRequest:
-            return _encode.message(pb.StreamResultsRequest, after_cursor=after or "")
-
-        stream = self._connection.stream(pb.StreamResultsResponse, resume, self._api_key)
-        async with aclosing(stream):
-            async for message in stream:
-                for entry in message.entries:
-                    after = entry.cursor
-                    yield ResultEntry(entry.cursor, _decode.summary(entry.game))
+        patience = Patience(self._connection)
+        while True:
+            request = _encode.message(pb.StreamResultsRequest, after_cursor=after or "")
+            try:
+                async with aclosing(self._connection.stream_once(request, self._api_key)) as stream:
+                    async for message in stream:
+                        patience.renew()
+                        for entry in message.entries:
+                            after = entry.cursor
+                            yield ResultEntry(entry.cursor, _decode.summary(entry.game))
+            except TryAgain as error:
+                await patience.wait(error)
 
     async def poll_waiting_games(
         self,
@@ -212,7 +245,7 @@ class AsyncClient:
         *,
         wait: float | timedelta = 0,
         labels: Mapping[str, str | int] | None = None,
-        player_id: str | int = "",
+        player_id: str | int | EllipsisType = ...,
         page_size: int = 100,
     ) -> WaitingGames:
         """One page of the games that wait for a client's move, and a cursor for the next poll.
@@ -225,7 +258,7 @@ class AsyncClient:
             pb.PollWaitingGamesRequest,
             after_cursor=after or "",
             labels=_encode.labels(labels),
-            player_id=_encode.text("player_id", player_id),
+            player_id=_encode.filter_by("player_id", player_id),
             page_size=page_size,
         )
         call = partial(self._connection.call, pb.PollWaitingGamesResponse, request, self._api_key)
@@ -250,12 +283,15 @@ class AsyncClient:
         reply = await self._connection.call(pb.ListBotsResponse, pb.ListBotsRequest(), "")
         return [Bot(bot.name) for bot in reply.bots]
 
-    def _role(self, kind: type[RoleT], game: str, token: str | None) -> RoleT:
+    def _role(self, kind: type[RoleT], game: str, token: str | EllipsisType) -> RoleT:
         if isinstance(game, Link):
             game = str(game)
         if "://" in _encode.text("game", game):
             return kind._from_link(self._connection, kind._parse(game))
-        # Only None: a blank token from a portal's user must not turn into the API key.
-        role = kind(self._connection, game, self._api_key if token is None else token)
-        role._is_shareable = token is not None
+        if token is not ...:
+            return kind(self._connection, game, _encode.token("token", token))
+        if kind._role not in ("host", "spectator"):
+            raise ValueError(f"give the {kind._role}'s link, or a game's id and a token")
+        role = kind(self._connection, game, self._api_key)
+        role._is_shareable = False
         return role

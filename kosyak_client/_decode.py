@@ -12,9 +12,12 @@ from kosyak.engine import Happening, Rules
 from kosyak.internal import codec
 from kosyak.internal.errors import NotAllowed
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_client._encode import POLICIES
 from kosyak_client._values import (
     AbortCause,
     ClockStarted,
+    ClockStopped,
+    Departure,
     Event,
     GameSummary,
     GameView,
@@ -22,6 +25,7 @@ from kosyak_client._values import (
     Player,
     SeatChanged,
     SeatShownUp,
+    SeatSummary,
     SeatView,
     TableHappening,
     TokenReplaced,
@@ -35,7 +39,14 @@ _ABORT_CAUSES: dict[int, AbortCause | None] = {
     pb.ABORT_CAUSE_NO_OPPONENT: "no_opponent",
 }
 _MOVERS: dict[int, Any] = {**codec.MOVERS, pb.MOVER_UNSPECIFIED: None, pb.MOVER_HOST: "host"}
-_POLICIES = {pb.NEXT_GAME_POLICY_UNSPECIFIED: "anyone", pb.NEXT_GAME_POLICY_HOST_ONLY: "host_only"}
+_POLICIES = {number: name for name, number in POLICIES.items()}
+_DEPARTURES: dict[int, Departure | None] = {
+    pb.DEPARTURE_UNSPECIFIED: None,
+    pb.DEPARTURE_RESIGNED: "resigned",
+    pb.DEPARTURE_TIMED_OUT: "timed_out",
+    pb.DEPARTURE_NEVER_CAME: "never_came",
+    pb.DEPARTURE_REMOVED: "removed",
+}
 
 
 def history_in(events: Iterable[pb.Event]) -> tuple[Happening, ...]:
@@ -64,10 +75,12 @@ def game_view(game: pb.Game, history: tuple[Happening, ...]) -> GameView:
 def seat_view(game: pb.Game, history: tuple[Happening, ...]) -> SeatView:
     require_seat(game)
     is_newcomer = not game.HasField("viewer_seat")
+    seat = game.next_viewer_seat if is_newcomer else game.viewer_seat
     return SeatView(
         **_public_fields(game),
         history=history,
-        seat=game.next_viewer_seat if is_newcomer else game.viewer_seat,
+        seat=seat,
+        game_key=f"{game.game_id}/{seat}",
         is_newcomer=is_newcomer,
         hand=codec.cards_from_wire(game.hand),
         legal_moves=codec.legal_moves_from_wire(game),
@@ -99,11 +112,17 @@ def summary(game: pb.GameSummary) -> GameSummary:
         turn_deadline=game.turn_deadline.ToDatetime(UTC) if has("turn_deadline") else None,
         rules=_rules(game.rules) if has("rules") else None,
         deal_kind=codec.DEAL_KINDS.get(game.deal_kind, "unknown") if game.deal_kind else None,
+        show_up_deadline=game.show_up_deadline.ToDatetime(UTC) if has("show_up_deadline") else None,
+        seats=tuple(SeatSummary(seat.wins, _departure(seat)) for seat in game.seats),
     )
 
 
+def _departure(seat: pb.Seat | pb.SeatSummary) -> Departure | None:
+    return _DEPARTURES.get(seat.departure, "unknown")
+
+
 def _player(player: pb.Player) -> Player:
-    return Player(player.name, player.bot, player.open)
+    return Player(player.name, player.bot, player.open, player.host)
 
 
 def _rules(wire: pb.Rules) -> Rules:
@@ -120,6 +139,8 @@ def _table_happening(event: pb.Event) -> TableHappening | None:
             return SeatShownUp(event.seat_shown_up.seat)
         case "clock_started":
             return ClockStarted()
+        case "clock_stopped":
+            return ClockStopped()
         case "token_replaced":
             return TokenReplaced(event.token_replaced.seat)
         case "invitation_accepted":
@@ -150,6 +171,11 @@ def _public_fields(game: pb.Game) -> dict[str, Any]:
         "players": tuple(_player(seat.player) for seat in seats),
         "wins": tuple(seat.wins for seat in seats),
         "shown_up": frozenset(n for n, seat in enumerate(seats) if seat.shown_up),
+        "connected": frozenset(n for n, seat in enumerate(seats) if seat.connected),
+        "wants_next": frozenset(n for n, seat in enumerate(seats) if seat.wants_next),
+        "departures": tuple(map(_departure, seats)),
+        "clock_stopped": game.clock_stopped,
+        "turn_time_left": game.turn_time_left.ToTimedelta() if has("turn_time_left") else None,
         "turn_timeout": game.turn_timeout.ToTimedelta() if has("turn_timeout") else None,
         "turn_deadline": game.turn_deadline.ToDatetime(UTC) if has("turn_deadline") else None,
         "bot_pace": game.bot_pace.ToTimedelta() if has("bot_pace") else None,

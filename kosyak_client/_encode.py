@@ -1,5 +1,6 @@
 """A caller's arguments to protobuf."""
 
+import re
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from numbers import Integral, Real
@@ -11,6 +12,7 @@ from google.protobuf.message import Message
 
 from kosyak.engine import Card
 from kosyak.internal import codec
+from kosyak.internal.errors import BadToken
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client._values import Bot, Player
 
@@ -23,7 +25,12 @@ STATES = {
     "finished": pb.GAME_STATE_FINISHED,
     None: pb.GAME_STATE_UNSPECIFIED,
 }
-POLICIES = {"anyone": pb.NEXT_GAME_POLICY_UNSPECIFIED, "host_only": pb.NEXT_GAME_POLICY_HOST_ONLY}
+POLICIES = {
+    "anyone": pb.NEXT_GAME_POLICY_UNSPECIFIED,
+    "host_only": pb.NEXT_GAME_POLICY_HOST_ONLY,
+    "all_seats": pb.NEXT_GAME_POLICY_ALL_SEATS,
+}
+ROLES = {"host": pb.ROLE_HOST, "spectator": pb.ROLE_SPECTATOR, None: pb.ROLE_UNSPECIFIED}
 
 
 def message(kind: type[Request], **fields: Any) -> Request:
@@ -52,6 +59,26 @@ def text(name: str, value: object) -> str:
     raise TypeError(f"{name} must be a str or an int, not {type(value).__name__}")
 
 
+def filter_by(name: str, value: object) -> str | None:
+    """An id that a portal's user left blank must not match everybody's games."""
+    if value is ...:
+        return None
+    if not (given := text(name, value)):
+        raise ValueError(f"{name} is blank: give an id, or leave it out to match any")
+    return given
+
+
+def token(name: str, value: object) -> str:
+    """A token that a portal's user did not bring is a bad one, and never stands for another."""
+    if value is not None and not isinstance(value, str):
+        raise TypeError(f"{name} must be a str, not {type(value).__name__}")
+    if not value:
+        raise BadToken(f"{name} is blank")
+    if not re.fullmatch(r"[!-~]+", value):
+        raise BadToken(f"{name} may hold only ASCII letters, digits and signs, and no spaces")
+    return value
+
+
 def labels(given: Mapping[str, object] | None) -> dict[str, str]:
     if not isinstance(given or {}, Mapping):
         raise TypeError(f"labels must be a dict, not {type(given).__name__}")
@@ -62,7 +89,9 @@ def labels(given: Mapping[str, object] | None) -> dict[str, str]:
 
 
 def secret(given: object) -> str:
-    return text("idempotency_secret", given or uuid4())
+    if given == "":
+        raise ValueError("idempotency_secret is blank: give a secret, or leave it out")
+    return text("idempotency_secret", uuid4() if given is None else given)
 
 
 def choice(name: str, given: Key, choices: Mapping[Key, Value]) -> Value:
@@ -92,8 +121,8 @@ def player(player: str | Player | Bot) -> pb.Player:
             if not kind:
                 raise ValueError('Bot needs the name of a built-in bot, such as Bot("greedy")')
             return message(pb.Player, name=name, bot=kind)
-        case Player(name, bot, is_open):
-            return message(pb.Player, name=name, bot=bot, open=is_open)
+        case Player(name, bot, is_open, is_host):
+            return message(pb.Player, name=name, bot=bot, open=is_open, host=is_host)
     raise TypeError(f"a player is a name, a Player or a Bot, not {type(player).__name__}")
 
 

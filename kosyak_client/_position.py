@@ -1,39 +1,30 @@
-"""A client's place in a game's log."""
-
-from collections.abc import Sequence
+"""A client's place in a table's stream."""
 
 from kosyak.engine import Happening
-from kosyak.internal.errors import BadCursor
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client import _decode
 
 
 class Position:
-    """Also notices when the server's log is no longer the one that the client has read.
+    """Where a broken stream goes on, and the history of its game up to there."""
 
-    A failover can lose the last moves, and others may be made in their place. So a stream resumes
-    one event early, and that event must be the one that the client already has.
-    """
+    def __init__(self, sequence: int = 0, cursor: str = "") -> None:
+        self.history: tuple[Happening, ...] = ()
+        self._game_id, self._sequence, self._cursor = "", sequence, cursor
 
-    def __init__(self, sequence: int = 0, seen: Sequence[pb.Event] = ()) -> None:
-        self.history: tuple[Happening, ...] = _decode.history_in(seen)
-        self._sequence = sequence
-        self._last = seen[-1] if 0 < sequence == len(seen) else None
+    def resuming(self, attach: pb.Attach) -> pb.Attach:
+        """A cursor, unlike a sequence, is refused if a failover has lost its event."""
+        attach.after_cursor = self._cursor
+        attach.after_sequence = 0 if self._cursor else self._sequence
+        return attach
 
-    @property
-    def resume_after(self) -> int:
-        return self._sequence - 1 if self._last else self._sequence
+    def skipped_before(self, update: pb.StreamEventsResponse) -> int:
+        """How many of its game's first events the stream has left out."""
+        is_new = update.game.game_id != self._game_id
+        return max(update.game.sequence - len(update.events), 0) if is_new else 0
 
-    def advance(self, update: pb.StreamEventsResponse) -> Sequence[pb.Event]:
-        """The update's events that are new."""
-        events: Sequence[pb.Event] = update.events
-        is_same_log = update.game.sequence >= self._sequence
-        if self._last and events and events[0].sequence == self._sequence:
-            is_same_log, events = events[0].time == self._last.time, events[1:]
-        if not is_same_log:
-            raise BadCursor("the server has lost the last moves that it sent: start again from 0")
-        self.history += _decode.history_in(events)
-        self._sequence = update.game.sequence
-        if events:
-            self._last = events[-1]
-        return events
+    def advance(self, update: pb.StreamEventsResponse, earlier: tuple[Happening, ...] = ()) -> None:
+        game = update.game
+        known = self.history if game.game_id == self._game_id else earlier
+        self.history = known + _decode.history_in(update.events)
+        self._game_id, self._sequence, self._cursor = game.game_id, game.sequence, update.cursor

@@ -1,21 +1,23 @@
 """What each kind of token can do in one game."""
 
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import aclosing, closing, suppress
 from copy import copy
-from typing import Any, ClassVar, Generic, Self, cast, overload
+from dataclasses import replace
+from typing import Any, ClassVar, Generic, Literal, Self, cast, overload
 
 from kosyak.engine import Happening, Move, Result
 from kosyak.internal import codec
-from kosyak.internal.errors import BadCursor, GameNotFound
+from kosyak.internal.errors import BadCursor, BadToken, GameNotFound, TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client import _decode, _encode
-from kosyak_client._async_connection import AsyncConnection
-from kosyak_client._connection import Connection, Reply, Tls
 from kosyak_client._link import Link, RoleName
 from kosyak_client._position import Position
 from kosyak_client._runner import AnyStrategy, run_seat
 from kosyak_client._streams import never_cut_short
+from kosyak_client._transports.connection import Connection, Options, Patience, Reply, Tls
+from kosyak_client._transports.grpc import GrpcConnection
+from kosyak_client._transports.mailbox import LoopMailbox, Mailbox
 from kosyak_client._values import Bot, GameView, HostData, Player, SeatView, Update, ViewT
 
 
@@ -41,19 +43,27 @@ class AsyncRole(Generic[ViewT]):
 
     @classmethod
     def connect(
-        cls, link: str, *, tls: Tls = False, timeout: float = 10, retry_for: float = 300
+        cls, link: str, *, tls: Tls = None, timeout: float = 10, retry_for: float = 300
     ) -> Self:
-        """Takes up the role that another process's `link` names.
+        """Takes up the role that a link names, also a link from the browser.
 
         It opens a connection of its own, so use it in an `async with` block. The options are those
         of `AsyncClient`, but `tls` is needed only to name a private authority's certificate.
         """
-        return cls._connect(AsyncConnection, link, tls=tls, timeout=timeout, retry_for=retry_for)
+        return cls._connect(LoopMailbox, link, tls=tls, timeout=timeout, retry_for=retry_for)
 
     @classmethod
-    def _connect(cls, kind: type[Connection], text: str, *, tls: Tls, **options: float) -> Self:
+    def _connect(cls, mailbox: type[Mailbox], text: str, *, tls: Tls, **times: float) -> Self:
         link = cls._parse(text)
-        connection = kind(link.address, tls=tls or link.tls, **options)
+        options = Options(mailbox=mailbox, tls=link.tls if tls in (None, False) else tls, **times)
+        connection: Connection
+        if link.page:
+            # Imported here, since most programs never need an HTTP library.
+            from kosyak_client._transports.web import WebConnection
+
+            connection = WebConnection(link.page, options)
+        else:
+            connection = GrpcConnection(link.address, options)
         role = cls._from_link(connection, link)
         role._owns_connection = True
         return role
@@ -68,6 +78,8 @@ class AsyncRole(Generic[ViewT]):
     @classmethod
     def _parse(cls, text: str) -> Link:
         link = Link.parse(text)
+        if cls._role == "host" and link.host_token:
+            return replace(link, role="host", token=link.host_token)
         if cls._role not in (link.role, "spectator"):
             raise ValueError(f"this link is for the role {link.role}, not {cls._role}")
         return link
@@ -93,6 +105,7 @@ class AsyncRole(Generic[ViewT]):
             role=self._role,
             game_id=self.game_id,
             token=self.token,
+            page=self._connection.page,
         )
         return str(link)
 
@@ -102,34 +115,50 @@ class AsyncRole(Generic[ViewT]):
         return self._view(reply.game, _decode.history_in(reply.events))
 
     @never_cut_short
-    async def updates(self, after: int = 0) -> AsyncGenerator[Update[ViewT], None]:
-        """The events after sequence `after`, then each change, until the game's end.
+    async def updates(
+        self, after: int = 0, *, after_cursor: str | None = None, follow_table: bool = False
+    ) -> AsyncGenerator[Update[ViewT], None]:
+        """The game's events so far, then each change, until the game's end.
 
         The first update comes at once. A broken stream is resumed with nothing lost or repeated.
-        It raises `BadCursor` if a failover has lost events that you were given: start again from 0.
+        To go on from an earlier stream, give its last update's cursor as `after_cursor`. `after`
+        skips the events up to a view's `sequence`. If a failover has lost events that you were
+        given, it raises `BadCursor`: start again with neither.
+
+        With `follow_table` it never ends, but goes on into each next game at the table. It then
+        also gives an update, with no events, when a seat connects, leaves or offers a rematch.
+
+        With 100 updates unread, it leaves the server until you have read them, and loses no event.
         """
         if not isinstance(after, int) or after < 0:
             raise TypeError(f"after must be an event's sequence, not {after!r:.40}")
-        position = Position()
-        if after:
-            self._is_unused_link = False  # A sequence belongs to one game.
-            position = Position(after, (await self._get(after_sequence=0)).events[:after])
+        if after and after_cursor:
+            raise ValueError("give after or after_cursor, not both")
+        if after or after_cursor:
+            self._is_unused_link = False  # Either belongs to one game.
         await self._follow_link()
-
-        def resume() -> pb.StreamEventsRequest:
-            return pb.StreamEventsRequest(
-                game_id=self.game_id, after_sequence=position.resume_after
-            )
-
-        stream = self._connection.stream(pb.StreamEventsResponse, resume, self.token)
-        async with aclosing(stream):
-            async for message in stream:
-                if message.HasField("game"):
-                    events = _decode.events_in(position.advance(message))
-                    view = self._view(message.game, position.history)
-                    yield Update(events, view)
-                    if view.result:
-                        return
+        attach = pb.Attach(
+            game_id=self.game_id,
+            token=self.token,
+            follow_table=follow_table,
+            watch_only=self._only_watches,
+        )
+        position = Position(after, _encode.text("after_cursor", after_cursor or ""))
+        patience = Patience(self._connection)
+        while True:
+            try:
+                with closing(self._connection.attach(position.resuming(attach))) as attachment:
+                    while True:
+                        message = await attachment.receive()
+                        patience.renew()
+                        skipped = position.skipped_before(message)
+                        position.advance(message, await self._history(message.game, skipped))
+                        view = self._view(message.game, position.history)
+                        yield Update(_decode.events_in(message.events), view, message.cursor)
+                        if view.result and not follow_table:
+                            return
+            except TryAgain as error:
+                await patience.wait(error)
 
     async def wait(self) -> Result:
         """Waits for the game's end."""
@@ -150,7 +179,18 @@ class AsyncRole(Generic[ViewT]):
 
         It works even if this role's own game is gone, or if its `game_id` is the table's id.
         """
-        return self._in_game(await self._latest_game_id())
+        return self.in_game(await self._latest_game_id())
+
+    def in_game(self, game_id: str) -> Self:
+        """This role in another game at its table, such as the one that an update shows."""
+        role = copy(self)
+        role.game_id, role._owns_connection, role._is_unused_link = game_id, False, False
+        return role
+
+    @property
+    def _only_watches(self) -> bool:
+        """A spectator or host may hold a seat's token, and must not start that player's clock."""
+        return self._role != "seat"
 
     async def _call(self, kind: type[Reply], request: Any, *, leads_on: bool = False) -> Reply:
         try:
@@ -162,6 +202,12 @@ class AsyncRole(Generic[ViewT]):
             reply = await self._connection.call(kind, request, self.token)
         self._is_unused_link = False
         return reply
+
+    async def _history(self, game: pb.Game, events: int) -> tuple[Happening, ...]:
+        if not events:
+            return ()
+        reply = await self.in_game(game.game_id)._get(after_sequence=0)
+        return _decode.history_in(reply.events[:events])
 
     async def _follow_link(self) -> None:
         if self._is_unused_link:
@@ -175,20 +221,18 @@ class AsyncRole(Generic[ViewT]):
         return reply.game.game_id
 
     async def _get(self, after_sequence: int | None = None) -> pb.GetGameResponse:
-        request = pb.GetGameRequest(game_id=self.game_id, after_sequence=after_sequence)
+        request = pb.GetGameRequest(
+            game_id=self.game_id, after_sequence=after_sequence, watch_only=self._only_watches
+        )
         return await self._call(pb.GetGameResponse, request, leads_on=True)
 
-    async def _next_game(self) -> Self:
+    async def _next_game(self) -> Self | None:
         request = pb.NextGameRequest(game_id=self.game_id)
         try:
-            return self._in_game((await self._call(pb.NextGameResponse, request)).game.game_id)
+            reply = await self._call(pb.NextGameResponse, request)
         except GameNotFound:
             return await self.latest_game()
-
-    def _in_game(self, game_id: str) -> Self:
-        role = copy(self)
-        role.game_id, role._owns_connection, role._is_unused_link = game_id, False, False
-        return role
+        return self.in_game(reply.game.game_id) if reply.HasField("game") else None
 
     def _view(self, game: pb.Game, history: tuple[Happening, ...]) -> ViewT:
         decode = _decode.seat_view if self._role == "seat" else _decode.game_view
@@ -209,7 +253,7 @@ class AsyncSeat(AsyncRole[SeatView]):
     async def run(self, bot: AnyStrategy) -> Result:
         """Plays to the game's end, asking `bot` once on each of this seat's turns.
 
-        With asyncio, the bot may be async, and all running seats share one stream.
+        With asyncio, the bot may be async.
         """
         await self._follow_link()
         return await run_seat(self._connection, self.game_id, self.token, bot)
@@ -227,7 +271,20 @@ class AsyncSeat(AsyncRole[SeatView]):
         await self._call(pb.ResignResponse, request)
 
     async def next_game(self) -> Self:
-        """This seat in the game that follows. The first caller to ask has it dealt."""
+        """This seat in the game that follows, which it has dealt if need be.
+
+        At a table where all seats must agree, it makes the offer and waits for the others.
+        """
+        while not (following := await self._next_game()):
+            with suppress(BadCursor, GameNotFound):
+                async with aclosing(self.updates(follow_table=True)) as updates:
+                    async for _ in updates:
+                        if following := await self._next_game():
+                            return following
+        return following
+
+    async def offer_next_game(self) -> Self | None:
+        """As `next_game`, but it gives None instead of waiting for other seats to agree."""
         return await self._next_game()
 
 
@@ -264,20 +321,62 @@ class AsyncHost(AsyncRole[GameView]):
         await self._call(pb.DeleteGameResponse, request)
 
     async def start_clock(self) -> None:
-        """Starts the turn clock without waiting for every seat to show up."""
+        """Starts the turn clock without waiting for absent seats, or lets a stopped one go on."""
         request = pb.StartClockRequest(game_id=self.game_id)
         await self._call(pb.StartClockResponse, request)
 
-    async def replace_token(self, seat: int, *, idempotency_secret: str | None = None) -> AsyncSeat:
-        """The seat with a new token. Its old one stops working at once."""
+    async def stop_clock(self) -> None:
+        """Pauses the turn clock until `start_clock`. Moves are still taken."""
+        request = pb.StopClockRequest(game_id=self.game_id)
+        await self._call(pb.StopClockResponse, request)
+
+    async def resign(self, seat: int) -> None:
+        """Resigns a seat, as for a walkover. Its token stays good for later games."""
+        request = _encode.message(pb.ResignRequest, game_id=self.game_id, seat=seat)
+        await self._call(pb.ResignResponse, request)
+
+    @overload
+    async def replace_token(
+        self, seat: int, *, idempotency_secret: str | None = None
+    ) -> AsyncSeat: ...
+
+    @overload
+    async def replace_token(
+        self, *, role: Literal["host"], idempotency_secret: str | None = None
+    ) -> "AsyncHost": ...
+
+    @overload
+    async def replace_token(
+        self, *, role: Literal["spectator"], idempotency_secret: str | None = None
+    ) -> AsyncSpectator: ...
+
+    async def replace_token(
+        self,
+        seat: int | None = None,
+        *,
+        role: Literal["host", "spectator"] | None = None,
+        idempotency_secret: str | None = None,
+    ) -> "AsyncSeat | AsyncHost | AsyncSpectator":
+        """A seat, the host or the spectator with a new token. The old one stops working at once.
+
+        A host that replaces its own token goes on with the new one.
+        """
+        await self._follow_link()
         request = _encode.message(
             pb.ReplaceTokenRequest,
             game_id=self.game_id,
             seat=seat,
+            role=_encode.choice("role", role, _encode.ROLES),
             idempotency_secret=_encode.secret(idempotency_secret),
         )
-        reply = await self._call(pb.ReplaceTokenResponse, request, leads_on=True)
-        return AsyncSeat(self._connection, self.game_id, reply.seat_token)
+        reply = await self._call_for_a_token(pb.ReplaceTokenResponse, request)
+        if role is None:
+            return AsyncSeat(self._connection, self.game_id, reply.seat_token)
+        if role == "spectator":
+            return AsyncSpectator(self._connection, self.game_id, reply.token)
+        if self._is_shareable:
+            self.token = reply.token
+        return AsyncHost(self._connection, self.game_id, reply.token)
 
     @overload
     async def change_seat(
@@ -321,7 +420,7 @@ class AsyncHost(AsyncRole[GameView]):
             player_id=_encode.text("player_id", player_id),
             idempotency_secret=_encode.secret(idempotency_secret),
         )
-        reply = await self._connection.call(pb.ChangeSeatResponse, request, self.token)
+        reply = await self._call_for_a_token(pb.ChangeSeatResponse, request)
         if reply.invitation:
             return AsyncInvitation(self._connection, reply.game.game_id, reply.invitation)
         if reply.seat_token:
@@ -334,14 +433,18 @@ class AsyncHost(AsyncRole[GameView]):
         return HostData(dict(data.labels), tuple(data.player_ids))
 
     async def next_game(self) -> Self:
-        """This host in the game that follows. The first caller to ask has it dealt."""
-        return await self._next_game()
+        """This host in the game that follows, which it has dealt if need be."""
+        return cast(Self, await self._next_game())
+
+    async def _call_for_a_token(self, kind: type[Reply], request: Any) -> Reply:
+        return await self._connection.call(kind, request, self.token)
 
 
 class AsyncTable(AsyncHost):
     """A game as its creator has it: its host, with the first token of every other role."""
 
     _created: pb.CreateGameResponse
+    _api_key: str
 
     def seat(self, number: int) -> AsyncSeat:
         """The seat with this number, counted from 0. It must not be open, or a built-in bot's."""
@@ -356,6 +459,13 @@ class AsyncTable(AsyncHost):
     def spectator(self) -> AsyncSpectator:
         """The table's spectator, whose link anyone may be given."""
         return AsyncSpectator(self._connection, self.game_id, self._created.spectator_token)
+
+    async def _call_for_a_token(self, kind: type[Reply], request: Any) -> Reply:
+        """The API key can act only for a seat whose token was handed to it."""
+        if self._api_key:
+            with suppress(BadToken):  # The server has no key, or no longer this one.
+                return await self._connection.call(kind, request, self._api_key)
+        return await super()._call_for_a_token(kind, request)
 
     def _token(self, number: int, wanted: RoleName) -> str:
         tokens, invitations = self._created.seat_tokens, self._created.invitations

@@ -1,15 +1,16 @@
 """Plays one seat to the end of its game, through lost connections and restarts."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from inspect import isawaitable
 
 from kosyak.engine import Move, Result
 from kosyak.internal import codec
 from kosyak.internal.errors import BadCursor, GameOver, KosyakError, NotAllowed, StaleTurn, TryAgain
+from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client import _decode
-from kosyak_client._connection import Connection, Patience
 from kosyak_client._position import Position
+from kosyak_client._transports.connection import Connection, Patience
 from kosyak_client._values import SeatView
 
 AnyStrategy = Callable[[SeatView], str | Awaitable[str]]
@@ -22,10 +23,11 @@ async def run_seat(connection: Connection, game_id: str, token: str, bot: AnyStr
     choice: tuple[int, Move] | None = None
     patience = Patience(connection)
     while True:
+        attach = position.resuming(pb.Attach(game_id=game_id, token=token))
         try:
-            async with connection.line(game_id, token, position.resume_after) as line:
+            with closing(connection.attach(attach)) as attachment:
                 while True:
-                    update = await line.receive()
+                    update = await attachment.receive()
                     game = update.game
                     _decode.require_seat(game)
                     position.advance(update)
@@ -42,7 +44,7 @@ async def run_seat(connection: Connection, game_id: str, token: str, bot: AnyStr
                         choice = game.turn, Move(await answer if isawaitable(answer) else answer)
                     # The clock, the host or a resignation came first, as the next update tells.
                     with suppress(StaleTurn, GameOver, NotAllowed):
-                        await line.move(*choice)
+                        await attachment.move(*choice)
         except BadCursor:
             # A failover lost moves, so a turn that the bot has answered may come round again.
             position, choice = Position(), None

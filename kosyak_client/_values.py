@@ -1,7 +1,7 @@
 """The plain values that the SDK takes and gives, beyond the engine's own."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Generic, Literal, TypeVar
 
@@ -11,11 +11,12 @@ from kosyak.records import DealKind, Mover
 AbortCause = Literal["host", "idle", "fault", "no_opponent", "unknown"]
 """Why a game was aborted.
 
-Its host said so, nothing happened for too long, the server met a fault, or a resignation would
-have given the win to a seat that nobody had taken.
+Its host said so, nothing happened for too long, the server met a fault, or an opponent never came.
 """
-NextGamePolicy = Literal["anyone", "host_only"]
-"""Who may have a table's next game dealt: any seat and the host, or only the host."""
+NextGamePolicy = Literal["anyone", "host_only", "all_seats"]
+"""Who may have a table's next game dealt besides the host: any seat, none, or all together."""
+Departure = Literal["resigned", "timed_out", "never_came", "removed", "unknown"]
+"""Why a seat did not play to the end. "removed" is the host's doing."""
 GameState = Literal["live", "finished"]
 """Whether a game is still being played. An aborted game counts as finished."""
 
@@ -29,6 +30,8 @@ class Player:
     """The built-in bot that plays the seat, if any."""
     open: bool = False
     """The seat waits for whoever accepts its invitation."""
+    host: bool = False
+    """Tells the table that this player holds the host token. It grants nothing."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,16 @@ class GameView(PublicView):
     next_game_policy: NextGamePolicy | Literal["unknown"] = "anyone"
     next_players: tuple[Player | None, ...] = ()
     """For each seat, who sits there from the next game on. None where nothing changes."""
+    connected: frozenset[int] = frozenset()
+    """The seats whose players are following the game, or have just looked at it."""
+    wants_next: frozenset[int] = frozenset()
+    """The seats that have offered the next game, at a table where all must."""
+    departures: tuple[Departure | None, ...] = ()
+    """For each seat, why it has left this game. None if it has not."""
+    clock_stopped: bool = False
+    """Whether the host has stopped the clock. There are no deadlines meanwhile."""
+    turn_time_left: timedelta | None = None
+    """What the seat to move will have when the stopped clock goes on."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +103,11 @@ class SeatShownUp:
 @dataclass(frozen=True)
 class ClockStarted:
     """The turn clock runs from now on."""
+
+
+@dataclass(frozen=True)
+class ClockStopped:
+    """The host stopped the turn clock."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +133,9 @@ class SeatChanged:
     """Whether the seat is resigned for the rest of this game, and the newcomer plays the next."""
 
 
-TableHappening = SeatShownUp | ClockStarted | TokenReplaced | InvitationAccepted | SeatChanged
+TableHappening = (
+    SeatShownUp | ClockStarted | ClockStopped | TokenReplaced | InvitationAccepted | SeatChanged
+)
 """Something that happens at a server's table, and is no part of the rules."""
 
 
@@ -143,6 +163,8 @@ class Update(Generic[ViewT]):
 
     events: tuple[Event, ...]
     view: ViewT
+    cursor: str = ""
+    """Give it to `updates` as `after_cursor`, to go on after this update."""
 
 
 @dataclass(frozen=True)
@@ -151,6 +173,24 @@ class HostData:
 
     labels: Mapping[str, str]
     player_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class IssuedToken:
+    """A player's or a reader's token, from `issue_token`."""
+
+    token: str = field(repr=False)
+    expire_time: datetime
+
+
+@dataclass(frozen=True)
+class SeatSummary:
+    """How one seat has fared, in a `GameSummary`."""
+
+    wins: int
+    """At its table, up to and including this game."""
+    departure: Departure | None
+    """None if the seat is playing, or played to the end."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -176,6 +216,9 @@ class GameSummary:
     rules: Rules | None = None
     """None, as is `deal_kind`, for a game that a server older than 0.2.0 deleted."""
     deal_kind: DealKind | Literal["unknown"] | None = None
+    show_up_deadline: datetime | None = None
+    """When the clock will start without the absent seats."""
+    seats: tuple[SeatSummary, ...] = ()
 
     @property
     def player_id_to_move(self) -> str:

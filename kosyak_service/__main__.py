@@ -4,7 +4,12 @@ import os
 import signal
 import threading
 
+from kosyak_service._base.settings import Settings
 from kosyak_service.commands import serve
+
+
+class _SettingsOfATest(Settings):
+    KEY_FORM = r"[!-~]+"
 
 
 def _stop_with_the_parent(pipe: int) -> None:
@@ -19,4 +24,4 @@ if __name__ == "__main__":
     os.dup2(nothing, 0)
     os.close(nothing)
     threading.Thread(target=_stop_with_the_parent, args=[pipe], daemon=True).start()
-    serve()
+    serve(obj=_SettingsOfATest)

@@ -58,12 +58,14 @@ class RunningServer:
         self.kill()
         self._start()
 
-    def _start(self) -> None:
+    def _environment(self) -> dict[str, str]:
         # The developer's own KOSYAK_STORE or KOSYAK_API_KEY must not reach a test.
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("KOSYAK_")}
+        return {k: v for k, v in os.environ.items() if not k.startswith("KOSYAK_")}
+
+    def _start(self) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "kosyak_service", *self._flags],
-            env=environment,
+            env=self._environment(),
             # It stops when this pipe closes, so it cannot outlive a test run that is killed.
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
@@ -104,7 +106,8 @@ class RunningServer:
 def running_server(*flags: str) -> Iterator[RunningServer]:
     """Starts a server on a free port of this machine, in memory, and stops it afterwards.
 
-    `flags` are those of `kosyak serve`, such as `"--store", "games.db"`.
+    `flags` are those of `kosyak serve`, such as `"--store", "games.db"`. Unlike that command,
+    it takes an API key of any length.
     """
     server = RunningServer(*flags)
     try:

@@ -1,12 +1,14 @@
 """Fails if the public Python API in the folder NEW would break a program written for OLD.
 
 python scripts/public_api.py OLD NEW
+
+A default may change if the changelog's newest upgrade steps name the argument in backticks.
 """
 
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import cast
 
 import griffe
 
@@ -30,41 +32,26 @@ def modules_in(folder: Path) -> griffe.ModulesCollection:
     return loader.modules_collection
 
 
-def new_paths(before: griffe.ModulesCollection, after: griffe.ModulesCollection) -> dict[str, str]:
-    """From where each public name was defined to where it is defined now."""
-    return {
-        member.canonical_path: after[module][name].canonical_path
-        for module in modules_of(before)
-        for name, member in before[module].members.items()
-        if member.is_public and name in after[module].members
-    }
+def names_in_the_upgrade_steps(folder: Path) -> set[str]:
+    newest = (folder / "CHANGELOG.md").read_text(encoding="utf-8").split("\n## ")[1]
+    return set(re.findall(r"`(\w+)", newest.partition("### When you upgrade")[2]))
 
 
-def modules_of(release: griffe.ModulesCollection) -> Iterator[str]:
-    """The public modules that the release already had."""
-    for module in PUBLIC_MODULES:
-        package, _, name = module.partition(".")
-        if not name or name in release[package].members:
-            yield module
-
-
-def is_harmless(breakage: griffe.Breakage, moved: dict[str, str]) -> bool:
+def is_accepted(breakage: griffe.Breakage, announced: set[str]) -> bool:
     if isinstance(breakage, griffe.ClassRemovedBaseBreakage):
         # griffe knows a base by the private module that defines it, which may change.
-        kept = {base.canonical_path for base in cast(griffe.Class, breakage.obj).resolved_bases}
-        return all(moved.get(base.canonical_path) in kept for base in breakage.old_value)
-    # In 0.1.0 the blocking client's methods were made by assignment, and read as attributes.
-    is_blocking = breakage.obj.canonical_path.startswith("kosyak_client._blocking.")
-    change = (breakage.old_value, breakage.new_value)
-    return is_blocking and change == (griffe.Kind.ATTRIBUTE, griffe.Kind.FUNCTION)
+        kept = {base.canonical_name for base in breakage.new_value}
+        return all(base.canonical_name in kept for base in breakage.old_value)
+    is_a_default = isinstance(breakage, griffe.ParameterChangedDefaultBreakage)
+    return is_a_default and breakage.old_value.name in announced
 
 
 def breakages(old: Path, new: Path) -> Iterator[griffe.Breakage]:
     before, after = modules_in(old), modules_in(new)
-    moved = new_paths(before, after)
-    for module in modules_of(before):
+    announced = names_in_the_upgrade_steps(new)
+    for module in PUBLIC_MODULES:
         for breakage in griffe.find_breaking_changes(before[module], after[module]):
-            if not is_harmless(breakage, moved):
+            if not is_accepted(breakage, announced):
                 yield breakage
 
 

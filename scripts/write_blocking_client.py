@@ -15,7 +15,7 @@ HEADER = '''
 # mypy: disable-error-code="no-any-return"
 from collections.abc import Callable, Generator
 from kosyak.v1.kosyak_pb2_grpc import KosyakServiceStub
-from kosyak_client._blocking_connection import BlockingConnection
+from kosyak_client._transports.mailbox import ThreadMailbox
 from kosyak_client._bridge import BlockingAsyncClient, Forwarded, Twin, finish, iterate, twin_of
 '''
 REWORDINGS = {
@@ -52,7 +52,7 @@ def body_of(method: Function, roles: set[str]) -> str:
         case "__aenter__":
             return "return self"
         case "connect":
-            return f"return cls(cls._inner_kind._connect(BlockingConnection, {passed}))"
+            return f"return cls(cls._inner_kind._connect(ThreadMailbox, {passed}))"
     result = f"self._inner.{method.name}"
     if "property" not in decorators:
         result += f"({passed})"
@@ -61,7 +61,13 @@ def body_of(method: Function, roles: set[str]) -> str:
         result = f"{'iterate' if returns.startswith('AsyncGenerator') else 'finish'}({result})"
     if returns == "Self":
         return f"return type(self)({result})"
-    return f"return twin_of({result})" if roles & set(returns.split()) else f"return {result}"
+    if returns == "Self | None":
+        return f"return cast(Self | None, twin_of({result}))"
+    return (
+        f"return twin_of({result})"
+        if roles & set(re.findall(r"\w+", returns))
+        else f"return {result}"
+    )
 
 
 def twin(kind: ast.ClassDef, roles: set[str]) -> str:

@@ -10,6 +10,15 @@ from tests.harness.tools import require
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"127.0.0.1,localhost,{os.getenv('no_proxy', '')}"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A browser, a pair of replicas or an example's own processes take seconds to start."""
+    for item in items:
+        is_of_replicas = item.path.parent.name == "replicas"
+        if is_of_replicas or "browser" in item.fixturenames or item.path.stem == "test_examples":
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def postgres():
     require("initdb", search_path())

@@ -125,9 +125,10 @@ def test_every_turn_is_announced_and_every_game_ends(postgres, tmp_path):
                 instance.start()
 
         def the_service_config_hid_that():
-            """It retries a poll on the other replica. Only the results' stream reports the loss."""
+            """It retries a poll on the other replica, but leaves streams and CreateGame to us."""
             failures = (one.log.read_text() + other.log.read_text()).splitlines()
-            assert not [line for line in failures if "UNAVAILABLE" in line and "Stream" not in line]
+            lost = [line for line in failures if "UNAVAILABLE" in line]
+            assert not [line for line in lost if "Stream" not in line and "CreateGame" not in line]
 
         one, other = chat.instances
         mishaps = [replicas[0].kill, the_service_config_hid_that, one.kill, replicas[0].restart]

@@ -8,16 +8,19 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from google.protobuf import json_format
 from prometheus_client import REGISTRY
 
+from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_cli.main import main
-from kosyak_service import _metrics
-from kosyak_service._service import METHODS
-from kosyak_service._settings import Settings
+from kosyak_service._base.settings import Settings
+from kosyak_service._observe import metrics
+from scripts import write_settings_page
 from tests.harness.api import CODE_OF_REASON
+from tests.harness.tools import require
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
 def read(page):
@@ -34,27 +37,29 @@ def test_the_python_on_a_page_runs(page, server):
         assert promised in done.stdout
 
 
-def test_every_setting_is_on_the_operations_page():
-    page = read("docs/operations.md")
-    documented = dict(re.findall(r"^\| `--([\w-]+)` \| (?:`([^`]*)` )?\|", page, re.MULTILINE))
-    assert documented == {
-        setting.name.replace("_", "-"): str(setting.metadata["default"] or "")
-        for setting in fields(Settings)
-    }
+def test_the_readmes_call_deals_a_game(server):
+    require("grpcurl")
+    [call] = re.findall(r"```sh\n(grpcurl .*?)```", read("README.md"), re.DOTALL)
+    reply = subprocess.check_output(["bash", "-c", call.replace("localhost:50051", server.address)])
+    assert json_format.Parse(reply, pb.CreateGameResponse()).seat_tokens[0]
 
 
-def test_every_metric_and_alert_is_on_the_monitoring_page():
-    page, alerts = read("docs/monitoring.md"), read("deploy/alerts.yaml")
-    metrics = {m.name for m in REGISTRY.collect() if m.name.startswith("kosyak_")}
-    assert _metrics.CALLS._name in metrics
-    assert set(re.findall(r"^\| `(kosyak_\w+?)(?:_total)?` ", page, re.MULTILINE)) == metrics
-    assert set(re.findall(r"(kosyak_\w+?)(?:_total|_bucket)?\b", alerts)) <= metrics
-    assert re.findall(r"alert: (\w+)", alerts) == re.findall(r"^\| `(Kosyak\w+)`", page, re.M)
+def test_the_settings_page_is_what_make_settings_writes():
+    page = read("docs/settings.md")
+    assert page == write_settings_page.page()
+    flags = [f"--{setting.name.replace('_', '-')}" for setting in fields(Settings)]
+    assert sorted(re.findall(r"^\| `(--[\w-]+)`", page, re.MULTILINE)) == sorted(flags)
 
 
-def test_every_call_and_reason_is_on_the_api_page():
+def test_the_alerts_and_the_manual_name_only_metrics_that_exist():
+    names = {m.name for m in REGISTRY.collect() if m.name.startswith("kosyak_")}
+    assert metrics.CALLS._name in names
+    for file in ("deploy/alerts.yaml", "docs/operations.md"):
+        assert set() < set(re.findall(r"(kosyak_\w+?)(?:_total|_bucket)?\b", read(file))) <= names
+
+
+def test_every_reason_is_on_the_api_page():
     page = read("docs/api.md")
-    assert not [name for name in METHODS if f"`{name}`" not in page]
     assert re.findall(r"^\| `([A-Z_]+)` \| `([A-Z_]+)`", page, re.M) == list(CODE_OF_REASON.items())
 
 

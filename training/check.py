@@ -5,9 +5,9 @@ import random
 import numpy as np
 
 from kosyak.bots import greedy
+from kosyak.bots.strong_play.features import RING, Positions, features
+from kosyak.bots.strong_play.policy import position
 from kosyak.engine import Deal, Game, Move, Rank, Rules, pack
-from kosyak.internal.strong.features import RING, Positions, features
-from kosyak.internal.strong.policy import position
 from training import simulator
 from training.deals import new_games, outcomes, pool
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from kosyak.bots.strong_play.belief import COUNTS, HABITS, STRICT_AT_FIRST, first_belief
+from kosyak.bots.strong_play.features import RING, Positions
 from kosyak.engine import pack
-from kosyak.internal.strong.belief import COUNTS, HABITS, STRICT_AT_FIRST, first_belief
-from kosyak.internal.strong.features import RING, Positions
 from training.simulator import ACTIONS, GREEDY, LEARNER, LOOSE, RANDOM, RIVAL, SEATS, Games
 
 _PACKS = {players: np.array([card.rank - 2 for card in pack(players)]) for players in range(2, 6)}

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from kosyak.bots.strong_play.duel import tricks
+from kosyak.bots.strong_play.duel.tricks import Choices, Rows, Weighed
+from kosyak.bots.strong_play.duel.value import PATTERNS, TABLES, log_odds
 from kosyak.engine import Rank, pack
-from kosyak.internal.strong.duel import tricks
-from kosyak.internal.strong.duel.tricks import Choices, Rows, Weighed
-from kosyak.internal.strong.duel.value import PATTERNS, TABLES, log_odds
 from training.options import require_every_option
 
 ROW_WIDTH, WIDTHS = 32, (64, 32, 32)
@@ -74,13 +74,16 @@ def deal(rng: np.random.Generator, games: int) -> Rows:
     np.add.at(positions, (np.arange(games)[:, None], hands * tricks.HAND + _DECK), 1)
     circles = np.where(rng.random(games) < 0.12, rng.choice([1, 1, 2, 3, 4, 8], games), 5)
     positions[:, tricks.CIRCLES] = positions[:, tricks.PASSES_LEFT] = circles
-    positions[:, tricks.JOKER_OPTIONAL] = rng.random(games) < 0.08
-    positions[:, tricks.TRICKS_LEFT] = 1000
+    positions[:, tricks.JOKER_OPTIONAL] = rng.random(games) < 0.25
+    is_short = rng.random(games) < 0.25
+    positions[:, tricks.TRICKS_LEFT] = np.where(is_short, rng.integers(3, 36, games), 1000)
     return positions
 
 
 @torch.no_grad()
-def look_ahead(weights: Weights, positions: Rows, choices: Choices) -> list[Weighed]:
+def look_ahead(
+    weights: Weights, positions: Rows, choices: Choices, by_side: list[Choices] | None = None
+) -> list[Weighed]:
     """The values one trick on: if `strong` leads, and if the opponent does."""
     numbers, played = choices.tricks()
     later = tricks.after(positions, numbers, played)
@@ -91,7 +94,19 @@ def look_ahead(weights: Weights, positions: Rows, choices: Choices) -> list[Weig
     after = np.zeros((2, len(positions), tricks.TRICKS), np.float32)
     after[:, numbers, played] = np.where(tricks.FOLLOWED[played], 1 - chances.T[::-1], chances.T)
     return [
-        tricks.weigh(choices, after[side], np.full(len(positions), side > 0)) for side in (0, 1)
+        tricks.weigh(allowed, after[side], np.full(len(positions), side > 0))
+        for side, allowed in enumerate(by_side or [choices] * 2)
+    ]
+
+
+def foreseen(rival: Weights, positions: Rows, choices: Choices) -> list[Choices]:
+    """The choices if the opponent always plays what these weights like best one trick on."""
+    leading, answering = look_ahead(rival, positions, choices)
+    lead = np.arange(tricks.LEADS) == leading.leads.argmax(axis=1)[:, None]
+    answer = np.array(tricks.ANSWERS)[:, None] == answering.answers.argmin(axis=1)[:, None]
+    return [
+        choices._replace(answers=answer.astype(np.float32)),
+        choices._replace(leads=lead.astype(np.float32)),
     ]
 
 
@@ -125,7 +140,11 @@ def train(options: argparse.Namespace) -> None:
     rng, weights = np.random.default_rng(options.seed), new_weights()
     if options.start:
         weights = {name: torch.zeros_like(weight) for name, weight in weights.items()}
-        weights |= {name: torch.tensor(w).float() for name, w in np.load(options.start).items()}
+        for name, known in np.load(options.start).items():  # a table may have grown since
+            weights[name][: len(known)] = torch.tensor(known)
+    rival = options.against and {
+        name: torch.tensor(weight).float() for name, weight in np.load(options.against).items()
+    }
     parameters = [weight.requires_grad_() for weight in weights.values()]
     optimiser = torch.optim.AdamW(parameters, betas=(0.9, 0.995), weight_decay=0.02, fused=True)
     seen = np.zeros((REMEMBERED, tricks.COLUMNS), np.int16)
@@ -135,10 +154,11 @@ def train(options: argparse.Namespace) -> None:
     started, reported, progress = time.process_time(), 0.0, 0.0
     while progress < 1:
         whole, choices = folded(weights), Choices.at(positions)
-        values = look_ahead(whole, positions, choices)
+        by_side = foreseen(rival, positions, choices) if rival else [choices] * 2
+        values, side = look_ahead(whole, positions, choices, by_side), rng.integers(1 + bool(rival))
         places = np.arange(count, count := count + GAMES) % REMEMBERED
         seen[places], targets[places] = positions, np.array([v.positions for v in values]).T
-        positions = play_trick(rng, positions, choices, values[0])
+        positions = play_trick(rng, positions, by_side[side], values[side])
 
         batch = rng.integers(min(count, REMEMBERED), size=BATCH)
         guessed, wanted = guess(whole, seen[batch]), torch.from_numpy(targets[batch])
@@ -163,6 +183,7 @@ if __name__ == "__main__":
     add = parser.add_argument
     add("out", type=Path, help="the .npz file to write")
     add("--start", type=Path, help="weights to go on from")
+    add("--against", type=Path, help="learn to exploit these weights, in place of self-play")
     add("--minutes", type=float, default=5, help="of CPU time")
     add("--seed", type=int, default=0)
     add("--rate", type=float, nargs=2, default=(4e-3, 1e-4), metavar=("FIRST", "LAST"))

@@ -1,6 +1,6 @@
 """Many games at once, compiled with Numba: the rules, the opponents and the learner's beliefs.
 
-It repeats the engine and `kosyak.internal.strong.belief` for speed; `check.py` holds it to both.
+It repeats the engine and `kosyak.bots.strong_play.belief` for speed; `check.py` holds it to both.
 An action is a rank from 0 to 12, 13 plus the rank that a joker declares, or `PASS`.
 """
 
@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from kosyak.internal.strong.belief import COUNTS, FITS, FLOOR, HABITS, PREFERENCE, SLIP
-from kosyak.internal.strong.features import RING, Positions
+from kosyak.bots.strong_play.belief import COUNTS, FITS, FLOOR, HABITS, PREFERENCE, SLIP
+from kosyak.bots.strong_play.features import RING, Positions
 
 JOKER, PASS, ACTIONS = RING, 2 * RING, 2 * RING + 1
 LEARNER, RIVAL, GREEDY, LOOSE, RANDOM = range(5)

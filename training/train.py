@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from kosyak.internal.strong.features import RANK_FEATURES, TABLE_FEATURES, Positions, features
-from kosyak.internal.strong.network import BLOCKS, NEIGHBOURS, evaluate
+from kosyak.bots.strong_play.features import RANK_FEATURES, TABLE_FEATURES, Positions, features
+from kosyak.bots.strong_play.network import BLOCKS, NEIGHBOURS, evaluate
 from training import simulator
 from training.deals import new_games, outcomes, pool
 from training.options import require_every_option

@@ -3,9 +3,8 @@
 import asyncio
 from contextlib import suppress
 
-import grpc
-
 from benchmarks.floods.harness import FLOOD_SECONDS, Target, flood
+from benchmarks.players import channel_to
 
 _POST = (
     b"POST /kosyak.v1.KosyakService/Play HTTP/1.1\r\n"
@@ -30,7 +29,7 @@ async def _write(address: str, data: bytes, times: int = 1, then_wait: float = 0
 
 
 async def _calls_with_no_token(target: Target, calls: int, size: int) -> None:
-    async with grpc.aio.insecure_channel(target.address) as channel:
+    async with channel_to(target.address, target.authority) as channel:
         play, request = channel.unary_unary("/kosyak.v1.KosyakService/Play"), bytes(size)
         await asyncio.gather(*(play(request) for _ in range(calls)), return_exceptions=True)
 
@@ -77,11 +76,13 @@ async def _oversized(target: Target) -> None:
 
 @flood("2,000 `Play` calls of 250 kB at once")
 @flood("2,000 `Play` calls of 250 kB at once, 32 a connection", *_FEW_CALLS)
+@flood("2,000 `Play` calls of 250 kB at once, through HAProxy", is_proxied=True)
 async def _large(target: Target) -> None:
     await _calls_with_no_token(target, 2000, 250_000)
 
 
 @flood("20,000 empty `Play` calls at once")
 @flood("20,000 empty `Play` calls at once, 32 a connection", *_FEW_CALLS)
+@flood("20,000 empty `Play` calls at once, through HAProxy", is_proxied=True)
 async def _many(target: Target) -> None:
     await _calls_with_no_token(target, 20_000, 0)

@@ -12,7 +12,7 @@ import statistics
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +24,7 @@ from benchmarks import servers
 from benchmarks.players import API_KEY, Players, bearer
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service.testing import running_server
+from tests.harness.haproxy import haproxy
 
 MOST_SLOWDOWN = 20
 MOST_MIB = 400
@@ -41,6 +42,8 @@ class Target(NamedTuple):
     store: Path
     prepared: Any = None
     """What the flood's `prepare` returned."""
+    authority: bytes | None = None
+    """Of the proxy's certificate, if `address` is a proxy's."""
 
 
 class Flood(NamedTuple):
@@ -48,6 +51,7 @@ class Flood(NamedTuple):
     flags: tuple[str, ...]
     fill: Callable[[Path], Awaitable[None]] | None
     prepare: Callable[[Target], Awaitable[Any]] | None
+    is_proxied: bool
 
 
 class Outcome(NamedTuple):
@@ -65,11 +69,12 @@ def flood(
     *flags: str,
     fill: Callable[[Path], Awaitable[None]] | None = None,
     prepare: Callable[[Target], Awaitable[Any]] | None = None,
+    is_proxied: bool = False,
 ) -> Callable[[Any], Any]:
     """`flags` go to the server. `fill` writes its store first, and `prepare` runs once it is up."""
 
     def register(send: Any) -> Any:
-        FLOODS[name] = Flood(send, flags, fill, prepare)
+        FLOODS[name] = Flood(send, flags, fill, prepare, is_proxied)
         return send
 
     return register
@@ -83,14 +88,19 @@ async def measure(name: str) -> Outcome:
         if chosen.fill:
             await chosen.fill(store)
         flags = ("--store", str(store), "--http", "127.0.0.1:0", "--api-key", API_KEY)
-        with running_server(*flags, *chosen.flags) as server:
+        with running_server(*flags, *chosen.flags) as server, ExitStack() as stack:
             assert server.http_address
             target = Target(server.address, server.http_address, store)
+            way_in = server.address
+            if chosen.is_proxied:
+                front = stack.enter_context(haproxy(folder, server, server))
+                way_in, authority = front.other_address, front.authority.read_bytes()
+                target = target._replace(address=front.address, authority=authority)
             if chosen.prepare:
                 target = target._replace(prepared=await chosen.prepare(target))
             await loop.run_in_executor(flooder, _raise_file_limit)
             await loop.run_in_executor(flooder, _send_for, 0, name, target)
-            bystander = _Bystander(server.address, server.pid)
+            bystander = _Bystander(Players([way_in], target.authority), server.pid)
             await bystander.create_games()
             quiet = await bystander.play_until(asyncio.create_task(asyncio.sleep(QUIET_SECONDS)))
             flooded = await bystander.play_until(
@@ -120,8 +130,8 @@ def _send_for(seconds: float, name: str, target: Target) -> None:
 class _Bystander:
     """Plays both seats of one game after another."""
 
-    def __init__(self, address: str, pid: int) -> None:
-        self._players, self._server = Players([address]), psutil.Process(pid)
+    def __init__(self, players: Players, pid: int) -> None:
+        self._players, self._server = players, psutil.Process(pid)
         self._stub = self._players.stubs[0]
         self._created: pb.CreateGameResponse | None = None
         self._unplayed: list[pb.CreateGameResponse] = []

@@ -1,4 +1,4 @@
-# Replicas on a PostgreSQL that you provide. Needs the Secret "kosyak": see docs/deployment.md.
+# Replicas on a PostgreSQL that you provide. Needs the Secret "kosyak": see docs/operations.md.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -31,7 +31,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: kosyak}
       containers:
         - name: kosyak
-          image: kosyak:0.2.0 # Replace it with the name that you pushed.
+          image: kosyak:0.3.0 # Replace it with the name that you pushed.
           env:
             - name: KOSYAK_API_KEY
               valueFrom:
@@ -40,7 +40,7 @@ spec:
               valueFrom:
                 secretKeyRef: {name: kosyak, key: store}
             - name: KOSYAK_METRICS
-              value: 0.0.0.0:9464
+              value: "[::]:9464"
             # The addresses or networks of your Ingress or Gateway, with spaces between them.
             - name: KOSYAK_TRUSTED_PROXY
               value: ""
@@ -48,6 +48,7 @@ spec:
             - {name: grpc, containerPort: 50051}
             - {name: http, containerPort: 8080}
             - {name: metrics, containerPort: 9464}
+          # A server that is migrating its store is alive already.
           startupProbe:
             grpc: {port: 50051, service: liveness}
             periodSeconds: 2

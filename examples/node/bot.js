@@ -41,13 +41,13 @@ const metadata = new grpc.Metadata();
 metadata.set("authorization", `Bearer ${token}`);
 
 // A new stream starts with the game as it stands, so a move that was lost is simply made again.
-let afterSequence = 0;
+let afterCursor = "";
 async function playToTheEnd() {
-  const stream = client.StreamEvents({ gameId, afterSequence }, metadata);
+  const stream = client.StreamEvents({ gameId, afterCursor }, metadata);
   try {
-    for await (const { game } of stream) {
+    for await (const { game, cursor } of stream) {
       if (!game) continue; // a heartbeat
-      afterSequence = game.sequence;
+      afterCursor = cursor;
       if (game.result) return game;
       if (game.legalPlays.length || game.canPass) await move(game.turn, choose(game));
     }
@@ -73,8 +73,10 @@ function quit(problem) {
 let game;
 while (!game) {
   game = await playToTheEnd().catch(async (error) => {
-    if (!WORTH_RETRYING.includes(error.code)) quit(error.message);
-    console.error(`${address} does not answer: trying again`);
+    // A failover has lost moves that this bot saw, so it reads the game from its start.
+    if (error.code === grpc.status.OUT_OF_RANGE) afterCursor = "";
+    else if (!WORTH_RETRYING.includes(error.code)) quit(error.message);
+    console.error(`lost ${address}: trying again`);
     await sleep(1000);
   });
 }

@@ -10,7 +10,6 @@ from kosyak.bots._simple import greedy, random
 from kosyak.bots._strong import strong
 from kosyak.bots._suitless import distinct_moves, position_key
 from kosyak.engine import Strategy
-from kosyak.internal.exports import claim_exports
 
 BUILT_IN: Mapping[str, Strategy] = MappingProxyType(
     {"random": random, "greedy": greedy, "casual": casual, "strong": strong}
@@ -29,5 +28,3 @@ __all__ = [
     "random",
     "strong",
 ]
-
-claim_exports(__name__)

@@ -111,7 +111,8 @@ class Knowledge:
     def sample(self) -> Game:
         """A game that would have looked just the same to this seat, with the unseen cards guessed.
 
-        It draws on the `random` module, which the arena seeds.
+        All deals that fit are about equally likely: it infers nothing from which cards the players
+        chose. It draws on the `random` module, which the arena seeds.
         """
         view, cards = self._view, self._cards
         *guessed, _set_aside = share_out(self.unseen, cards.room, cards.ruled_out)

@@ -10,6 +10,7 @@ from random import randbytes
 from typing import Literal
 
 from kosyak.bots._simple import greedy, random
+from kosyak.bots.referee import STAND_IN, course
 from kosyak.engine import RANKS, Card, EndReason, Game, Rank, Strategy, pack
 from kosyak.internal.options import require_known
 
@@ -52,7 +53,7 @@ def playout(game: Game, bot: Strategy | Literal["greedy", "random"] = "greedy") 
     if game.result:
         return _through_the_engine(game, greedy)
     sizes = [len(hand) for hand in game.hands]
-    reason, turns = _run(game, bot in ("greedy", greedy), sizes)
+    reason, turns = _run(game, greedy if bot in ("greedy", greedy) else random, sizes)
     rivals = [seat for seat in range(len(sizes)) if seat not in game.resigned]
     fewest = min(sizes[seat] for seat in rivals)
     winners = tuple(seat for seat in rivals if sizes[seat] == fewest)
@@ -61,8 +62,7 @@ def playout(game: Game, bot: Strategy | Literal["greedy", "random"] = "greedy") 
 
 def _through_the_engine(game: Game, bot: Strategy) -> Playout:
     first_turn = game.turn
-    while (seat := game.seat_to_move) is not None:
-        game = game.play((greedy if seat in game.resigned else bot)(game.view(seat)))
+    *_, game = game, *course(game, bot)
     assert game.result
     counts = tuple(map(len, game.hands))
     return Playout(game.result.reason, game.result.winners, counts, game.turn - first_turn)
@@ -89,11 +89,15 @@ def _hand(cards: tuple[Card, ...]) -> _Hand:
     return copies, held, of_rank, plain
 
 
-def _run(game: Game, all_greedy: bool, sizes: list[int]) -> tuple[EndReason, int]:
+def _run(game: Game, bot: Strategy, sizes: list[int]) -> tuple[EndReason, int]:
     """One long loop, because function calls would slow each move. Updates `sizes`."""
     players, rules, seat = len(sizes), game.rules, game.seat_to_move or 0
     seats = [
-        (*_hand(hand), all_greedy or owner in game.resigned, (owner + 1) % players)
+        (
+            *_hand(hand),
+            (STAND_IN if owner in game.resigned else bot) is greedy,
+            (owner + 1) % players,
+        )
         for owner, hand in enumerate(game.hands)
     ]
     pile = [_NUMBER[move.card] for move in game.pile if move.card]

@@ -9,6 +9,6 @@ def strong(view: View) -> Move:
     With two players it searches ahead on every move. The same view always gets the same move.
     """
     # Imported late, so that only those who play this bot wait for NumPy.
-    from kosyak.internal.strong.judge import best_move
+    from kosyak.bots.strong_play.judge import best_move
 
     return best_move(view)

@@ -16,7 +16,6 @@ from kosyak.engine._events import (
 from kosyak.engine._game import Game
 from kosyak.engine._rules import IllegalMove, Rules, Violation, legal_moves
 from kosyak.engine._view import PublicView, Strategy, View
-from kosyak.internal.exports import claim_exports
 
 __all__ = [
     "JOKER",
@@ -47,5 +46,3 @@ __all__ = [
     "legal_moves",
     "pack",
 ]
-
-claim_exports(__name__)

@@ -91,7 +91,7 @@ class Game:
         self._seat_in_live_game()
         return self._ended(EndReason.ABORTED)
 
-    def view(self, seat: int) -> View:
+    def view(self, seat: int, game_key: str = "") -> View:
         """What one seat may know of the game."""
         self._check_seat(seat)
         return View(
@@ -109,6 +109,7 @@ class Game:
             seat=seat,
             hand=self.hands[seat],
             legal_moves=self.legal_moves if seat == self.seat_to_move else (),
+            game_key=game_key,
         )
 
     def _lay(self, seat: int, move: Move, card: Card) -> "Game":

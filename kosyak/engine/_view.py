@@ -56,6 +56,8 @@ class View(PublicView):
     """Its cards, by rank and then suit, with jokers last."""
     legal_moves: tuple[Move, ...]
     """What it may play, in the hand's order with a pass last. Empty unless it is to move."""
+    game_key: str = field(default="", repr=False, compare=False)
+    """Names this seat in this game, for a bot that keeps notes from one turn to the next."""
 
 
 Strategy = Callable[[View], Move]

@@ -5,18 +5,15 @@ from pathlib import Path
 
 
 def read_text(file: str | os.PathLike[str]) -> str:
-    """Without byte order marks, which joined files have in the middle too."""
-    raw = Path(file).read_bytes()
-    # Windows PowerShell saves text as UTF-16.
-    encoding = "utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8"
-    return raw.decode(encoding, "replace").replace("\ufeff", "")
+    """Raises `ValueError` unless it is UTF-8, with or without a byte order mark."""
+    try:
+        return Path(file).read_text("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{file} is not UTF-8 text: save it as UTF-8") from None
 
 
 def read_pem(file: str | os.PathLike[str]) -> bytes:
-    """Raises `ValueError` if it holds nothing in PEM form."""
-    lines = [line.strip() for line in read_text(file).splitlines()]
-    # A file that lacks its last line break runs into the one that was joined to it.
-    text = "\n".join(filter(None, lines)).replace("----------BEGIN", "-----\n-----BEGIN")
-    if "-----BEGIN " not in text:
+    """In ASCII. Raises `ValueError` if it holds nothing in PEM form."""
+    if "-----BEGIN " not in (text := read_text(file)):
         raise ValueError(f"{file} is not in PEM form: it has no -----BEGIN line")
-    return f"{text}\n".encode("ascii", "replace")
+    return text.encode("ascii", "replace")

@@ -1,6 +1,5 @@
 """Finished games as JSON that anyone can read, replay and check with no server."""
 
-from kosyak.internal.exports import claim_exports
 from kosyak.records._json import MAX_RECORD_BYTES
 from kosyak.records._parts import DealKind, Mover, RecordedMove, RecordedPlayer, RecordError
 from kosyak.records._record import Record
@@ -14,5 +13,3 @@ __all__ = [
     "RecordedMove",
     "RecordedPlayer",
 ]
-
-claim_exports(__name__)

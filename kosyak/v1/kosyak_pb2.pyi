@@ -10,7 +10,7 @@ Game.legal_plays and Game.can_pass say what may be done.
 
 The usual client. Call CreateGame, and hand each player a seat token. A player opens
 StreamEvents, and whenever a Game arrives whose seat_to_move is its viewer_seat, calls Play or
-Pass once with that Game's turn. If the stream breaks, it opens it again after the last sequence
+Pass once with that Game's turn. If the stream breaks, it opens it again with the last cursor
 that it got. If a call fails with UNAVAILABLE or DEADLINE_EXCEEDED, it sends it again unchanged.
 
 Tokens. A call proves who it is with the metadata `authorization: Bearer <token>`. A token is
@@ -20,6 +20,7 @@ acts as the host of every game. Ids, tokens and cursors are opaque strings.
 Acting for a player. The token `<API key>/<percent-encoded player id>` acts as that player's
 seat, so a backend need not store seat tokens. It works where the seat's current token was handed
 to an API key. It gets NOT_ALLOWED otherwise, and if the id holds no seat there, or several.
+A player's token from IssueToken does the same, and is safe to give to that player.
 
 Retries. Where a request has an idempotency_secret, it is a fresh random UUID or 32 to 128 hex
 digits, such as an HMAC. Tokens follow from it, so it must never be a public id. Such a request
@@ -32,7 +33,7 @@ and the same reason in a plain `kosyak-reason` trailer. Where several apply, the
   GAME_NOT_FOUND        NOT_FOUND            No game has that id.
   BAD_TOKEN             UNAUTHENTICATED      A missing or wrong token or API key.
   NOT_ALLOWED           PERMISSION_DENIED    A good token in the wrong role.
-  BAD_CURSOR            OUT_OF_RANGE         A sequence or feed cursor that does not exist.
+  BAD_CURSOR            OUT_OF_RANGE         A sequence or cursor that does not exist.
   GAME_OVER             FAILED_PRECONDITION
   GAME_NOT_OVER         FAILED_PRECONDITION
   STALE_TURN            ABORTED              `turn` is not the current turn, and this is no retry.
@@ -137,6 +138,10 @@ class _NextGamePolicyEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper.
     """Any seat, and the host."""
     NEXT_GAME_POLICY_HOST_ONLY: _NextGamePolicy.ValueType  # 1
     """The host token and the API key. A seat gets NOT_ALLOWED, and finds the new game with GetTable."""
+    NEXT_GAME_POLICY_ALL_SEATS: _NextGamePolicy.ValueType  # 2
+    """A seat's call is an offer, shown in Seat.wants_next. The game is dealt by the call that finds
+    an offer from every client's seat that is taken. The host can deal at once.
+    """
 
 class NextGamePolicy(_NextGamePolicy, metaclass=_NextGamePolicyEnumTypeWrapper):
     """Who may call NextGame at a table."""
@@ -145,7 +150,47 @@ NEXT_GAME_POLICY_UNSPECIFIED: NextGamePolicy.ValueType  # 0
 """Any seat, and the host."""
 NEXT_GAME_POLICY_HOST_ONLY: NextGamePolicy.ValueType  # 1
 """The host token and the API key. A seat gets NOT_ALLOWED, and finds the new game with GetTable."""
+NEXT_GAME_POLICY_ALL_SEATS: NextGamePolicy.ValueType  # 2
+"""A seat's call is an offer, shown in Seat.wants_next. The game is dealt by the call that finds
+an offer from every client's seat that is taken. The host can deal at once.
+"""
 global___NextGamePolicy = NextGamePolicy
+
+class _Departure:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _DepartureEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Departure.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    DEPARTURE_UNSPECIFIED: _Departure.ValueType  # 0
+    """It is playing, or played to the end."""
+    DEPARTURE_RESIGNED: _Departure.ValueType  # 1
+    """Its player called Resign."""
+    DEPARTURE_TIMED_OUT: _Departure.ValueType  # 2
+    """It ran out of time three times in a row."""
+    DEPARTURE_NEVER_CAME: _Departure.ValueType  # 3
+    """When it was resigned, by anyone, or when the game ended, nobody had taken it, or it had not
+    shown up. Only a game with a turn clock knows who has shown up.
+    """
+    DEPARTURE_REMOVED: _Departure.ValueType  # 4
+    """The host resigned it, gave it away, or had its player forgotten."""
+
+class Departure(_Departure, metaclass=_DepartureEnumTypeWrapper):
+    """Why a seat did not play to the end."""
+
+DEPARTURE_UNSPECIFIED: Departure.ValueType  # 0
+"""It is playing, or played to the end."""
+DEPARTURE_RESIGNED: Departure.ValueType  # 1
+"""Its player called Resign."""
+DEPARTURE_TIMED_OUT: Departure.ValueType  # 2
+"""It ran out of time three times in a row."""
+DEPARTURE_NEVER_CAME: Departure.ValueType  # 3
+"""When it was resigned, by anyone, or when the game ended, nobody had taken it, or it had not
+shown up. Only a game with a turn clock knows who has shown up.
+"""
+DEPARTURE_REMOVED: Departure.ValueType  # 4
+"""The host resigned it, gave it away, or had its player forgotten."""
+global___Departure = Departure
 
 class _DealKind:
     ValueType = typing.NewType("ValueType", builtins.int)
@@ -214,7 +259,9 @@ class _AbortCauseEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     ABORT_CAUSE_FAULT: _AbortCause.ValueType  # 3
     """One of the server's bots failed, or the game was deleted because its stored data was damaged."""
     ABORT_CAUSE_NO_OPPONENT: _AbortCause.ValueType  # 4
-    """A resignation would have given the win to a seat that nobody had taken."""
+    """The win would have gone to a seat that never came, or a seat dealt this game and no other seat
+    came to it. The game is aborted in place of the move or resignation that would have ended it.
+    """
 
 class AbortCause(_AbortCause, metaclass=_AbortCauseEnumTypeWrapper): ...
 
@@ -226,7 +273,9 @@ ABORT_CAUSE_IDLE: AbortCause.ValueType  # 2
 ABORT_CAUSE_FAULT: AbortCause.ValueType  # 3
 """One of the server's bots failed, or the game was deleted because its stored data was damaged."""
 ABORT_CAUSE_NO_OPPONENT: AbortCause.ValueType  # 4
-"""A resignation would have given the win to a seat that nobody had taken."""
+"""The win would have gone to a seat that never came, or a seat dealt this game and no other seat
+came to it. The game is aborted in place of the move or resignation that would have ended it.
+"""
 global___AbortCause = AbortCause
 
 class _Mover:
@@ -244,7 +293,7 @@ class _MoverEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumType
     MOVER_CLOCK: _Mover.ValueType  # 3
     """The server, because the turn's deadline passed."""
     MOVER_HOST: _Mover.ValueType  # 4
-    """The host or the API key, which resigned the seat through ChangeSeat or ForgetPlayer."""
+    """The host or the API key, which resigned the seat through Resign, ChangeSeat or ForgetPlayer."""
 
 class Mover(_Mover, metaclass=_MoverEnumTypeWrapper):
     """Who acted for a seat."""
@@ -258,8 +307,28 @@ MOVER_BOT: Mover.ValueType  # 2
 MOVER_CLOCK: Mover.ValueType  # 3
 """The server, because the turn's deadline passed."""
 MOVER_HOST: Mover.ValueType  # 4
-"""The host or the API key, which resigned the seat through ChangeSeat or ForgetPlayer."""
+"""The host or the API key, which resigned the seat through Resign, ChangeSeat or ForgetPlayer."""
 global___Mover = Mover
+
+class _Role:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _RoleEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Role.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    ROLE_UNSPECIFIED: _Role.ValueType  # 0
+    """That of the request's seat."""
+    ROLE_HOST: _Role.ValueType  # 1
+    ROLE_SPECTATOR: _Role.ValueType  # 2
+
+class Role(_Role, metaclass=_RoleEnumTypeWrapper):
+    """Whose token is replaced."""
+
+ROLE_UNSPECIFIED: Role.ValueType  # 0
+"""That of the request's seat."""
+ROLE_HOST: Role.ValueType  # 1
+ROLE_SPECTATOR: Role.ValueType  # 2
+global___Role = Role
 
 class _GameState:
     ValueType = typing.NewType("ValueType", builtins.int)
@@ -362,6 +431,7 @@ class Player(google.protobuf.message.Message):
     NAME_FIELD_NUMBER: builtins.int
     BOT_FIELD_NUMBER: builtins.int
     OPEN_FIELD_NUMBER: builtins.int
+    HOST_FIELD_NUMBER: builtins.int
     name: builtins.str
     """Shown to everyone at the table. Optional: up to 64 code points of any script, no control
     characters.
@@ -372,14 +442,17 @@ class Player(google.protobuf.message.Message):
     """The creator gets an invitation for this seat in place of its token. In a Game: nobody has
     taken the seat yet. Not for a bot.
     """
+    host: builtins.bool
+    """Tells everyone at the table that this player holds the host token. It grants nothing."""
     def __init__(
         self,
         *,
         name: builtins.str = ...,
         bot: builtins.str = ...,
         open: builtins.bool = ...,
+        host: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["bot", b"bot", "name", b"name", "open", b"open"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["bot", b"bot", "host", b"host", "name", b"name", "open", b"open"]) -> None: ...
 
 global___Player = Player
 
@@ -613,6 +686,8 @@ class Game(google.protobuf.message.Message):
     SHOW_UP_TIMEOUT_FIELD_NUMBER: builtins.int
     NEXT_GAME_POLICY_FIELD_NUMBER: builtins.int
     SHOW_UP_DEADLINE_FIELD_NUMBER: builtins.int
+    CLOCK_STOPPED_FIELD_NUMBER: builtins.int
+    TURN_TIME_LEFT_FIELD_NUMBER: builtins.int
     VIEWER_SEAT_FIELD_NUMBER: builtins.int
     HAND_FIELD_NUMBER: builtins.int
     LEGAL_PLAYS_FIELD_NUMBER: builtins.int
@@ -640,8 +715,10 @@ class Game(google.protobuf.message.Message):
     number: builtins.int
     """1 for a table's first game, then 2, 3 ..."""
     next_game_id: builtins.str
-    """Empty until NextGame has dealt it. No event announces it: ask with GetGame."""
+    """Empty until NextGame has dealt it. No event announces it: see follow_table."""
     next_game_policy: global___NextGamePolicy.ValueType
+    clock_stopped: builtins.bool
+    """The host has called StopClock. Both deadlines are unset meanwhile."""
     viewer_seat: builtins.int
     """The rest is private: set only for a seat token, and only for that seat."""
     can_pass: builtins.bool
@@ -665,7 +742,7 @@ class Game(google.protobuf.message.Message):
     @property
     def turn_deadline(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When the server will move for the seat to move. Unset while no clock runs for it. It moves
-        later, with no event, by the length of any time in which the service could not take moves.
+        later by any time in which the seat's server could not take moves. Streams then send a view.
         """
 
     @property
@@ -679,6 +756,10 @@ class Game(google.protobuf.message.Message):
     @property
     def show_up_deadline(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When the clock will start without the absent seats. Unset if it has started, or will not."""
+
+    @property
+    def turn_time_left(self) -> google.protobuf.duration_pb2.Duration:
+        """While a clock that had started is stopped: the time that a client's seat to move has left."""
 
     @property
     def hand(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Card]:
@@ -714,14 +795,16 @@ class Game(google.protobuf.message.Message):
         show_up_timeout: google.protobuf.duration_pb2.Duration | None = ...,
         next_game_policy: global___NextGamePolicy.ValueType = ...,
         show_up_deadline: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        clock_stopped: builtins.bool = ...,
+        turn_time_left: google.protobuf.duration_pb2.Duration | None = ...,
         viewer_seat: builtins.int | None = ...,
         hand: collections.abc.Iterable[global___Card] | None = ...,
         legal_plays: collections.abc.Iterable[global___PlayedCard] | None = ...,
         can_pass: builtins.bool = ...,
         next_viewer_seat: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_dealer", b"_dealer", "_next_viewer_seat", b"_next_viewer_seat", "_seat_to_move", b"_seat_to_move", "_viewer_seat", b"_viewer_seat", "bot_pace", b"bot_pace", "dealer", b"dealer", "next_viewer_seat", b"next_viewer_seat", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "show_up_deadline", b"show_up_deadline", "show_up_timeout", b"show_up_timeout", "turn_deadline", b"turn_deadline", "turn_timeout", b"turn_timeout", "viewer_seat", b"viewer_seat"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_dealer", b"_dealer", "_next_viewer_seat", b"_next_viewer_seat", "_seat_to_move", b"_seat_to_move", "_viewer_seat", b"_viewer_seat", "bot_pace", b"bot_pace", "can_pass", b"can_pass", "commitment", b"commitment", "deal_kind", b"deal_kind", "dealer", b"dealer", "discarded_count", b"discarded_count", "game_id", b"game_id", "hand", b"hand", "legal_plays", b"legal_plays", "next_game_id", b"next_game_id", "next_game_policy", b"next_game_policy", "next_viewer_seat", b"next_viewer_seat", "number", b"number", "pile", b"pile", "quiet_turns", b"quiet_turns", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "seats", b"seats", "seed", b"seed", "sequence", b"sequence", "show_up_deadline", b"show_up_deadline", "show_up_timeout", b"show_up_timeout", "table_id", b"table_id", "turn", b"turn", "turn_deadline", b"turn_deadline", "turn_timeout", b"turn_timeout", "viewer_seat", b"viewer_seat"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_dealer", b"_dealer", "_next_viewer_seat", b"_next_viewer_seat", "_seat_to_move", b"_seat_to_move", "_viewer_seat", b"_viewer_seat", "bot_pace", b"bot_pace", "dealer", b"dealer", "next_viewer_seat", b"next_viewer_seat", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "show_up_deadline", b"show_up_deadline", "show_up_timeout", b"show_up_timeout", "turn_deadline", b"turn_deadline", "turn_time_left", b"turn_time_left", "turn_timeout", b"turn_timeout", "viewer_seat", b"viewer_seat"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_dealer", b"_dealer", "_next_viewer_seat", b"_next_viewer_seat", "_seat_to_move", b"_seat_to_move", "_viewer_seat", b"_viewer_seat", "bot_pace", b"bot_pace", "can_pass", b"can_pass", "clock_stopped", b"clock_stopped", "commitment", b"commitment", "deal_kind", b"deal_kind", "dealer", b"dealer", "discarded_count", b"discarded_count", "game_id", b"game_id", "hand", b"hand", "legal_plays", b"legal_plays", "next_game_id", b"next_game_id", "next_game_policy", b"next_game_policy", "next_viewer_seat", b"next_viewer_seat", "number", b"number", "pile", b"pile", "quiet_turns", b"quiet_turns", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "seats", b"seats", "seed", b"seed", "sequence", b"sequence", "show_up_deadline", b"show_up_deadline", "show_up_timeout", b"show_up_timeout", "table_id", b"table_id", "turn", b"turn", "turn_deadline", b"turn_deadline", "turn_time_left", b"turn_time_left", "turn_timeout", b"turn_timeout", "viewer_seat", b"viewer_seat"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_dealer", b"_dealer"]) -> typing.Literal["dealer"] | None: ...
     @typing.overload
@@ -743,6 +826,9 @@ class Seat(google.protobuf.message.Message):
     WINS_FIELD_NUMBER: builtins.int
     SHOWN_UP_FIELD_NUMBER: builtins.int
     NEXT_PLAYER_FIELD_NUMBER: builtins.int
+    CONNECTED_FIELD_NUMBER: builtins.int
+    WANTS_NEXT_FIELD_NUMBER: builtins.int
+    DEPARTURE_FIELD_NUMBER: builtins.int
     card_count: builtins.int
     resigned: builtins.bool
     wins: builtins.int
@@ -751,6 +837,13 @@ class Seat(google.protobuf.message.Message):
     """A built-in bot plays the seat, or a call with the seat's token has been shown this game.
     Kept only in a game with a turn clock; otherwise always false.
     """
+    connected: builtins.bool
+    """The seat's token has a stream open, or has called GetGame in the last few seconds. It turns
+    false within 10 s of that, or 30 s of the server's death. It is in no event or record.
+    """
+    wants_next: builtins.bool
+    """The seat has offered the next game. See NEXT_GAME_POLICY_ALL_SEATS."""
+    departure: global___Departure.ValueType
     @property
     def player(self) -> global___Player: ...
     @property
@@ -768,9 +861,12 @@ class Seat(google.protobuf.message.Message):
         wins: builtins.int = ...,
         shown_up: builtins.bool = ...,
         next_player: global___Player | None = ...,
+        connected: builtins.bool = ...,
+        wants_next: builtins.bool = ...,
+        departure: global___Departure.ValueType = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["next_player", b"next_player", "player", b"player"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["card_count", b"card_count", "next_player", b"next_player", "player", b"player", "resigned", b"resigned", "shown_up", b"shown_up", "wins", b"wins"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["card_count", b"card_count", "connected", b"connected", "departure", b"departure", "next_player", b"next_player", "player", b"player", "resigned", b"resigned", "shown_up", b"shown_up", "wants_next", b"wants_next", "wins", b"wins"]) -> None: ...
 
 global___Seat = Seat
 
@@ -827,6 +923,7 @@ class Event(google.protobuf.message.Message):
     TOKEN_REPLACED_FIELD_NUMBER: builtins.int
     INVITATION_ACCEPTED_FIELD_NUMBER: builtins.int
     SEAT_CHANGED_FIELD_NUMBER: builtins.int
+    CLOCK_STOPPED_FIELD_NUMBER: builtins.int
     sequence: builtins.int
     """1, 2, 3 ... with no gaps."""
     turn: builtins.int
@@ -861,6 +958,8 @@ class Event(google.protobuf.message.Message):
     def invitation_accepted(self) -> global___InvitationAccepted: ...
     @property
     def seat_changed(self) -> global___SeatChanged: ...
+    @property
+    def clock_stopped(self) -> global___ClockStopped: ...
     def __init__(
         self,
         *,
@@ -880,13 +979,14 @@ class Event(google.protobuf.message.Message):
         token_replaced: global___TokenReplaced | None = ...,
         invitation_accepted: global___InvitationAccepted | None = ...,
         seat_changed: global___SeatChanged | None = ...,
+        clock_stopped: global___ClockStopped | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_next_seat", b"_next_seat", "card_played", b"card_played", "clock_started", b"clock_started", "game_ended", b"game_ended", "game_started", b"game_started", "invitation_accepted", b"invitation_accepted", "kind", b"kind", "next_seat", b"next_seat", "pile_discarded", b"pile_discarded", "pile_taken", b"pile_taken", "seat_changed", b"seat_changed", "seat_resigned", b"seat_resigned", "seat_shown_up", b"seat_shown_up", "time", b"time", "token_replaced", b"token_replaced"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_next_seat", b"_next_seat", "card_played", b"card_played", "clock_started", b"clock_started", "game_ended", b"game_ended", "game_started", b"game_started", "invitation_accepted", b"invitation_accepted", "kind", b"kind", "mover", b"mover", "next_seat", b"next_seat", "pile_discarded", b"pile_discarded", "pile_taken", b"pile_taken", "seat_changed", b"seat_changed", "seat_resigned", b"seat_resigned", "seat_shown_up", b"seat_shown_up", "sequence", b"sequence", "time", b"time", "token_replaced", b"token_replaced", "turn", b"turn"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_next_seat", b"_next_seat", "card_played", b"card_played", "clock_started", b"clock_started", "clock_stopped", b"clock_stopped", "game_ended", b"game_ended", "game_started", b"game_started", "invitation_accepted", b"invitation_accepted", "kind", b"kind", "next_seat", b"next_seat", "pile_discarded", b"pile_discarded", "pile_taken", b"pile_taken", "seat_changed", b"seat_changed", "seat_resigned", b"seat_resigned", "seat_shown_up", b"seat_shown_up", "time", b"time", "token_replaced", b"token_replaced"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_next_seat", b"_next_seat", "card_played", b"card_played", "clock_started", b"clock_started", "clock_stopped", b"clock_stopped", "game_ended", b"game_ended", "game_started", b"game_started", "invitation_accepted", b"invitation_accepted", "kind", b"kind", "mover", b"mover", "next_seat", b"next_seat", "pile_discarded", b"pile_discarded", "pile_taken", b"pile_taken", "seat_changed", b"seat_changed", "seat_resigned", b"seat_resigned", "seat_shown_up", b"seat_shown_up", "sequence", b"sequence", "time", b"time", "token_replaced", b"token_replaced", "turn", b"turn"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_next_seat", b"_next_seat"]) -> typing.Literal["next_seat"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["game_started", "card_played", "pile_taken", "pile_discarded", "game_ended", "seat_resigned", "seat_shown_up", "clock_started", "token_replaced", "invitation_accepted", "seat_changed"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["game_started", "card_played", "pile_taken", "pile_discarded", "game_ended", "seat_resigned", "seat_shown_up", "clock_started", "token_replaced", "invitation_accepted", "seat_changed", "clock_stopped"] | None: ...
 
 global___Event = Event
 
@@ -1065,6 +1165,18 @@ class ClockStarted(google.protobuf.message.Message):
 global___ClockStarted = ClockStarted
 
 @typing.final
+class ClockStopped(google.protobuf.message.Message):
+    """The host stopped the clock."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___ClockStopped = ClockStopped
+
+@typing.final
 class TokenReplaced(google.protobuf.message.Message):
     """The host replaced this seat's token, and so may have seen its hand."""
 
@@ -1176,17 +1288,21 @@ class GetGameRequest(google.protobuf.message.Message):
 
     GAME_ID_FIELD_NUMBER: builtins.int
     AFTER_SEQUENCE_FIELD_NUMBER: builtins.int
+    WATCH_ONLY_FIELD_NUMBER: builtins.int
     game_id: builtins.str
     after_sequence: builtins.int
     """Set, also to 0, to get the events after it: for clients that poll."""
+    watch_only: builtins.bool
+    """As in StreamEventsRequest."""
     def __init__(
         self,
         *,
         game_id: builtins.str = ...,
         after_sequence: builtins.int | None = ...,
+        watch_only: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_after_sequence", b"_after_sequence", "after_sequence", b"after_sequence"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_after_sequence", b"_after_sequence", "after_sequence", b"after_sequence", "game_id", b"game_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_after_sequence", b"_after_sequence", "after_sequence", b"after_sequence", "game_id", b"game_id", "watch_only", b"watch_only"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_after_sequence", b"_after_sequence"]) -> typing.Literal["after_sequence"] | None: ...
 
 global___GetGameRequest = GetGameRequest
@@ -1312,22 +1428,39 @@ class StreamEventsRequest(google.protobuf.message.Message):
 
     GAME_ID_FIELD_NUMBER: builtins.int
     AFTER_SEQUENCE_FIELD_NUMBER: builtins.int
+    AFTER_CURSOR_FIELD_NUMBER: builtins.int
+    FOLLOW_TABLE_FIELD_NUMBER: builtins.int
+    WATCH_ONLY_FIELD_NUMBER: builtins.int
     game_id: builtins.str
     after_sequence: builtins.int
-    """The last sequence that the caller has. 0 replays the game from its start."""
+    """Skips the events up to this one, as after GetGame. 0 replays the game from its start."""
+    after_cursor: builtins.str
+    """To resume, in place of after_sequence: the last cursor that a stream sent. BAD_CURSOR if the
+    store has lost that event, as after a failover: start again with none.
+    """
+    follow_table: builtins.bool
+    """The stream does not end with the game. It sends the view whenever that changes, and goes on
+    into each next game from its first event. It begins in the game that after_cursor names, if
+    there is one. It skips deleted games, and ends with GAME_NOT_FOUND if the latest is deleted.
+    """
+    watch_only: builtins.bool
+    """With a seat's token, the call does not count as the seat showing up, or as being connected."""
     def __init__(
         self,
         *,
         game_id: builtins.str = ...,
         after_sequence: builtins.int = ...,
+        after_cursor: builtins.str = ...,
+        follow_table: builtins.bool = ...,
+        watch_only: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["after_sequence", b"after_sequence", "game_id", b"game_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["after_cursor", b"after_cursor", "after_sequence", b"after_sequence", "follow_table", b"follow_table", "game_id", b"game_id", "watch_only", b"watch_only"]) -> None: ...
 
 global___StreamEventsRequest = StreamEventsRequest
 
 @typing.final
 class StreamEventsResponse(google.protobuf.message.Message):
-    """A message with neither field is a heartbeat. An idle stream gets one at least every 10 s, so
+    """An empty message is a heartbeat. An idle stream gets one at least every 10 s, so
     after 25 s of silence the connection is dead: open a new stream.
     """
 
@@ -1335,6 +1468,9 @@ class StreamEventsResponse(google.protobuf.message.Message):
 
     EVENTS_FIELD_NUMBER: builtins.int
     GAME_FIELD_NUMBER: builtins.int
+    CURSOR_FIELD_NUMBER: builtins.int
+    cursor: builtins.str
+    """Set with every view. It names the game and its last event: see after_cursor."""
     @property
     def events(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Event]:
         """All events since the last message, in order; one move's events are never split.
@@ -1343,16 +1479,19 @@ class StreamEventsResponse(google.protobuf.message.Message):
 
     @property
     def game(self) -> global___Game:
-        """The caller's view after them. In every message with events, and in the first one always."""
+        """The caller's view after them. It comes with no events in the first message, if there are none,
+        and when a deadline has moved. With follow_table it does so after any change.
+        """
 
     def __init__(
         self,
         *,
         events: collections.abc.Iterable[global___Event] | None = ...,
         game: global___Game | None = ...,
+        cursor: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["game", b"game"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["events", b"events", "game", b"game"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cursor", b"cursor", "events", b"events", "game", b"game"]) -> None: ...
 
 global___StreamEventsResponse = StreamEventsResponse
 
@@ -1421,17 +1560,27 @@ class Attach(google.protobuf.message.Message):
     GAME_ID_FIELD_NUMBER: builtins.int
     TOKEN_FIELD_NUMBER: builtins.int
     AFTER_SEQUENCE_FIELD_NUMBER: builtins.int
+    AFTER_CURSOR_FIELD_NUMBER: builtins.int
+    FOLLOW_TABLE_FIELD_NUMBER: builtins.int
+    WATCH_ONLY_FIELD_NUMBER: builtins.int
     game_id: builtins.str
     token: builtins.str
     after_sequence: builtins.int
+    """The rest is as in StreamEventsRequest."""
+    after_cursor: builtins.str
+    follow_table: builtins.bool
+    watch_only: builtins.bool
     def __init__(
         self,
         *,
         game_id: builtins.str = ...,
         token: builtins.str = ...,
         after_sequence: builtins.int = ...,
+        after_cursor: builtins.str = ...,
+        follow_table: builtins.bool = ...,
+        watch_only: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["after_sequence", b"after_sequence", "game_id", b"game_id", "token", b"token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["after_cursor", b"after_cursor", "after_sequence", b"after_sequence", "follow_table", b"follow_table", "game_id", b"game_id", "token", b"token", "watch_only", b"watch_only"]) -> None: ...
 
 global___Attach = Attach
 
@@ -1447,9 +1596,12 @@ class Move(google.protobuf.message.Message):
     PLAY_FIELD_NUMBER: builtins.int
     TAKE_PILE_FIELD_NUMBER: builtins.int
     TRACEPARENT_FIELD_NUMBER: builtins.int
+    GAME_ID_FIELD_NUMBER: builtins.int
     turn: builtins.int
     traceparent: builtins.str
     """As the W3C header of that name, for this move alone. Empty: the stream's header applies."""
+    game_id: builtins.str
+    """The game that the move is for. Required with follow_table, and ignored without it."""
     @property
     def play(self) -> global___PlayedCard: ...
     @property
@@ -1461,9 +1613,10 @@ class Move(google.protobuf.message.Message):
         play: global___PlayedCard | None = ...,
         take_pile: global___TakePile | None = ...,
         traceparent: builtins.str = ...,
+        game_id: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["kind", b"kind", "play", b"play", "take_pile", b"take_pile"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["kind", b"kind", "play", b"play", "take_pile", b"take_pile", "traceparent", b"traceparent", "turn", b"turn"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["game_id", b"game_id", "kind", b"kind", "play", b"play", "take_pile", b"take_pile", "traceparent", b"traceparent", "turn", b"turn"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["play", "take_pile"] | None: ...
 
 global___Move = Move
@@ -1607,13 +1760,19 @@ class ResignRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     GAME_ID_FIELD_NUMBER: builtins.int
+    SEAT_FIELD_NUMBER: builtins.int
     game_id: builtins.str
+    seat: builtins.int
+    """The seat that the host resigns, as for a walkover. Its token stays good."""
     def __init__(
         self,
         *,
         game_id: builtins.str = ...,
+        seat: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["game_id", b"game_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_seat", b"_seat", "seat", b"seat"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_seat", b"_seat", "game_id", b"game_id", "seat", b"seat"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_seat", b"_seat"]) -> typing.Literal["seat"] | None: ...
 
 global___ResignRequest = ResignRequest
 
@@ -1689,7 +1848,7 @@ class NextGameResponse(google.protobuf.message.Message):
     GAME_FIELD_NUMBER: builtins.int
     @property
     def game(self) -> global___Game:
-        """The game after it, as the caller may see it."""
+        """The game after it, as the caller may see it. Unset while an offer waits for other seats."""
 
     def __init__(
         self,
@@ -1794,29 +1953,67 @@ class StartClockResponse(google.protobuf.message.Message):
 global___StartClockResponse = StartClockResponse
 
 @typing.final
+class StopClockRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    GAME_ID_FIELD_NUMBER: builtins.int
+    game_id: builtins.str
+    def __init__(
+        self,
+        *,
+        game_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["game_id", b"game_id"]) -> None: ...
+
+global___StopClockRequest = StopClockRequest
+
+@typing.final
+class StopClockResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    GAME_FIELD_NUMBER: builtins.int
+    @property
+    def game(self) -> global___Game: ...
+    def __init__(
+        self,
+        *,
+        game: global___Game | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["game", b"game"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["game", b"game"]) -> None: ...
+
+global___StopClockResponse = StopClockResponse
+
+@typing.final
 class ReplaceTokenRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     GAME_ID_FIELD_NUMBER: builtins.int
     SEAT_FIELD_NUMBER: builtins.int
     IDEMPOTENCY_SECRET_FIELD_NUMBER: builtins.int
+    ROLE_FIELD_NUMBER: builtins.int
     game_id: builtins.str
-    """Any game at the table. The live game, or else the next one, gets a TokenReplaced event."""
+    """Any game at the table."""
     seat: builtins.int
-    """Required. Not a built-in bot's seat."""
+    """Give a seat or a role. Not a built-in bot's seat. The live game, or else the next one, gets a
+    TokenReplaced event.
+    """
     idempotency_secret: builtins.str
     """With one, the same request sent again returns the same token, and replaces nothing.
     Empty: every call replaces the token.
     """
+    role: global___Role.ValueType
+    """A host that replaces its own token can send the same request again with the old one."""
     def __init__(
         self,
         *,
         game_id: builtins.str = ...,
         seat: builtins.int | None = ...,
         idempotency_secret: builtins.str = ...,
+        role: global___Role.ValueType = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_seat", b"_seat", "seat", b"seat"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_seat", b"_seat", "game_id", b"game_id", "idempotency_secret", b"idempotency_secret", "seat", b"seat"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_seat", b"_seat", "game_id", b"game_id", "idempotency_secret", b"idempotency_secret", "role", b"role", "seat", b"seat"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_seat", b"_seat"]) -> typing.Literal["seat"] | None: ...
 
 global___ReplaceTokenRequest = ReplaceTokenRequest
@@ -1826,15 +2023,75 @@ class ReplaceTokenResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     SEAT_TOKEN_FIELD_NUMBER: builtins.int
+    TOKEN_FIELD_NUMBER: builtins.int
     seat_token: builtins.str
+    """The same as `token`, but only for a seat."""
+    token: builtins.str
     def __init__(
         self,
         *,
         seat_token: builtins.str = ...,
+        token: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["seat_token", b"seat_token"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["seat_token", b"seat_token", "token", b"token"]) -> None: ...
 
 global___ReplaceTokenResponse = ReplaceTokenResponse
+
+@typing.final
+class IssueTokenRequest(google.protobuf.message.Message):
+    """The token is signed with the caller's API key, and nothing is stored. So it revokes no other
+    token, and works until it expires or that key is taken off the server.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PLAYER_ID_FIELD_NUMBER: builtins.int
+    READER_FIELD_NUMBER: builtins.int
+    TTL_FIELD_NUMBER: builtins.int
+    player_id: builtins.str
+    """The token acts as `<API key>/<player id>` does, at present and future tables. It can also
+    list and poll that player's own games, without host data and with no filter on labels.
+    """
+    reader: builtins.bool
+    """The token can call ListGames, PollWaitingGames and StreamResults, and nothing else."""
+    @property
+    def ttl(self) -> google.protobuf.duration_pb2.Duration:
+        """1 s to 365 days. Unset: a day."""
+
+    def __init__(
+        self,
+        *,
+        player_id: builtins.str = ...,
+        reader: builtins.bool = ...,
+        ttl: google.protobuf.duration_pb2.Duration | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["holder", b"holder", "player_id", b"player_id", "reader", b"reader", "ttl", b"ttl"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["holder", b"holder", "player_id", b"player_id", "reader", b"reader", "ttl", b"ttl"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["holder", b"holder"]) -> typing.Literal["player_id", "reader"] | None: ...
+
+global___IssueTokenRequest = IssueTokenRequest
+
+@typing.final
+class IssueTokenResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TOKEN_FIELD_NUMBER: builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: builtins.int
+    token: builtins.str
+    @property
+    def expire_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """From then on it gets BAD_TOKEN, and so does a stream that is open."""
+
+    def __init__(
+        self,
+        *,
+        token: builtins.str = ...,
+        expire_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["expire_time", b"expire_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["expire_time", b"expire_time", "token", b"token"]) -> None: ...
+
+global___IssueTokenResponse = IssueTokenResponse
 
 @typing.final
 class AcceptInvitationRequest(google.protobuf.message.Message):
@@ -2057,6 +2314,8 @@ class GameSummary(google.protobuf.message.Message):
     TURN_DEADLINE_FIELD_NUMBER: builtins.int
     RULES_FIELD_NUMBER: builtins.int
     DEAL_KIND_FIELD_NUMBER: builtins.int
+    SHOW_UP_DEADLINE_FIELD_NUMBER: builtins.int
+    SEATS_FIELD_NUMBER: builtins.int
     game_id: builtins.str
     table_id: builtins.str
     number: builtins.int
@@ -2089,6 +2348,12 @@ class GameSummary(google.protobuf.message.Message):
     def turn_deadline(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     @property
     def rules(self) -> global___Rules: ...
+    @property
+    def show_up_deadline(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def seats(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SeatSummary]:
+        """In seat order. Empty for a deleted game that ended before release 0.3.0."""
+
     def __init__(
         self,
         *,
@@ -2107,12 +2372,34 @@ class GameSummary(google.protobuf.message.Message):
         turn_deadline: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         rules: global___Rules | None = ...,
         deal_kind: global___DealKind.ValueType = ...,
+        show_up_deadline: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        seats: collections.abc.Iterable[global___SeatSummary] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_seat_to_move", b"_seat_to_move", "create_time", b"create_time", "end_time", b"end_time", "host_data", b"host_data", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "turn_deadline", b"turn_deadline"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_seat_to_move", b"_seat_to_move", "create_time", b"create_time", "deal_kind", b"deal_kind", "deleted", b"deleted", "end_time", b"end_time", "game_id", b"game_id", "host_data", b"host_data", "number", b"number", "players", b"players", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "state", b"state", "table_id", b"table_id", "turn", b"turn", "turn_deadline", b"turn_deadline"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_seat_to_move", b"_seat_to_move", "create_time", b"create_time", "end_time", b"end_time", "host_data", b"host_data", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "show_up_deadline", b"show_up_deadline", "turn_deadline", b"turn_deadline"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_seat_to_move", b"_seat_to_move", "create_time", b"create_time", "deal_kind", b"deal_kind", "deleted", b"deleted", "end_time", b"end_time", "game_id", b"game_id", "host_data", b"host_data", "number", b"number", "players", b"players", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "seats", b"seats", "show_up_deadline", b"show_up_deadline", "state", b"state", "table_id", b"table_id", "turn", b"turn", "turn_deadline", b"turn_deadline"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_seat_to_move", b"_seat_to_move"]) -> typing.Literal["seat_to_move"] | None: ...
 
 global___GameSummary = GameSummary
+
+@typing.final
+class SeatSummary(google.protobuf.message.Message):
+    """As in Seat."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    WINS_FIELD_NUMBER: builtins.int
+    DEPARTURE_FIELD_NUMBER: builtins.int
+    wins: builtins.int
+    departure: global___Departure.ValueType
+    def __init__(
+        self,
+        *,
+        wins: builtins.int = ...,
+        departure: global___Departure.ValueType = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["departure", b"departure", "wins", b"wins"]) -> None: ...
+
+global___SeatSummary = SeatSummary
 
 @typing.final
 class ListGamesRequest(google.protobuf.message.Message):
@@ -2277,7 +2564,8 @@ class PollWaitingGamesRequest(google.protobuf.message.Message):
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     after_cursor: builtins.str
     """Empty: all games that are waiting. Otherwise the last reply's cursor, from a call with the same
-    filters: the games whose turn began, or whose waiting seat was taken or changed, since then.
+    filters: the games in which, since then, a turn began, the clock started, or the waiting seat
+    changed hands.
     BAD_CURSOR if the store has lost changes that the cursor saw: start again with none.
     """
     player_id: builtins.str

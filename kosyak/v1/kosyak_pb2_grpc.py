@@ -101,6 +101,11 @@ class KosyakServiceStub(object):
                 request_serializer=kosyak_dot_v1_dot_kosyak__pb2.StartClockRequest.SerializeToString,
                 response_deserializer=kosyak_dot_v1_dot_kosyak__pb2.StartClockResponse.FromString,
                 _registered_method=True)
+        self.StopClock = channel.unary_unary(
+                '/kosyak.v1.KosyakService/StopClock',
+                request_serializer=kosyak_dot_v1_dot_kosyak__pb2.StopClockRequest.SerializeToString,
+                response_deserializer=kosyak_dot_v1_dot_kosyak__pb2.StopClockResponse.FromString,
+                _registered_method=True)
         self.ReplaceToken = channel.unary_unary(
                 '/kosyak.v1.KosyakService/ReplaceToken',
                 request_serializer=kosyak_dot_v1_dot_kosyak__pb2.ReplaceTokenRequest.SerializeToString,
@@ -115,6 +120,11 @@ class KosyakServiceStub(object):
                 '/kosyak.v1.KosyakService/ChangeSeat',
                 request_serializer=kosyak_dot_v1_dot_kosyak__pb2.ChangeSeatRequest.SerializeToString,
                 response_deserializer=kosyak_dot_v1_dot_kosyak__pb2.ChangeSeatResponse.FromString,
+                _registered_method=True)
+        self.IssueToken = channel.unary_unary(
+                '/kosyak.v1.KosyakService/IssueToken',
+                request_serializer=kosyak_dot_v1_dot_kosyak__pb2.IssueTokenRequest.SerializeToString,
+                response_deserializer=kosyak_dot_v1_dot_kosyak__pb2.IssueTokenResponse.FromString,
                 _registered_method=True)
         self.ListGames = channel.unary_unary(
                 '/kosyak.v1.KosyakService/ListGames',
@@ -185,7 +195,7 @@ class KosyakServiceServicer(object):
 
     def StreamEvents(self, request, context):
         """Sends what was missed at once, then each change, and ends with OK after the last event.
-        Takes any of the game's tokens, and ends with BAD_TOKEN if that token is replaced.
+        Takes any of the game's tokens, and ends with BAD_TOKEN if that token is replaced or expires.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -201,8 +211,8 @@ class KosyakServiceServicer(object):
 
     def Resign(self, request, context):
         """Gives up the caller's seat: it can no longer move or win, and the greedy bot plays its cards.
-        The last seat that has not resigned wins; if nobody has taken that seat, the game is aborted
-        instead. Takes a seat token.
+        The last seat that has not resigned wins, but see ABORT_CAUSE_NO_OPPONENT. Takes a seat token,
+        or the host token and a seat.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -239,16 +249,24 @@ class KosyakServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def StartClock(self, request, context):
-        """Starts the turn clock without waiting for every seat to show up. Changes nothing if the clock
-        has started, or the game has none. Takes the host token.
+        """Starts the turn clock without waiting for every seat to show up, or lets a stopped one go on.
+        Changes nothing if the clock is running, or the game has none. Takes the host token.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StopClock(self, request, context):
+        """Stops the game's clock until StartClock. Moves are still taken, and the game can still expire.
+        Changes nothing if the clock is stopped, or the game has none. Takes the host token.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def ReplaceToken(self, request, context):
-        """Gives a seat a new token. Its old token or unused invitation stops working at once.
-        Takes the host token.
+        """Gives a seat, the host or the spectators a new token. The old token or unused invitation stops
+        working at once. Takes the host token.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -270,16 +288,24 @@ class KosyakServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def IssueToken(self, request, context):
+        """Makes a token for one player, or for a job that only reads. Takes the API key.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListGames(self, request, context):
-        """Lists games, newest first. Takes the API key where the server has one; a server that admits
-        anonymous callers from the network lists nothing without it.
+        """Lists games, newest first. Takes the API key, or a token from IssueToken. A server with no key
+        lists them, without host data, to callers on its own machine.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def StreamResults(self, request, context):
-        """Sends every game that ends, in order, none missed, and stays open. Takes what ListGames takes.
+        """Sends every game that ends, in order, none missed, and stays open. Takes what ListGames takes,
+        but not a player's token.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -294,7 +320,7 @@ class KosyakServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ForgetPlayer(self, request, context):
-        """Erases a player's name and id from every game. Takes what ListGames takes.
+        """Erases a player's name and id from every game. Takes the API key.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -375,6 +401,11 @@ def add_KosyakServiceServicer_to_server(servicer, server):
                     request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.StartClockRequest.FromString,
                     response_serializer=kosyak_dot_v1_dot_kosyak__pb2.StartClockResponse.SerializeToString,
             ),
+            'StopClock': grpc.unary_unary_rpc_method_handler(
+                    servicer.StopClock,
+                    request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.StopClockRequest.FromString,
+                    response_serializer=kosyak_dot_v1_dot_kosyak__pb2.StopClockResponse.SerializeToString,
+            ),
             'ReplaceToken': grpc.unary_unary_rpc_method_handler(
                     servicer.ReplaceToken,
                     request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.ReplaceTokenRequest.FromString,
@@ -389,6 +420,11 @@ def add_KosyakServiceServicer_to_server(servicer, server):
                     servicer.ChangeSeat,
                     request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.ChangeSeatRequest.FromString,
                     response_serializer=kosyak_dot_v1_dot_kosyak__pb2.ChangeSeatResponse.SerializeToString,
+            ),
+            'IssueToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.IssueToken,
+                    request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.IssueTokenRequest.FromString,
+                    response_serializer=kosyak_dot_v1_dot_kosyak__pb2.IssueTokenResponse.SerializeToString,
             ),
             'ListGames': grpc.unary_unary_rpc_method_handler(
                     servicer.ListGames,
@@ -780,6 +816,33 @@ class KosyakService(object):
             _registered_method=True)
 
     @staticmethod
+    def StopClock(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/kosyak.v1.KosyakService/StopClock',
+            kosyak_dot_v1_dot_kosyak__pb2.StopClockRequest.SerializeToString,
+            kosyak_dot_v1_dot_kosyak__pb2.StopClockResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ReplaceToken(request,
             target,
             options=(),
@@ -850,6 +913,33 @@ class KosyakService(object):
             '/kosyak.v1.KosyakService/ChangeSeat',
             kosyak_dot_v1_dot_kosyak__pb2.ChangeSeatRequest.SerializeToString,
             kosyak_dot_v1_dot_kosyak__pb2.ChangeSeatResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def IssueToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/kosyak.v1.KosyakService/IssueToken',
+            kosyak_dot_v1_dot_kosyak__pb2.IssueTokenRequest.SerializeToString,
+            kosyak_dot_v1_dot_kosyak__pb2.IssueTokenResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -10,7 +10,7 @@ Game.legal_plays and Game.can_pass say what may be done.
 
 The usual client. Call CreateGame, and hand each player a seat token. A player opens
 StreamEvents, and whenever a Game arrives whose seat_to_move is its viewer_seat, calls Play or
-Pass once with that Game's turn. If the stream breaks, it opens it again after the last sequence
+Pass once with that Game's turn. If the stream breaks, it opens it again with the last cursor
 that it got. If a call fails with UNAVAILABLE or DEADLINE_EXCEEDED, it sends it again unchanged.
 
 Tokens. A call proves who it is with the metadata `authorization: Bearer <token>`. A token is
@@ -20,6 +20,7 @@ acts as the host of every game. Ids, tokens and cursors are opaque strings.
 Acting for a player. The token `<API key>/<percent-encoded player id>` acts as that player's
 seat, so a backend need not store seat tokens. It works where the seat's current token was handed
 to an API key. It gets NOT_ALLOWED otherwise, and if the id holds no seat there, or several.
+A player's token from IssueToken does the same, and is safe to give to that player.
 
 Retries. Where a request has an idempotency_secret, it is a fresh random UUID or 32 to 128 hex
 digits, such as an HMAC. Tokens follow from it, so it must never be a public id. Such a request
@@ -32,7 +33,7 @@ and the same reason in a plain `kosyak-reason` trailer. Where several apply, the
   GAME_NOT_FOUND        NOT_FOUND            No game has that id.
   BAD_TOKEN             UNAUTHENTICATED      A missing or wrong token or API key.
   NOT_ALLOWED           PERMISSION_DENIED    A good token in the wrong role.
-  BAD_CURSOR            OUT_OF_RANGE         A sequence or feed cursor that does not exist.
+  BAD_CURSOR            OUT_OF_RANGE         A sequence or cursor that does not exist.
   GAME_OVER             FAILED_PRECONDITION
   GAME_NOT_OVER         FAILED_PRECONDITION
   STALE_TURN            ABORTED              `turn` is not the current turn, and this is no retry.
@@ -100,7 +101,7 @@ class KosyakServiceStub:
         kosyak.v1.kosyak_pb2.StreamEventsResponse,
     ]
     """Sends what was missed at once, then each change, and ends with OK after the last event.
-    Takes any of the game's tokens, and ends with BAD_TOKEN if that token is replaced.
+    Takes any of the game's tokens, and ends with BAD_TOKEN if that token is replaced or expires.
     """
 
     StreamSeats: grpc.StreamStreamMultiCallable[
@@ -116,8 +117,8 @@ class KosyakServiceStub:
         kosyak.v1.kosyak_pb2.ResignResponse,
     ]
     """Gives up the caller's seat: it can no longer move or win, and the greedy bot plays its cards.
-    The last seat that has not resigned wins; if nobody has taken that seat, the game is aborted
-    instead. Takes a seat token.
+    The last seat that has not resigned wins, but see ABORT_CAUSE_NO_OPPONENT. Takes a seat token,
+    or the host token and a seat.
     """
 
     AbortGame: grpc.UnaryUnaryMultiCallable[
@@ -151,16 +152,24 @@ class KosyakServiceStub:
         kosyak.v1.kosyak_pb2.StartClockRequest,
         kosyak.v1.kosyak_pb2.StartClockResponse,
     ]
-    """Starts the turn clock without waiting for every seat to show up. Changes nothing if the clock
-    has started, or the game has none. Takes the host token.
+    """Starts the turn clock without waiting for every seat to show up, or lets a stopped one go on.
+    Changes nothing if the clock is running, or the game has none. Takes the host token.
+    """
+
+    StopClock: grpc.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.StopClockRequest,
+        kosyak.v1.kosyak_pb2.StopClockResponse,
+    ]
+    """Stops the game's clock until StartClock. Moves are still taken, and the game can still expire.
+    Changes nothing if the clock is stopped, or the game has none. Takes the host token.
     """
 
     ReplaceToken: grpc.UnaryUnaryMultiCallable[
         kosyak.v1.kosyak_pb2.ReplaceTokenRequest,
         kosyak.v1.kosyak_pb2.ReplaceTokenResponse,
     ]
-    """Gives a seat a new token. Its old token or unused invitation stops working at once.
-    Takes the host token.
+    """Gives a seat, the host or the spectators a new token. The old token or unused invitation stops
+    working at once. Takes the host token.
     """
 
     AcceptInvitation: grpc.UnaryUnaryMultiCallable[
@@ -179,19 +188,27 @@ class KosyakServiceStub:
     Takes the host token.
     """
 
+    IssueToken: grpc.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.IssueTokenRequest,
+        kosyak.v1.kosyak_pb2.IssueTokenResponse,
+    ]
+    """Makes a token for one player, or for a job that only reads. Takes the API key."""
+
     ListGames: grpc.UnaryUnaryMultiCallable[
         kosyak.v1.kosyak_pb2.ListGamesRequest,
         kosyak.v1.kosyak_pb2.ListGamesResponse,
     ]
-    """Lists games, newest first. Takes the API key where the server has one; a server that admits
-    anonymous callers from the network lists nothing without it.
+    """Lists games, newest first. Takes the API key, or a token from IssueToken. A server with no key
+    lists them, without host data, to callers on its own machine.
     """
 
     StreamResults: grpc.UnaryStreamMultiCallable[
         kosyak.v1.kosyak_pb2.StreamResultsRequest,
         kosyak.v1.kosyak_pb2.StreamResultsResponse,
     ]
-    """Sends every game that ends, in order, none missed, and stays open. Takes what ListGames takes."""
+    """Sends every game that ends, in order, none missed, and stays open. Takes what ListGames takes,
+    but not a player's token.
+    """
 
     PollWaitingGames: grpc.UnaryUnaryMultiCallable[
         kosyak.v1.kosyak_pb2.PollWaitingGamesRequest,
@@ -205,7 +222,7 @@ class KosyakServiceStub:
         kosyak.v1.kosyak_pb2.ForgetPlayerRequest,
         kosyak.v1.kosyak_pb2.ForgetPlayerResponse,
     ]
-    """Erases a player's name and id from every game. Takes what ListGames takes."""
+    """Erases a player's name and id from every game. Takes the API key."""
 
     ListBots: grpc.UnaryUnaryMultiCallable[
         kosyak.v1.kosyak_pb2.ListBotsRequest,
@@ -253,7 +270,7 @@ class KosyakServiceAsyncStub:
         kosyak.v1.kosyak_pb2.StreamEventsResponse,
     ]
     """Sends what was missed at once, then each change, and ends with OK after the last event.
-    Takes any of the game's tokens, and ends with BAD_TOKEN if that token is replaced.
+    Takes any of the game's tokens, and ends with BAD_TOKEN if that token is replaced or expires.
     """
 
     StreamSeats: grpc.aio.StreamStreamMultiCallable[
@@ -269,8 +286,8 @@ class KosyakServiceAsyncStub:
         kosyak.v1.kosyak_pb2.ResignResponse,
     ]
     """Gives up the caller's seat: it can no longer move or win, and the greedy bot plays its cards.
-    The last seat that has not resigned wins; if nobody has taken that seat, the game is aborted
-    instead. Takes a seat token.
+    The last seat that has not resigned wins, but see ABORT_CAUSE_NO_OPPONENT. Takes a seat token,
+    or the host token and a seat.
     """
 
     AbortGame: grpc.aio.UnaryUnaryMultiCallable[
@@ -304,16 +321,24 @@ class KosyakServiceAsyncStub:
         kosyak.v1.kosyak_pb2.StartClockRequest,
         kosyak.v1.kosyak_pb2.StartClockResponse,
     ]
-    """Starts the turn clock without waiting for every seat to show up. Changes nothing if the clock
-    has started, or the game has none. Takes the host token.
+    """Starts the turn clock without waiting for every seat to show up, or lets a stopped one go on.
+    Changes nothing if the clock is running, or the game has none. Takes the host token.
+    """
+
+    StopClock: grpc.aio.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.StopClockRequest,
+        kosyak.v1.kosyak_pb2.StopClockResponse,
+    ]
+    """Stops the game's clock until StartClock. Moves are still taken, and the game can still expire.
+    Changes nothing if the clock is stopped, or the game has none. Takes the host token.
     """
 
     ReplaceToken: grpc.aio.UnaryUnaryMultiCallable[
         kosyak.v1.kosyak_pb2.ReplaceTokenRequest,
         kosyak.v1.kosyak_pb2.ReplaceTokenResponse,
     ]
-    """Gives a seat a new token. Its old token or unused invitation stops working at once.
-    Takes the host token.
+    """Gives a seat, the host or the spectators a new token. The old token or unused invitation stops
+    working at once. Takes the host token.
     """
 
     AcceptInvitation: grpc.aio.UnaryUnaryMultiCallable[
@@ -332,19 +357,27 @@ class KosyakServiceAsyncStub:
     Takes the host token.
     """
 
+    IssueToken: grpc.aio.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.IssueTokenRequest,
+        kosyak.v1.kosyak_pb2.IssueTokenResponse,
+    ]
+    """Makes a token for one player, or for a job that only reads. Takes the API key."""
+
     ListGames: grpc.aio.UnaryUnaryMultiCallable[
         kosyak.v1.kosyak_pb2.ListGamesRequest,
         kosyak.v1.kosyak_pb2.ListGamesResponse,
     ]
-    """Lists games, newest first. Takes the API key where the server has one; a server that admits
-    anonymous callers from the network lists nothing without it.
+    """Lists games, newest first. Takes the API key, or a token from IssueToken. A server with no key
+    lists them, without host data, to callers on its own machine.
     """
 
     StreamResults: grpc.aio.UnaryStreamMultiCallable[
         kosyak.v1.kosyak_pb2.StreamResultsRequest,
         kosyak.v1.kosyak_pb2.StreamResultsResponse,
     ]
-    """Sends every game that ends, in order, none missed, and stays open. Takes what ListGames takes."""
+    """Sends every game that ends, in order, none missed, and stays open. Takes what ListGames takes,
+    but not a player's token.
+    """
 
     PollWaitingGames: grpc.aio.UnaryUnaryMultiCallable[
         kosyak.v1.kosyak_pb2.PollWaitingGamesRequest,
@@ -358,7 +391,7 @@ class KosyakServiceAsyncStub:
         kosyak.v1.kosyak_pb2.ForgetPlayerRequest,
         kosyak.v1.kosyak_pb2.ForgetPlayerResponse,
     ]
-    """Erases a player's name and id from every game. Takes what ListGames takes."""
+    """Erases a player's name and id from every game. Takes the API key."""
 
     ListBots: grpc.aio.UnaryUnaryMultiCallable[
         kosyak.v1.kosyak_pb2.ListBotsRequest,
@@ -418,7 +451,7 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[kosyak.v1.kosyak_pb2.StreamEventsResponse], collections.abc.AsyncIterator[kosyak.v1.kosyak_pb2.StreamEventsResponse]]:
         """Sends what was missed at once, then each change, and ends with OK after the last event.
-        Takes any of the game's tokens, and ends with BAD_TOKEN if that token is replaced.
+        Takes any of the game's tokens, and ends with BAD_TOKEN if that token is replaced or expires.
         """
 
     @abc.abstractmethod
@@ -438,8 +471,8 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[kosyak.v1.kosyak_pb2.ResignResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.ResignResponse]]:
         """Gives up the caller's seat: it can no longer move or win, and the greedy bot plays its cards.
-        The last seat that has not resigned wins; if nobody has taken that seat, the game is aborted
-        instead. Takes a seat token.
+        The last seat that has not resigned wins, but see ABORT_CAUSE_NO_OPPONENT. Takes a seat token,
+        or the host token and a seat.
         """
 
     @abc.abstractmethod
@@ -483,8 +516,18 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         request: kosyak.v1.kosyak_pb2.StartClockRequest,
         context: _ServicerContext,
     ) -> typing.Union[kosyak.v1.kosyak_pb2.StartClockResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.StartClockResponse]]:
-        """Starts the turn clock without waiting for every seat to show up. Changes nothing if the clock
-        has started, or the game has none. Takes the host token.
+        """Starts the turn clock without waiting for every seat to show up, or lets a stopped one go on.
+        Changes nothing if the clock is running, or the game has none. Takes the host token.
+        """
+
+    @abc.abstractmethod
+    def StopClock(
+        self,
+        request: kosyak.v1.kosyak_pb2.StopClockRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[kosyak.v1.kosyak_pb2.StopClockResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.StopClockResponse]]:
+        """Stops the game's clock until StartClock. Moves are still taken, and the game can still expire.
+        Changes nothing if the clock is stopped, or the game has none. Takes the host token.
         """
 
     @abc.abstractmethod
@@ -493,8 +536,8 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         request: kosyak.v1.kosyak_pb2.ReplaceTokenRequest,
         context: _ServicerContext,
     ) -> typing.Union[kosyak.v1.kosyak_pb2.ReplaceTokenResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.ReplaceTokenResponse]]:
-        """Gives a seat a new token. Its old token or unused invitation stops working at once.
-        Takes the host token.
+        """Gives a seat, the host or the spectators a new token. The old token or unused invitation stops
+        working at once. Takes the host token.
         """
 
     @abc.abstractmethod
@@ -518,13 +561,21 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         """
 
     @abc.abstractmethod
+    def IssueToken(
+        self,
+        request: kosyak.v1.kosyak_pb2.IssueTokenRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[kosyak.v1.kosyak_pb2.IssueTokenResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.IssueTokenResponse]]:
+        """Makes a token for one player, or for a job that only reads. Takes the API key."""
+
+    @abc.abstractmethod
     def ListGames(
         self,
         request: kosyak.v1.kosyak_pb2.ListGamesRequest,
         context: _ServicerContext,
     ) -> typing.Union[kosyak.v1.kosyak_pb2.ListGamesResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.ListGamesResponse]]:
-        """Lists games, newest first. Takes the API key where the server has one; a server that admits
-        anonymous callers from the network lists nothing without it.
+        """Lists games, newest first. Takes the API key, or a token from IssueToken. A server with no key
+        lists them, without host data, to callers on its own machine.
         """
 
     @abc.abstractmethod
@@ -533,7 +584,9 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         request: kosyak.v1.kosyak_pb2.StreamResultsRequest,
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[kosyak.v1.kosyak_pb2.StreamResultsResponse], collections.abc.AsyncIterator[kosyak.v1.kosyak_pb2.StreamResultsResponse]]:
-        """Sends every game that ends, in order, none missed, and stays open. Takes what ListGames takes."""
+        """Sends every game that ends, in order, none missed, and stays open. Takes what ListGames takes,
+        but not a player's token.
+        """
 
     @abc.abstractmethod
     def PollWaitingGames(
@@ -551,7 +604,7 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         request: kosyak.v1.kosyak_pb2.ForgetPlayerRequest,
         context: _ServicerContext,
     ) -> typing.Union[kosyak.v1.kosyak_pb2.ForgetPlayerResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.ForgetPlayerResponse]]:
-        """Erases a player's name and id from every game. Takes what ListGames takes."""
+        """Erases a player's name and id from every game. Takes the API key."""
 
     @abc.abstractmethod
     def ListBots(

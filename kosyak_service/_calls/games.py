@@ -8,14 +8,14 @@ from hashlib import sha256
 
 from kosyak.internal.errors import GameNotFound, GameOver, InternalError, InvalidRequest
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._base.clock import Clock
 from kosyak_service._calls import requests
 from kosyak_service._calls.access import Access
-from kosyak_service._clock import Clock
-from kosyak_service._encoding import replies
-from kosyak_service._fair_queue import FairQueue
-from kosyak_service._store.archive import Archive
-from kosyak_service._store.tables import Tables
+from kosyak_service._calls.erasing import Eraser
+from kosyak_service._calls.tables import Tables
+from kosyak_service._queues.fair import FairQueue
 from kosyak_service._table import referee, reports
+from kosyak_service._table.encoding import replies
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.ids import game_id_of, split_game_id
 from kosyak_service._table.keys import HOST, Credential, Keys
@@ -27,9 +27,9 @@ _TURNS_OF_A_LONG_RECORD = 200
 
 class GameCalls:
     def __init__(
-        self, tables: Tables, archive: Archive, access: Access, bots: Sequence[str], clock: Clock
+        self, tables: Tables, eraser: Eraser, access: Access, bots: Sequence[str], clock: Clock
     ) -> None:
-        self._tables, self._archive, self._access, self._clock = tables, archive, access, clock
+        self._tables, self._eraser, self._access, self._clock = tables, eraser, access, clock
         self._bots = bots
         self._creations = FairQueue("new games", at_once=8, most_a_caller=2000, most=4000)
         self._exports = FairQueue("long records", at_once=1, most_a_caller=16, most=64)
@@ -52,7 +52,7 @@ class GameCalls:
             log = GameLog.begin(Setup.of(game_id, stored.SerializeToString()), self._clock.now())
             new = Table.new(Keys.new(secret, request, caller), log)
             table = await self._tables.create(new, address)
-        if table is not new and not table.keys.were_made_for(secret, request):
+        if table.stamp != new.stamp and not table.keys.were_made_for(secret, request):
             raise InvalidRequest(
                 "idempotency_secret was already used for a different request: send a fresh UUID"
             )
@@ -62,7 +62,12 @@ class GameCalls:
 
     async def next_game(self, request: pb.NextGameRequest, caller: Credential) -> bytes:
         table, log, _ = await self._tables.rule(request.game_id, caller, referee.deal_next)
-        following, look = game_id_of(table.id, log.setup.number + 1), partial(referee.look, 0)
+        if table.game_id == request.game_id:
+            return b""  # An offer, which waits for other seats.
+        following, look = (
+            game_id_of(table.id, log.setup.number + 1),
+            partial(referee.look, 0, False),
+        )
         try:
             seen = await self._tables.rule(following, caller, look)
         except GameNotFound:
@@ -71,6 +76,10 @@ class GameCalls:
 
     async def start_clock(self, request: pb.StartClockRequest, caller: Credential) -> bytes:
         seen = await self._tables.rule(request.game_id, caller, referee.start_clock)
+        return replies.with_game(self._tables.view(seen))
+
+    async def stop_clock(self, request: pb.StopClockRequest, caller: Credential) -> bytes:
+        seen = await self._tables.rule(request.game_id, caller, referee.stop_clock)
         return replies.with_game(self._tables.view(seen))
 
     async def abort_game(self, request: pb.AbortGameRequest, caller: Credential) -> bytes:
@@ -88,12 +97,12 @@ class GameCalls:
 
     async def delete_game(self, request: pb.DeleteGameRequest, caller: Credential) -> bytes:
         game_id = request.game_id
-        await self._archive.check_deletion(game_id, caller)
+        await self._eraser.check_deletion(game_id, caller)
         async with self._deletions.turn(split_game_id(game_id)[0]):
-            if not await self._archive.erase(game_id):
+            if not await self._eraser.erase(game_id):
                 # Its watchers are told of its end first, unless it is too damaged to be played.
                 with suppress(GameOver, GameNotFound, InternalError):
                     await self._tables.rule(game_id, caller, referee.abort)
-                await self._archive.erase(game_id, even_if_live=True)
-        await self._archive.scrub()
+                await self._eraser.erase(game_id, even_if_live=True)
+        await self._eraser.scrub()
         return b""

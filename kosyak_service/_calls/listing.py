@@ -3,8 +3,8 @@
 from kosyak.internal.errors import GameNotFound, InvalidRequest
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls import cursors, requests
-from kosyak_service._calls.access import Access
-from kosyak_service._fair_queue import FairQueue
+from kosyak_service._calls.access import Access, own_filter
+from kosyak_service._queues.fair import FairQueue
 from kosyak_service._store.catalog import Catalog
 from kosyak_service._table.ids import split_table_id
 from kosyak_service._table.keys import Credential
@@ -28,17 +28,19 @@ class ListingCalls:
         size, table_id = requests.page_size_of(request.page_size), _table_in(request.table_id)
         if request.state not in _IS_LIVE:
             raise InvalidRequest(f"state must be a GameState, not {request.state}")
-        tags = tags_of(request.labels, [request.player_id])
+        sight = self._access.sight_of(caller)
+        tags = tags_of(request.labels, [own_filter(sight, request)])
         scope = cursors.scope_of(*tags, bytes([request.state]), table_id.encode())
         before = _position_of(request.page_token, scope)
-        self._access.require_may_see_all(caller)
 
         # Each kind of listing takes its turn, so that a slow one holds up only itself.
-        async with self._listings.turn(scope):
+        async with self._listings.turn(sight.player_id or scope):
             live = _IS_LIVE[request.state]
             rows = await self._catalog.games(tags, live, table_id, before, size + 1)
             shown = list(cursors.page_of(rows, size))
-            page = pb.ListGamesResponse(games=map(self._catalog.summary, shown))
+            page = pb.ListGamesResponse(
+                games=[self._catalog.summary(row, sight.has_host_data) for row in shown]
+            )
         if len(shown) < len(rows):
             page.next_page_token = cursors.encode(scope, shown[-1].position, shown[-1].game_id)
         return page.SerializeToString()

@@ -5,16 +5,17 @@ from functools import partial
 from kosyak.engine import PASS, Move
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls import requests
-from kosyak_service._encoding import replies
-from kosyak_service._store.tables import Tables
+from kosyak_service._calls.presence import Presence
+from kosyak_service._calls.tables import Tables
 from kosyak_service._table import referee
+from kosyak_service._table.encoding import replies
 from kosyak_service._table.keys import Credential
 from kosyak_service._table.table import Seen
 
 
 class PlayCalls:
-    def __init__(self, tables: Tables) -> None:
-        self._tables = tables
+    def __init__(self, tables: Tables, presence: Presence) -> None:
+        self._tables, self._presence = tables, presence
 
     async def play(self, request: pb.PlayRequest, caller: Credential) -> bytes:
         seen = await self.move(request.game_id, caller, request.turn, requests.move_of(request))
@@ -29,12 +30,16 @@ class PlayCalls:
         return await self._tables.rule(game_id, caller, partial(referee.move, turn, move))
 
     async def resign(self, request: pb.ResignRequest, caller: Credential) -> bytes:
-        seen = await self._tables.rule(request.game_id, caller, referee.resign)
+        resign = partial(referee.resign, request.seat if request.HasField("seat") else None)
+        seen = await self._tables.rule(request.game_id, caller, resign)
         return replies.with_game(self._tables.view(seen))
 
     async def get_game(self, request: pb.GetGameRequest, caller: Credential) -> bytes:
-        look = partial(referee.look, request.after_sequence)
+        look = partial(referee.look, request.after_sequence, request.watch_only)
         seen = await self._tables.rule(request.game_id, caller, look)
+        if not request.watch_only and (seat := seen.role.own_seat()) is not None:
+            self._presence.hold(seen.table.id, seat)
+            self._presence.release(seen.table.id, seat)
         missed = seen.log.events[request.after_sequence :]
         events = replies.missed(missed) if request.HasField("after_sequence") else b""
         rest = pb.GetGameResponse(host_data=seen.host_data())

@@ -8,11 +8,11 @@ from kosyak.internal.errors import GameNotFound, InternalError, InvalidRequest, 
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls import requests
 from kosyak_service._calls.access import Access
-from kosyak_service._fair_queue import FairQueue
-from kosyak_service._faults import as_refusal
-from kosyak_service._store.archive import Archive
+from kosyak_service._calls.erasing import Eraser
+from kosyak_service._calls.tables import Tables
+from kosyak_service._observe.faults import as_refusal
+from kosyak_service._queues.fair import FairQueue
 from kosyak_service._store.catalog import Catalog
-from kosyak_service._store.tables import Tables
 from kosyak_service._table import seating
 from kosyak_service._table.keys import Credential
 from kosyak_service._table.setup import tag_of
@@ -23,15 +23,15 @@ _MOST_ATTEMPTS = 5
 
 
 class PlayerCalls:
-    def __init__(self, tables: Tables, archive: Archive, catalog: Catalog, access: Access) -> None:
-        self._tables, self._archive, self._catalog, self._access = tables, archive, catalog, access
+    def __init__(self, tables: Tables, eraser: Eraser, catalog: Catalog, access: Access) -> None:
+        self._tables, self._eraser, self._catalog, self._access = tables, eraser, catalog, access
         self._queue = FairQueue("players to forget", at_once=4, most_a_caller=16, most=2000)
 
     async def forget_player(self, request: pb.ForgetPlayerRequest, caller: Credential) -> bytes:
         if not (player_id := request.player_id):
             raise InvalidRequest("player_id is required")
         requests.check_player_id("player_id", player_id)
-        self._access.require_may_see_all(caller)
+        self._access.require_key(caller)
         damaged: set[str] = set()
         attempts: Counter[str] = Counter()
         # Until none is left, since a next game may be dealt before its table's turn comes.
@@ -48,7 +48,7 @@ class PlayerCalls:
                     except Exception as error:
                         as_refusal(error, game_id=game_id)
                         damaged.add(game_id)
-        await self._archive.scrub()
+        await self._eraser.scrub()
         if damaged:
             raise InternalError(
                 f"the player is forgotten everywhere but in {len(damaged)} damaged games, such as "
@@ -68,7 +68,7 @@ class PlayerCalls:
         ]
 
     async def _forget_in(self, game_id: str, player_id: str) -> None:
-        if not await self._archive.forget(player_id, game_id):
+        if not await self._eraser.forget(player_id, game_id):
             # If it has ended or gone meanwhile, the next round sees to it.
             with suppress(GameNotFound):
                 await self._tables.change(game_id, partial(seating.forget_if_live, player_id))

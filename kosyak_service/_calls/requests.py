@@ -13,7 +13,7 @@ from kosyak.engine import Card, Deal, Move
 from kosyak.internal import codec
 from kosyak.internal.errors import InvalidRequest
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._encoding import stored_pb2
+from kosyak_service._table.encoding import stored_pb2
 from kosyak_service._table.setup import set_deal, shuffle_in_secret
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?)(?:[0-9a-f]{4}\1){3}[0-9a-f]{12}", re.IGNORECASE)
@@ -133,6 +133,10 @@ def deal(stored: stored_pb2.Setup, request: pb.CreateGameRequest) -> None:
         set_deal(stored, Deal.shuffled(len(stored.players), stored.seed, dealer))
     elif stored.deal_kind != pb.DEAL_KIND_ARRANGED:
         shuffle_in_secret(stored, dealer)
+
+
+def lifetime_of(ttl: Duration) -> int:
+    return _microseconds("ttl", ttl, 1, _YEAR)
 
 
 def page_size_of(page_size: int) -> int:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from kosyak.internal.errors import InvalidRequest
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls import requests
-from kosyak_service._encoding import replies
-from kosyak_service._store.tables import Tables
+from kosyak_service._calls.tables import Tables
 from kosyak_service._table import seating
+from kosyak_service._table.encoding import replies
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.keys import Credential, Role
 from kosyak_service._table.table import Table
@@ -19,6 +19,8 @@ class SeatingCalls:
 
     async def replace_token(self, request: pb.ReplaceTokenRequest, caller: Credential) -> bytes:
         secret = requests.secret_of(request.idempotency_secret)
+        if request.role:
+            return await self._replace_shared_token(request, secret, caller)
         requests.check_seat(request)
         purpose, for_key = b"replacement", caller.is_api_key
 
@@ -28,7 +30,29 @@ class SeatingCalls:
 
         seen = await self._tables.rule(request.game_id, caller, ruling)
         token = seen.table.keys.derive(secret, purpose)
-        return pb.ReplaceTokenResponse(seat_token=token).SerializeToString()
+        return pb.ReplaceTokenResponse(seat_token=token, token=token).SerializeToString()
+
+    async def _replace_shared_token(
+        self, request: pb.ReplaceTokenRequest, secret: bytes, caller: Credential
+    ) -> bytes:
+        if request.HasField("seat") or request.role not in pb.Role.values():
+            raise InvalidRequest("give either a seat, or the role ROLE_HOST or ROLE_SPECTATOR")
+        # A host's retry comes with the very token that it replaced. Keys may be rotated meanwhile.
+        purpose = b"role %d " % request.role + (b"" if caller.is_api_key else caller.digest)
+
+        def is_retry(table: Table) -> bool:
+            return table.keys.has_shared(table.keys.derive(secret, purpose))
+
+        def decide(table: Table, log: GameLog, now: int) -> Table:
+            if is_retry(table):
+                return table
+            token, role = table.keys.derive(secret, purpose), table.role_of(caller, log)
+            return seating.replace_shared_token(request.role == pb.ROLE_HOST, token, table, role)
+
+        table, _ = await self._tables.change(
+            request.game_id, decide, lambda table: is_retry(table) or table.keys.admit(caller)
+        )
+        return pb.ReplaceTokenResponse(token=table.keys.derive(secret, purpose)).SerializeToString()
 
     async def accept_invitation(
         self, request: pb.AcceptInvitationRequest, caller: Credential

@@ -4,9 +4,10 @@ import asyncio
 from contextlib import suppress
 
 from kosyak.internal.errors import TryAgain
-from kosyak_service._clock import Clock
-from kosyak_service._faults import as_refusal
-from kosyak_service._settings import Settings
+from kosyak_service._base.clock import Clock
+from kosyak_service._base.settings import Settings
+from kosyak_service._calls.erasing import Eraser
+from kosyak_service._observe.faults import as_refusal
 from kosyak_service._store.archive import Archive
 from kosyak_service._store.catalog import Catalog
 
@@ -15,9 +16,9 @@ _GAMES_AT_ONCE = 8
 
 class Housekeeping:
     def __init__(
-        self, archive: Archive, catalog: Catalog, settings: Settings, clock: Clock
+        self, eraser: Eraser, archive: Archive, catalog: Catalog, settings: Settings, clock: Clock
     ) -> None:
-        self._archive, self._catalog = archive, catalog
+        self._eraser, self._archive, self._catalog = eraser, archive, catalog
         self._settings, self._clock = settings, clock
         self._unerasable: set[str] = set()
 
@@ -27,7 +28,7 @@ class Housekeeping:
         while any([await chore() for chore in chores]):
             has_worked = True
         if has_worked:
-            await self._archive.scrub()
+            await self._eraser.scrub()
 
     async def _erase_games(self) -> bool:
         if not (retention := self._settings.retention):
@@ -39,7 +40,7 @@ class Housekeeping:
     async def _erase(self, game_id: str) -> bool:
         try:
             with suppress(TryAgain):
-                return await self._archive.erase(game_id)
+                return await self._eraser.erase(game_id)
         except Exception as error:
             as_refusal(error, game_id=game_id)
             self._unerasable.add(game_id)

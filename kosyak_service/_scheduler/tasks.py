@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
-from kosyak_service._clock import SECOND, Clock
-from kosyak_service._faults import as_refusal
+from kosyak_service._base.clock import SECOND, Clock
+from kosyak_service._observe.faults import as_refusal
 
 Work = Callable[[], Awaitable[None]]
 
@@ -32,6 +32,16 @@ class Tasks:
                     await due.wait()
                 finally:
                     timer.cancel()
+
+        self.spawn(repeat)
+
+    def keep_up(self, work: Work) -> None:
+        """As `each_second`, but by the event loop's own time, and not at once."""
+
+        async def repeat() -> None:
+            while True:
+                await asyncio.sleep(1)
+                await _logging_faults(work)
 
         self.spawn(repeat)
 

@@ -1,20 +1,16 @@
-"""Erases and rewrites stored games without replaying them, so it works on damaged ones too."""
+"""The changes that erase or blank a stored game. They need no replay, so damage is no bar."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._clock import SECOND, Clock
-from kosyak_service._logs import logger
-from kosyak_service._store.commit import ERASE_TAG, SAME_TURN, Change, Head, rewriting
+from kosyak_service._base.clock import SECOND, Clock
+from kosyak_service._store.commit import ERASE_TAG, SAME_TURN, SET_ACCESS, Change, Head, rewriting
 from kosyak_service._store.database import Statement
 from kosyak_service._store.store import Store
-from kosyak_service._store.tables import Tables
 from kosyak_service._table import reports, seating
 from kosyak_service._table.ids import no_such_game, split_game_id
-from kosyak_service._table.keys import Credential, Keys
-from kosyak_service._table.referee import require_host
+from kosyak_service._table.keys import Keys
 from kosyak_service._table.setup import Setup
 from kosyak_service._table.table import new_stamp
 
@@ -23,58 +19,42 @@ _EVENTS_LINGER = 30 * SECOND
 _READ = """
     SELECT g.created_at, g.ended_at, g.setup, g.facts,
         (SELECT 1 FROM kosyak_games WHERE substr(id, 1, 24) = $1 AND id <> $2 LIMIT 1),
-        t.id, t.version, t.stamp, t.game_id, t.access, t.due_at, t.active_at,
-        t.turn, t.seat, t.clock_from, t.has_people, t.waiting_for
+        (SELECT access FROM kosyak_access WHERE id = $1),
+        t.id, t.version, t.stamp, t.game_id, t.present, t.keeper, t.due_at, t.active_at,
+        t.turn, t.seat, t.has_people, t.waiting_for
     FROM kosyak_tables t LEFT JOIN kosyak_games g ON g.id = $2 WHERE t.id = $1"""
 _ERASE_GAME = "DELETE FROM kosyak_games WHERE id = $1"
 _ERASE_EVENTS = "DELETE FROM kosyak_events WHERE game_id = $1"
 _ERASE_ALL_TAGS = "DELETE FROM kosyak_tags WHERE game_id = $1"
 _LINGER = "INSERT INTO kosyak_lingering (game_id, erase_at) VALUES {rows}"
+_LOCK_LINGERING = "UPDATE kosyak_lingering SET erase_at = erase_at WHERE game_id = $1"
 
 
-class _Stored(NamedTuple):
+class Stored(NamedTuple):
     created_at: int
     ended_at: int | None
     setup: bytes | None
     """None if the game was deleted."""
     facts: bytes
     has_other_games: bool
+    access: bytes
     head: Head
 
 
 class Archive:
-    def __init__(self, store: Store, tables: Tables, clock: Clock) -> None:
-        self._store, self._tables, self._clock = store, tables, clock
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self._store, self._clock = store, clock
 
-    async def check_deletion(self, game_id: str, caller: Credential) -> None:
-        """Raises unless the caller is the game's host, also if the game is deleted already."""
-        stored = await self._read(game_id)
-        if caller.is_api_key:
-            return
-        keys = Keys.of(stored.head.access)
-        if stored.setup is None and not keys.is_host(caller):
-            raise no_such_game(game_id)
-        require_host(keys.admit(caller), "delete a game")
-
-    async def erase(self, game_id: str, *, even_if_live: bool = False) -> bool:
-        """False if it is live, and was left alone."""
-        return await self._edit(game_id, self._erasure, even_if_live, "game deleted")
-
-    async def forget(self, player_id: str, game_id: str) -> bool:
-        """False if the game is live, and was left alone."""
-
-        def blanking(game_id: str, stored: _Stored) -> Change:
-            assert stored.setup is not None
-            old, head = Setup.of(game_id, stored.setup), stored.head
-            is_latest = head.game_id == game_id
-            keys, new = seating.forget(player_id, Keys.of(head.access), old, is_latest=is_latest)
-            rows = rewriting(old, new, stored.created_at)
-            return Change(head.stamp, _next(head)._replace(access=keys.encoded), rows)
-
-        return await self._edit(game_id, blanking, even_if_live=False, event="")
-
-    async def scrub(self) -> None:
-        await self._store.scrub()
+    def blanking(self, player_id: str, game_id: str, stored: Stored) -> Change:
+        assert stored.setup is not None
+        old, head = Setup.of(game_id, stored.setup), stored.head
+        is_latest = head.game_id == game_id
+        keys, new = seating.forget(player_id, Keys.of(stored.access), old, is_latest=is_latest)
+        rows = [
+            (SET_ACCESS, (head.table_id, keys.encoded)),
+            *rewriting(old, new, stored.created_at),
+        ]
+        return Change(head.stamp, _next(head), rows)
 
     async def erase_lingering_events(self) -> bool:
         """True if there may be more."""
@@ -83,32 +63,22 @@ class Archive:
             # Only while the row is there: a failover may bring the game back.
             marks = ",".join(f"${number}" for number in range(1, len(due) + 1))
             rows, ids = f"kosyak_lingering WHERE game_id IN ({marks})", [row[0] for row in due]
-            await self._store.beat(
+            await self._store.run(
+                # In order, which a DELETE does not keep, so that replicas cannot deadlock.
+                *((_LOCK_LINGERING, row) for row in due),
                 (f"DELETE FROM kosyak_events WHERE game_id IN (SELECT game_id FROM {rows})", ids),
                 (f"DELETE FROM {rows}", ids),
             )
         return bool(due)
 
-    async def _edit(
-        self, game_id: str, edit: Callable[[str, _Stored], Change], even_if_live: bool, event: str
-    ) -> bool:
-        while (stored := await self._read(game_id)).setup is not None:
-            if stored.ended_at is None and not even_if_live:
-                return False
-            if await self._tables.submit(edit(game_id, stored)):
-                if event:
-                    logger.info(event, game_id=game_id)
-                break
-        return True
-
-    async def _read(self, game_id: str) -> _Stored:
+    async def read(self, game_id: str) -> Stored:
         for row in await self._store.read(_READ, split_game_id(game_id)[0], game_id):
-            stored = _Stored(row[0], row[1], row[2], row[3], bool(row[4]), Head(*row[5:]))
+            stored = Stored(row[0], row[1], row[2], row[3], bool(row[4]), row[5], Head(*row[6:]))
             if split_game_id(game_id) <= split_game_id(stored.head.game_id):
                 return stored
         raise no_such_game(game_id)
 
-    def _erasure(self, game_id: str, stored: _Stored) -> Change:
+    def erasure(self, game_id: str, stored: Stored) -> Change:
         head, now, result = _next(stored.head), self._clock.now(), None
         rows: list[Statement] = [(_ERASE_GAME, (game_id,)), *_untagging(game_id, stored)]
         if self._store.shared and stored.ended_at and now < stored.ended_at + _EVENTS_LINGER:
@@ -118,9 +88,9 @@ class Archive:
         if stored.ended_at is None:
             result = _result_of_damaged(game_id, stored, now)
         if head.game_id == game_id:
-            head = Head(*head[:5])
+            head = Head(*head[:4])
         if not stored.has_other_games:
-            head = head._replace(access=Keys.tombstone(head.access))
+            rows.append((SET_ACCESS, (head.table_id, Keys.tombstone(stored.access))))
         return Change(stored.head.stamp, head, rows, result)
 
 
@@ -128,7 +98,7 @@ def _next(head: Head) -> Head:
     return head._replace(version=head.version + 1, stamp=new_stamp(), position=SAME_TURN)
 
 
-def _untagging(game_id: str, stored: _Stored) -> list[Statement]:
+def _untagging(game_id: str, stored: Stored) -> list[Statement]:
     # Damage can show as any error. Without its setup, a game's tags take a scan to find.
     with suppress(Exception):
         if (setup := Setup.of(game_id, stored.setup or b"")).bots:
@@ -136,7 +106,7 @@ def _untagging(game_id: str, stored: _Stored) -> list[Statement]:
     return [(_ERASE_ALL_TAGS, (game_id,))]
 
 
-def _result_of_damaged(game_id: str, stored: _Stored, now: int) -> bytes:
+def _result_of_damaged(game_id: str, stored: Stored, now: int) -> bytes:
     facts = reports.read_facts(game_id, stored.facts)
     facts.state, facts.turn = pb.GAME_STATE_FINISHED, stored.head.turn or 0
     facts.end_time.FromMicroseconds(now)

@@ -11,8 +11,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from kosyak.internal.errors import KosyakError
-from kosyak_service._faults import as_refusal
+from kosyak_service._base.signal import Signal
+from kosyak_service._observe.faults import as_refusal
 from kosyak_service._store.loading import Guard, Loader
+from kosyak_service._store.news import News
 from kosyak_service._store.store import Store
 from kosyak_service._table.table import Table
 
@@ -37,14 +39,17 @@ class _Pin:
 
 
 class TableCache:
-    def __init__(self, store: Store, live_tables: int) -> None:
+    def __init__(self, store: Store, news: News, live_tables: int) -> None:
         self.loader = Loader(store)
         self._most_live = live_tables
         self._live: OrderedDict[str, Table] = OrderedDict()
         self._finished: OrderedDict[str, Table] = OrderedDict()
         self._pins: dict[str, _Pin] = {}
-        self._store = store
-        store.changed_elsewhere.listen(self.catch_up)
+        self._news = news
+        self.may_be_old = store.shared
+        self.learned = Signal[[Table | None, Table]]()
+        """Sends the version that was known before, and the new one."""
+        news.changed_elsewhere.listen(self.catch_up)
 
     def get(self, table_id: str) -> Table | None:
         if pin := self._pins.get(table_id):
@@ -90,6 +95,18 @@ class TableCache:
         self._pins[table_id].watchers.remove(watcher)
         self._unpin(table_id)
 
+    def is_watched(self, table_id: str) -> bool:
+        return table_id in self._pins and bool(self._pins[table_id].watchers)
+
+    def watched(self) -> list[Table]:
+        return [pin.table for pin in self._pins.values() if pin.table and pin.watchers]
+
+    def retell(self, table_id: str) -> None:
+        """For a change that makes no new version, such as a deadline that has moved."""
+        if (pin := self._pins.get(table_id)) and pin.table:
+            for watcher in pin.watchers:
+                watcher(pin.table)
+
     def catch_up(self, table_id: str | None) -> None:
         """Brings the watchers of this table, or of all, up to date with the store."""
         for watched in self._pins if table_id is None else [table_id]:
@@ -102,7 +119,7 @@ class TableCache:
     async def keep_watch(self, heartbeat: float) -> None:
         """Finds changes that were never announced, at a cost that streams do not add to."""
         while True:
-            await self._store.check_notices(patience=min(heartbeat / 4, 1))
+            await self._news.check(patience=min(heartbeat / 4, 1))
             # Rows that were changed by hand move no lane. Each table's turn comes in time.
             for table_id in list(islice(self._pins, _SPOT_CHECKS)):
                 self._pins[table_id] = self._pins.pop(table_id)
@@ -122,6 +139,7 @@ class TableCache:
             pin.catching_up = None
 
     def _set(self, table_id: str, table: Table | None) -> None:
+        older = self.get(table_id)
         self._unshelve(table_id)
         if table:
             is_live = table.is_live
@@ -133,6 +151,8 @@ class TableCache:
             pin.table, pin.changes = table, pin.changes + 1
             for watcher in pin.watchers:
                 watcher(table)
+        if table:
+            self.learned.send(older, table)
 
     def _unshelve(self, table_id: str) -> None:
         if self._live.pop(table_id, None) is None:

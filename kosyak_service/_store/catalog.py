@@ -1,16 +1,20 @@
-"""Queries across all games: listings, waiting turns and results. No move waits for any of them."""
+"""Queries across all games: listings, waiting turns, what is due, and results."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._store.clocks import Clocks
+from kosyak_service._store.commit import LOCK_RESULTS
+from kosyak_service._store.database import Row
 from kosyak_service._store.lanes import READ_LANES, LaneRow
 from kosyak_service._store.store import Store
+from kosyak_service._store.writer import Writer
 from kosyak_service._table import reports
 
 # A filter that this many games pass is a common one.
 _MANY = 1000
-_PROGRESS = "t.turn, t.seat, t.clock_from"
+_PROGRESS = "t.turn, t.seat, t.present"
 _HAS_TAG = """(SELECT 1 FROM kosyak_tags
     WHERE tag = {} AND created_at = g.created_at AND game_id = g.id) IS NOT NULL"""
 
@@ -25,7 +29,7 @@ class Listed(NamedTuple):
     """None if the game was deleted."""
     turn: int | None = None
     seat: int | None = None
-    clock_from: int | None = None
+    present: bytes | None = None
     stamp: int | None = None
     """Only in the feed, and not in entries of store format 1."""
 
@@ -44,12 +48,15 @@ class _Query:
 
 
 class Catalog:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, writer: Writer, clocks: Clocks) -> None:
+        self._store, self._writer, self._clocks = store, writer, clocks
 
-    def summary(self, row: Listed) -> pb.GameSummary:
-        progress = row.turn, row.seat, row.clock_from
-        return reports.summary(row.game_id, row.facts, row.setup, *progress, self._store.pauses)
+    def summary(self, row: Listed, has_host_data: bool) -> pb.GameSummary:
+        progress = row.turn, row.seat, row.present
+        game = reports.summary(row.game_id, row.facts, row.setup, *progress, self._clocks)
+        if not has_host_data:
+            game.ClearField("host_data")
+        return game
 
     async def games(
         self,
@@ -92,6 +99,21 @@ class Catalog:
     async def games_ended_by(self, when: int, limit: int) -> list[str]:
         sql = "SELECT id FROM kosyak_games WHERE ended_at <= $1 ORDER BY ended_at LIMIT $2"
         return [game_id for (game_id,) in await self._store.read(sql, when, limit)]
+
+    async def overdue(
+        self, keepers: Mapping[int, int], idle_timeout: int, has_people: bool
+    ) -> Sequence[Row]:
+        """Each table's id, stamp and game, by the time on each of these lanes' clocks."""
+        query, parts = _Query(), []
+        for keeper, now in keepers.items():
+            kept = f"SELECT id, stamp, game_id FROM kosyak_tables WHERE keeper = {int(keeper)}"
+            due = f"due_at <= {query.value(now)} AND coalesce(has_people, 1) = {int(has_people)}"
+            parts.append(f"{kept} AND {due}")
+            if not has_people:  # Nobody is waiting for an idle game's end.
+                idle_since = query.value(now - idle_timeout)
+                parts.append(f"{kept} AND active_at <= {idle_since} AND due_at IS NULL")
+        sql = " UNION ALL ".join(parts) + ("" if has_people else " LIMIT 5000")
+        return await self._store.read(sql, *query.values)
 
     async def lanes(self) -> dict[int, LaneRow]:
         return {row[0]: LaneRow(*row) for row in await self._store.read(READ_LANES)}
@@ -156,7 +178,9 @@ class Catalog:
                 return False
         assert last
         entry = "kosyak_results WHERE position = $1 AND game_id = $2"
-        await self._store.beat(
+        await self._store.run(
+            # A DELETE takes its rows in any order, so two at once could deadlock.
+            (LOCK_RESULTS, ()),
             (f"DELETE FROM kosyak_results WHERE position < (SELECT position FROM {entry})", last),
             (f"UPDATE {entry.replace('WHERE', 'SET facts = $3 WHERE')}", (*last, b"")),
         )
@@ -174,5 +198,5 @@ class Catalog:
         [row] = await self._store.read(f"SELECT {counts}", *tags)
         choices: list[tuple[int, bytes | None]] = list(zip(row, tags, strict=True))
         if or_live:
-            choices.insert(0, (min(self._store.live_games, _MANY), None))
+            choices.insert(0, (min(self._writer.live_games, _MANY), None))
         return min(choices, key=lambda choice: choice[0])

@@ -4,45 +4,49 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from kosyak_service._encoding.events import joined
-from kosyak_service._store.database import ForEach, Row, Script, Statement, with_rows
-from kosyak_service._store.lanes import Lane
-from kosyak_service._table import reports
+from kosyak_service._store.database import ForEach, Row, Script, Statement, Together, with_rows
+from kosyak_service._store.lanes import Lane, LaneLost
+from kosyak_service._table import reports, timing
+from kosyak_service._table.encoding.events import joined
 from kosyak_service._table.game_log import GameLog
-from kosyak_service._table.pauses import Pauses
 from kosyak_service._table.setup import Setup, tag_of
 from kosyak_service._table.table import Table
 
 NEW_TURN, SAME_TURN = 0, -1
 """For `Head.position`: the waiting turn gets the next place in this server's lane, or keeps its."""
 
-_COLUMNS = """id, version, stamp, game_id, access, due_at, active_at,
-    turn, seat, clock_from, has_people, waiting_for, position, lane"""
+ANY_KEEPER = -1
+"""For `Head.keeper`: every server looks at the table."""
+
+_COLUMNS = """id, version, stamp, game_id, present, keeper, due_at, active_at,
+    turn, seat, has_people, waiting_for, position, lane"""
 # The stamp tells this version from one with the same number that a failover has lost.
 _CLAIM = f"""INSERT INTO kosyak_tables AS old ({_COLUMNS})
     WITH new (parent, {_COLUMNS}) AS (VALUES {{rows bigint
-        text bigint bigint text bytea bigint bigint int int bigint int bytea bigint int}})
+        text bigint bigint text bytea int bigint bigint int int int bytea bigint int}})
     SELECT {_COLUMNS} FROM new
     WHERE version = 1 OR parent = (SELECT stamp FROM kosyak_tables WHERE id = new.id)
     ON CONFLICT (id) DO UPDATE SET
         version = excluded.version, stamp = excluded.stamp, game_id = excluded.game_id,
-        access = excluded.access, due_at = excluded.due_at, active_at = excluded.active_at,
-        turn = excluded.turn, seat = excluded.seat, clock_from = excluded.clock_from,
+        present = excluded.present, keeper = excluded.keeper, due_at = excluded.due_at,
+        active_at = excluded.active_at, turn = excluded.turn, seat = excluded.seat,
         has_people = excluded.has_people, waiting_for = excluded.waiting_for,
         position = CASE excluded.position WHEN -1 THEN old.position ELSE excluded.position END,
         lane = CASE excluded.position WHEN -1 THEN old.lane ELSE excluded.lane END
-    WHERE old.version = excluded.version - 1"""
-_WINNERS = """SELECT column1 FROM (VALUES {rows text bigint}) AS claims
-    WHERE column2 = (SELECT stamp FROM kosyak_tables WHERE id = column1)"""
+    WHERE old.version = excluded.version - 1
+    RETURNING id"""
+SET_ACCESS = """INSERT INTO kosyak_access (id, access) VALUES {rows}
+    ON CONFLICT (id) DO UPDATE SET access = excluded.access"""
 _ADD_GAME = "INSERT INTO kosyak_games (id, created_at, setup, facts) VALUES {rows}"
 _ADD_TAG = "INSERT INTO kosyak_tags (tag, created_at, game_id) VALUES {rows}"
 _ADD_EVENTS = "INSERT INTO kosyak_events (game_id, sequence, events) VALUES {rows}"
 _SET_SETUP = "UPDATE kosyak_games SET setup = $2 WHERE id = $1"
+_SET_FACTS = "UPDATE kosyak_games SET facts = $2 WHERE id = $1"
 _END_GAME = "UPDATE kosyak_games SET ended_at = $2, facts = $3 WHERE id = $1"
 ERASE_TAG = "DELETE FROM kosyak_tags WHERE tag = $1 AND created_at = $2 AND game_id = $3"
 # A reader of the feed would skip a position that was committed late. This row's lock is held
 # until the commit, so positions become visible in order.
-_LOCK_RESULTS = "UPDATE kosyak_service SET id = id"
+LOCK_RESULTS = "UPDATE kosyak_service SET id = id"
 _ADD_RESULT = """INSERT INTO kosyak_results (position, game_id, facts, stamp)
     VALUES ((SELECT coalesce(max(position), 0) + 1 FROM kosyak_results), $1, $2, $3)"""
 
@@ -54,12 +58,12 @@ class Head(NamedTuple):
     version: int
     stamp: int
     game_id: str
-    access: bytes
+    present: bytes = b""
+    keeper: int | None = None
     due_at: int | None = None
     active_at: int | None = None
     turn: int | None = None
     seat: int | None = None
-    clock_from: int | None = None
     has_people: int | None = None
     waiting_for: bytes | None = None
     position: int | None = None
@@ -76,10 +80,12 @@ class Change(NamedTuple):
     starts_game: bool = False
 
 
-def change_between(older: Table | None, table: Table, pauses: Pauses) -> Change:
+def change_between(older: Table | None, table: Table) -> Change:
     log, game_id, result = table.log, table.game_id, None
     before = older.log if older and older.game_id == game_id else None
     rows: list[Statement] = []
+    if not older or older.keys is not table.keys:
+        rows.append((SET_ACCESS, (table.id, table.keys.encoded)))
     if older and older.log and log:
         setup = log.setup if before else older.log.setup.settled()
         rows += rewriting(older.log.setup, setup, older.log.created_at)
@@ -93,24 +99,29 @@ def change_between(older: Table | None, table: Table, pauses: Pauses) -> Change:
             ended = reports.facts(log)
             rows.append((_END_GAME, (game_id, log.active_at, ended.SerializeToString())))
             result = reports.for_the_feed(ended)
-    head: Row = (table.id, table.version, table.stamp, game_id, table.keys.encoded)
+    present = timing.encode(table.timing, table.connections)
+    head: Row = (table.id, table.version, table.stamp, game_id, present)
     if log and log.game.result is None:
-        head = (*head, *live_columns(log, pauses, is_new_turn=not table.waits_as(older)))
+        if before and (log.game.resigned != before.game.resigned or log.setup is not before.setup):
+            rows.append((_SET_FACTS, (game_id, reports.facts(log).SerializeToString())))
+        head = (*head, *_live_columns(log, table.timing, is_new_turn=not table.waits_as(older)))
     return Change(older.stamp if older else 0, Head(*head), rows, result, bool(log and not before))
 
 
-def live_columns(log: GameLog, pauses: Pauses, *, is_new_turn: bool) -> Row:
-    """The fields of `Head` from `due_at` on."""
-    game, setup = log.game, log.setup
-    clock_from = waiting_for = position = None
-    if game.seat_to_move is not None and not log.bot_to_move():
-        clock_from = log.turn_started_at if log.attendance.clock_started else None
-        if player_id := setup.player_id(game.seat_to_move):
+def _live_columns(log: GameLog, times: timing.Timing, *, is_new_turn: bool) -> Row:
+    """The fields of `Head` from `keeper` on."""
+    game, due_at = log.game, times.deadline
+    waiting_for = position = None
+    if log.bot_to_move():
+        move_at = times.active_at + log.setup.bot_pace
+        due_at = move_at if due_at is None else min(due_at, move_at)
+    elif game.seat_to_move is not None:
+        if player_id := log.setup.player_id(game.seat_to_move):
             waiting_for = tag_of("player", player_id)
         position = NEW_TURN if is_new_turn else SAME_TURN
-    times = log.due_at(pauses), log.active_at
+    due = (ANY_KEEPER, 0) if times.lacks_bot else (times.lane, due_at)
     people = int(log.has_people())
-    return *times, game.turn, game.seat_to_move, clock_from, people, waiting_for, position
+    return *due, times.active_at, game.turn, game.seat_to_move, people, waiting_for, position
 
 
 def rewriting(old: Setup, new: Setup, created_at: int) -> list[Statement]:
@@ -123,29 +134,28 @@ def rewriting(old: Setup, new: Setup, created_at: int) -> list[Statement]:
     ]
 
 
-def write(changes: Sequence[Change], lane: Lane) -> Script[list[Change]]:
-    """Stores the changes that win, and returns them. The lane has advanced by one for each."""
+def write(
+    changes: Sequence[Change], lane: Lane
+) -> Script[tuple[list[Change], tuple[int, int, int]]]:
+    """Stores the changes that win, in two round trips. Returns them, and the stretch of the run."""
+    stretch = lane.run, lane.position, lane.position + len(changes)
     # Sorted, so that replicas lock rows in one order and cannot deadlock.
     changes = sorted(changes, key=lambda change: change.head.table_id)
     claims = [
         (parent, *head[:-1], position, lane.number)
         if head.position == NEW_TURN
         else (parent, *head, None)
-        for position, (parent, head, *_) in enumerate(changes, lane.position - len(changes) + 1)
+        for position, (parent, head, *_) in enumerate(changes, lane.position + 1)
     ]
-    if (yield with_rows(_CLAIM, claims)) < len(changes):
-        stamps = [(change.head.table_id, change.head.stamp) for change in changes]
-        winners = {table_id for (table_id,) in (yield with_rows(_WINNERS, stamps))}
-        changes = [change for change in changes if change.head.table_id in winners]
-    if more_games := games_gained(changes):
-        yield from lane.count_games(more_games)
-    for statement in statements_for(changes):  # noqa: UP028 (a list cannot be sent to)
-        yield statement
-    return changes
-
-
-def games_gained(changes: Iterable[Change]) -> int:
-    return sum(change.starts_game - bool(change.result) for change in changes)
+    has_lane, claimed = yield Together([lane.advancing(len(changes)), with_rows(_CLAIM, claims)])
+    if not has_lane:
+        raise LaneLost
+    winners = {table_id for (table_id,) in claimed}
+    changes = [change for change in changes if change.head.table_id in winners]
+    more_games = sum(change.starts_game - bool(change.result) for change in changes)
+    counting = [lane.counting(more_games)] if more_games else []
+    yield Together([*counting, *statements_for(changes)], is_last=True)
+    return changes, stretch
 
 
 def statements_for(changes: Iterable[Change]) -> list[Statement | ForEach]:
@@ -161,5 +171,5 @@ def statements_for(changes: Iterable[Change]) -> list[Statement | ForEach]:
         for sql, rows in rows_by_sql.items()
     ]
     # The lock comes last, so that it is held briefly and cannot be part of a deadlock.
-    feeding = [(_LOCK_RESULTS, ()), ForEach(_ADD_RESULT, results)] if results else []
+    feeding = [(LOCK_RESULTS, ()), ForEach(_ADD_RESULT, results)] if results else []
     return [*statements, *feeding]

@@ -20,9 +20,17 @@ class ForEach(NamedTuple):
     rows: Sequence[Row]
 
 
-Script: TypeAlias = Generator[Statement | ForEach, Any, T]
+class Together(NamedTuple):
+    """Statements that share one round trip. The script gets back a list of their outcomes."""
+
+    statements: Sequence[Statement | ForEach]
+    is_last: bool = False
+    """The script yields nothing more, so the commit may go along."""
+
+
+Script: TypeAlias = Generator[Statement | ForEach | Together, Any, T]
 """A transaction, written once for both databases. It yields each statement, and gets back the
-rows of a SELECT, or else the number of rows that changed."""
+rows that it returns, or else the number of rows that changed."""
 
 Hear = Callable[[Sequence[str] | None], None]
 """Gets the topics that another server announced, or None if some may have been lost."""

@@ -7,14 +7,18 @@ at a time, and waits its turn.
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import Context
+from dataclasses import replace
+from time import monotonic
 from typing import NamedTuple
 
 from kosyak.internal.errors import KosyakError, TryAgain
-from kosyak_service._fair_queue import FairQueue
-from kosyak_service._faults import as_refusal
-from kosyak_service._store.batcher import Batcher
+from kosyak_service._observe.faults import as_refusal
+from kosyak_service._queues.batcher import Batcher
+from kosyak_service._queues.fair import FairQueue
 from kosyak_service._store.database import Row, with_rows
 from kosyak_service._store.store import Store
+from kosyak_service._table import timing
 from kosyak_service._table.game_log import Diverged, GameLog
 from kosyak_service._table.ids import no_such_game
 from kosyak_service._table.keys import Keys
@@ -26,6 +30,7 @@ Guard = Callable[[Table], object]
 
 _EVENTS_A_PAGE = 96
 _EVENTS_OF_A_LONG_GAME = 1000
+_REPLAYS_AT_ONCE = 2
 
 
 class _Known(NamedTuple):
@@ -41,8 +46,18 @@ class Loader:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._heads = Batcher(self._read_heads, TryAgain)
-        self._short = FairQueue("games to load", at_once=2, most_a_caller=256, most=20_000)
+        self._short = FairQueue(
+            "games to load", at_once=_REPLAYS_AT_ONCE, most_a_caller=256, most=20_000
+        )
         self._long = FairQueue("long games to load", at_once=1, most_a_caller=64, most=1000)
+        self._replays: dict[tuple[str, int], asyncio.Task[GameLog]] = {}
+        self._awaited_by_callers = 0
+        self._seconds_behind = self._counted_at = 0.0
+
+    def seconds_behind(self) -> float:
+        """For how long, in all, callers have queued for their games to be loaded."""
+        self._count_waiting(0)
+        return self._seconds_behind
 
     async def table(self, table_id: str, older: Table | None, guard: Guard) -> Table | None:
         """As the store has it now. Only what `older` lacks is read, if the store agrees with it."""
@@ -85,11 +100,11 @@ class Loader:
             known = _Known(table_id, older.stamp, older.game_id, len(log.events) if log else 0)
         if (head := await self._heads.ask(known)) is None:
             return None
-        version, stamp, game_id, access, setup, last, events = head
+        version, stamp, game_id, present, access, setup, last, events = head
         if older and (version, stamp) == (older.version, older.stamp):
             return older
         keys = older.keys if older and older.keys.encoded == access else Keys.of(access)
-        table = Table(table_id, version, stamp, keys, game_id, None)
+        table = Table(table_id, version, stamp, keys, game_id, None, *timing.decode(present or b""))
         if setup is None:
             return table
         page = None if events is None else bytes.fromhex(events)
@@ -102,8 +117,36 @@ class Loader:
             raise Diverged
         if not log.events or len(log.events) < last:
             guard(table)
-            log = await self._replay(log, last, page)
-        return Table(table_id, version, stamp, keys, game_id, log)
+            is_urgent = guard is not id and last <= _EVENTS_OF_A_LONG_GAME
+            self._count_waiting(is_urgent)
+            try:
+                log = await self._replay_once((table_id, stamp), log, last, page)
+            finally:
+                self._count_waiting(-is_urgent)
+        return replace(table, log=log)
+
+    def _count_waiting(self, more: int) -> None:
+        now = monotonic()
+        if self._awaited_by_callers > 2 * _REPLAYS_AT_ONCE:
+            self._seconds_behind += now - self._counted_at
+        self._awaited_by_callers += more
+        self._counted_at = now
+
+    def _replay_once(
+        self, version: tuple[str, int], log: GameLog, last: int, page: bytes | None
+    ) -> asyncio.Future[GameLog]:
+        """Callers who want the same version share one replay."""
+
+        def forget(task: asyncio.Task[GameLog]) -> None:
+            del self._replays[version]
+            if not task.cancelled():
+                task.exception()  # Its callers may all have left.
+
+        if version not in self._replays:
+            replay = asyncio.create_task(self._replay(log, last, page), context=Context())
+            replay.add_done_callback(forget)
+            self._replays[version] = replay
+        return asyncio.shield(self._replays[version])
 
     async def _replay(self, log: GameLog, last: int, page: bytes | None = None) -> GameLog:
         """Up to the sequence `last`. `page` is the first one, if that has been read."""
@@ -132,8 +175,8 @@ class Loader:
         sql, values = with_rows(
             f"""WITH known (place, id, stamp, game_id, sequence)
                     AS (VALUES {{rows int text bigint text int}})
-                SELECT k.place, (SELECT max(ended_at) FROM kosyak_pauses),
-                    t.version, t.stamp, t.game_id, t.access,
+                SELECT k.place, t.version, t.stamp, t.game_id, t.present,
+                    (SELECT access FROM kosyak_access WHERE id = t.id),
                     (SELECT setup FROM kosyak_games WHERE id = t.game_id),
                     (SELECT coalesce(max(sequence), 1) FROM kosyak_events
                      WHERE game_id = t.game_id),
@@ -144,10 +187,8 @@ class Loader:
             [(place, *known) for place, known in enumerate(wanted)],
         )
         found: list[Row | None] = [None] * len(wanted)
-        for place, last_pause, *head in await self._store.read(sql, *values, urgent=True):
+        for place, *head in await self._store.read(sql, *values, urgent=True):
             found[place] = head
-            if (last_pause or 0) > self._store.pauses.last_ended_at:
-                await self._store.learn_pauses()
         return found
 
 

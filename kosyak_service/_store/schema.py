@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 
-from kosyak_service._logs import logger
-from kosyak_service._settings import StartupError
-from kosyak_service._store import upgrade_2
+from kosyak_service._base.settings import StartupError
+from kosyak_service._observe.logs import logger
+from kosyak_service._store import upgrade_2, upgrade_3
 from kosyak_service._store.database import Script
 
 # Times are microseconds since 1970. BYTEA is a name that both databases take for bytes.
@@ -98,7 +98,7 @@ _FORMAT_2 = """
     ) AS times;
     CREATE TABLE kosyak_runs (run BIGINT PRIMARY KEY, position BIGINT NOT NULL);  -- ended ones
 
-    CREATE TABLE kosyak_pauses (  -- see uptime.py
+    CREATE TABLE kosyak_pauses (
         began_at BIGINT NOT NULL,
         ended_at BIGINT NOT NULL,
         PRIMARY KEY (ended_at, began_at)
@@ -119,13 +119,49 @@ _FORMAT_2 = """
     INSERT INTO kosyak_service (id) VALUES (1);
 """
 
+_FORMAT_3 = """
+    CREATE TABLE kosyak_access (  -- apart from the table's row, which every move rewrites
+        id TEXT PRIMARY KEY,
+        access BYTEA NOT NULL     -- kosyak.stored.Keys
+    );
+    INSERT INTO kosyak_access SELECT id, access FROM kosyak_tables;
+    ALTER TABLE kosyak_tables DROP COLUMN access;
+
+    ALTER TABLE kosyak_tables ADD COLUMN present BYTEA;   -- kosyak.stored.Present
+    ALTER TABLE kosyak_tables ADD COLUMN keeper INTEGER;  -- due_at and active_at are on its clock
+    DROP INDEX kosyak_tables_due;
+    DROP INDEX kosyak_tables_live;
+
+    ALTER TABLE kosyak_lanes ADD COLUMN keeper BIGINT NOT NULL DEFAULT 0;  -- see clocks.py
+    ALTER TABLE kosyak_lanes ADD COLUMN clock BIGINT NOT NULL DEFAULT 0;
+    ALTER TABLE kosyak_lanes ADD COLUMN shift BIGINT NOT NULL DEFAULT 0;
+    ALTER TABLE kosyak_lanes ADD COLUMN resumed_at BIGINT NOT NULL DEFAULT 0;
+    UPDATE kosyak_lanes SET clock = (SELECT max(alive_at) FROM kosyak_lanes);
+    UPDATE kosyak_lanes SET alive_at = 0;
+
+    ALTER TABLE kosyak_runs ADD COLUMN ended_at BIGINT NOT NULL DEFAULT 0;
+"""
+_FORMAT_3_ONCE_FILLED_IN = """
+    ALTER TABLE kosyak_tables DROP COLUMN clock_from;
+    DROP TABLE kosyak_pauses;
+    CREATE INDEX kosyak_tables_due ON kosyak_tables (keeper, due_at) WHERE due_at IS NOT NULL;
+    CREATE INDEX kosyak_tables_idle ON kosyak_tables (keeper, active_at)
+        WHERE active_at IS NOT NULL AND due_at IS NULL;
+"""
+
 
 def _format_2() -> Script[None]:
     yield from _statements_in(_FORMAT_2)
     yield from upgrade_2.fill_in()
 
 
-MIGRATIONS: list[str | Callable[[], Script[None]]] = [_FORMAT_1, _format_2]
+def _format_3() -> Script[None]:
+    yield from _statements_in(_FORMAT_3)
+    yield from upgrade_3.fill_in()
+    yield from _statements_in(_FORMAT_3_ONCE_FILLED_IN)
+
+
+MIGRATIONS: list[str | Callable[[], Script[None]]] = [_FORMAT_1, _format_2, _format_3]
 """SQL or code. Entry n makes format n + 1."""
 
 

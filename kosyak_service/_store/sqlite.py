@@ -12,16 +12,25 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from kosyak_service._settings import StartupError
-from kosyak_service._store import schema
-from kosyak_service._store.batcher import resolve
-from kosyak_service._store.database import ForEach, Hear, Row, Script, Statement, Unavailable
+from kosyak_service._base.settings import StartupError
+from kosyak_service._queues.batcher import resolve
+from kosyak_service._store import schema, sqlite_files
+from kosyak_service._store.database import (
+    ForEach,
+    Hear,
+    Row,
+    Script,
+    Statement,
+    Together,
+    Unavailable,
+)
+from kosyak_service._store.progress import Progress
+from kosyak_service._store.sqlite_files import APPLICATION_ID
+from kosyak_service._store.sqlite_log import Log, refuse_a_foreign_log
 
 T = TypeVar("T")
 _Job = tuple[Callable[[], Any], asyncio.Future[Any]]
 
-APPLICATION_ID = int.from_bytes(b"KSYK")
-DURABILITY = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON"
 _SECONDS_ASIDE = 0.001
 
 
@@ -32,18 +41,20 @@ class Sqlite:
 
     def __init__(self, path: str | None) -> None:
         """No path: in memory."""
-        # Path's own methods raise RuntimeError for an unknown ~user or a loop of links.
-        self._path = Path(os.path.realpath(os.path.expanduser(path))) if path else None  # noqa: PTH111
+        sqlite_files.refuse_an_old_sqlite()
+        self._path = sqlite_files.path_of(path) if path else None
         self._writer = _Connection()
         # A database in memory belongs to one connection.
         self._readers = {
             urgent: _Connection() if path else self._writer for urgent in (True, False)
         }
-        self._lock_file = ExitStack()
+        self._log: Log | None = None
+        self._files = ExitStack()
 
     async def open(self, hear: Hear) -> bool:
         try:
-            await self._writer.do(self._open)
+            with Progress() as progress:
+                await self._writer.do(self._open, progress)
             for reader in self._readers.values() if self._path else ():
                 await reader.do(reader.connect, self._path)
                 # Opens its files now, while there are descriptors to spare.
@@ -56,9 +67,10 @@ class Sqlite:
         """The lock file keeps every other server away."""
 
     async def close(self) -> None:
+        await self._writer.do(self._checkpoint)
         for connection in dict.fromkeys([*self._readers.values(), self._writer]):
             await connection.close()
-        self._lock_file.close()
+        self._files.close()
 
     async def read(self, statement: Statement, *, urgent: bool) -> Sequence[Row]:
         reader = self._readers[urgent]
@@ -72,30 +84,30 @@ class Sqlite:
         # Each statement gives up the GIL several times, and would wait for a busy loop to hand it
         # back. So the loop stands aside for a moment, until only the sync is left.
         writing.acquire(timeout=_SECONDS_ASIDE)
-        return await committed
+        result = await committed
+        if self._log and self._log.is_due:
+            self._writer.do(self._checkpoint)
+        return result
 
     def announce(self, topics: Sequence[str]) -> None:
         """There is nobody to tell."""
 
     async def scrub(self) -> bool:
-        return await self._writer.do(self._empty_the_log)
+        return await self._writer.do(partial(self._checkpoint, and_empty=True))
 
-    def _empty_the_log(self) -> bool:
-        """The write-ahead log still holds older copies of the pages."""
-        connection = self._writer.sqlite
-        # It gives way to a backup that is reading, which would otherwise hold up every game.
-        connection.execute("PRAGMA busy_timeout = 10")
+    def _checkpoint(self, *, and_empty: bool = False) -> bool:
         try:
-            [(was_blocked, *_)] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        finally:
-            connection.execute("PRAGMA busy_timeout = 2000")
-        return not was_blocked
+            return not self._log or self._log.checkpoint(and_empty=and_empty)
+        except (sqlite3.Error, OSError):
+            # Nothing is lost, and a disk that is full or broken fails the commits too.
+            return False
 
-    def _open(self) -> None:
+    def _open(self, progress: Progress) -> None:
         if self._path:
-            # It holds live seeds, so it is the owner's alone.
+            sqlite_files.refuse_if_mounted_alone(self._path)
+            refuse_a_foreign_log(self._path)
             os.close(os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600))
-            self._lock_out_other_servers()
+            self._files.enter_context(closing(sqlite_files.lock(self._path)))
         connection = self._writer.connect(self._path)
         [(application, version, objects)] = connection.execute(
             """SELECT *, (SELECT count(*) FROM sqlite_master)
@@ -104,7 +116,12 @@ class Sqlite:
         if objects and application != APPLICATION_ID:
             raise StartupError(f"{self._path} is another program's database, not a Kosyak store")
         schema.refuse_if_newer(version)
-        connection.executescript(f"{DURABILITY}; PRAGMA secure_delete = ON")
+        connection.executescript(
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON"
+        )
+        if self._path:
+            sqlite_files.keep_private(self._path)
+            self._log = self._files.enter_context(closing(Log(self._path, connection)))
 
         def migrate() -> Script[None]:
             yield from schema.migration_from(version)
@@ -112,23 +129,9 @@ class Sqlite:
             yield f"PRAGMA user_version = {len(schema.MIGRATIONS)}", ()
 
         if version < len(schema.MIGRATIONS):
-            self._writer.transact(migrate())
-            self._empty_the_log()
-
-    def _lock_out_other_servers(self) -> None:
-        # A second database as the lock: portable, gone with the process, and no bar to backups.
-        lock = sqlite3.connect(
-            f"{self._path}-lock", timeout=0, isolation_level=None, check_same_thread=False
-        )
-        self._lock_file.enter_context(closing(lock))
-        try:
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise
-            raise StartupError(
-                f"another server is using {self._path}: stop it, or choose another --store"
-            ) from None
+            self._writer.transact(progress.counting(migrate()))
+        if self._log:
+            self._log.checkpoint(and_empty=True)
 
 
 class _Connection:
@@ -180,7 +183,9 @@ class _Connection:
                 result: T = end.value
                 return result
 
-    def execute(self, statement: Statement | ForEach) -> Any:
+    def execute(self, statement: Statement | ForEach | Together) -> Any:
+        if isinstance(statement, Together):
+            return [self.execute(each) for each in statement.statements]
         run = self.sqlite.executemany if type(statement) is ForEach else self.sqlite.execute
         cursor = run(_in_sqlite_style(statement[0]), statement[1])
         return cursor.fetchall() if cursor.description else cursor.rowcount

@@ -6,8 +6,8 @@ from contextlib import suppress
 from google.protobuf.message import DecodeError
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._encoding import events, stored_pb2
 from kosyak_service._store.database import ForEach, Row, Script
+from kosyak_service._table.encoding import events, stored_pb2
 from kosyak_service._table.keys import Keys
 from kosyak_service._table.setup import tag_of
 

@@ -5,17 +5,23 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
+from kosyak.bots.referee import STAND_IN
 from kosyak.engine import PASS, Game, Move
 from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._encoding import events
-from kosyak_service._table.pauses import Pauses
+from kosyak_service._base.clock import SECOND
+from kosyak_service._table.encoding import events
 from kosyak_service._table.setup import Setup
 
 Mover: TypeAlias = pb.Mover.ValueType
 
 _TIMEOUTS_TO_RESIGN = 3
 _SHORT_HISTORY = 500
+_DEPARTURES = {
+    pb.MOVER_CLIENT: pb.DEPARTURE_RESIGNED,
+    pb.MOVER_CLOCK: pb.DEPARTURE_TIMED_OUT,
+    pb.MOVER_HOST: pb.DEPARTURE_REMOVED,
+}
 
 
 class Diverged(Exception):
@@ -34,10 +40,14 @@ _turn = cache(Turn)
 
 @dataclass(frozen=True, slots=True)
 class Attendance:
-    """Kept only in a game with a turn clock."""
+    """Who has come and gone, and whether the clock runs."""
 
     shown_up: frozenset[int] = frozenset()
+    """Kept only in a game with a turn clock."""
     clock_started: bool = False
+    is_stopped: bool = False
+    resignations: tuple[tuple[int, Mover, bool], ...] = ()
+    """Each seat, who resigned it, and whether it had shown up by then."""
     arrivals: tuple[tuple[int, int], ...] = ()
     """Each seat that changed hands, and after how many turns."""
 
@@ -99,11 +109,11 @@ class GameLog:
         return self._extend(game, timed, map(events.encoded, ordered))
 
     def with_setup(self, setup: Setup) -> "GameLog":
-        return replace(self, setup=setup)
+        return self if setup is self.setup else replace(self, setup=setup)
 
     def moved(self, move: Move, mover: Mover, now: int) -> "GameLog":
         game = self.game.play(move)
-        log = self._record(game, self._news(game, mover), now)
+        log = self._became(game, mover, now)
         if mover == pb.MOVER_CLOCK and game.result is None:
             seat = log.turns[-1].seat
             since = dict(self.attendance.arrivals).get(seat, 0)
@@ -113,10 +123,7 @@ class GameLog:
         return log
 
     def resigned(self, seat: int, mover: Mover, now: int) -> "GameLog":
-        game = self.game.resign(seat)
-        if game.result and any(map(self.setup.is_open, game.result.winners)):
-            return self.aborted(pb.ABORT_CAUSE_NO_OPPONENT, now)
-        return self._record(game, self._news(game, mover), now)
+        return self._became(self.game.resign(seat), mover, now)
 
     def aborted(self, cause: pb.AbortCause.ValueType, now: int) -> "GameLog":
         game = self.game.abort()
@@ -137,12 +144,16 @@ class GameLog:
     def with_roll_called(self, now: int) -> "GameLog":
         """Starts the clock if no seat is left to wait for."""
         playing = set(range(len(self.setup.bots))) - self.game.resigned
-        return self.with_clock_started(now) if all(map(self.has_shown_up, playing)) else self
+        is_ready = all(map(self.has_shown_up, playing)) and not self.attendance.is_stopped
+        return self.with_clock_started(now) if is_ready else self
 
     def with_clock_started(self, now: int) -> "GameLog":
-        if self.attendance.clock_started or not self.setup.turn_timeout:
+        if self.is_clock_running() or not self.setup.turn_timeout:
             return self
         return self.announced(pb.Event(clock_started=pb.ClockStarted()), now)
+
+    def is_clock_running(self) -> bool:
+        return self.attendance.clock_started and not self.attendance.is_stopped
 
     def has_shown_up(self, seat: int) -> bool:
         is_there = seat in self.attendance.shown_up or bool(self.setup.bots[seat])
@@ -154,6 +165,15 @@ class GameLog:
         if result is None:
             return earlier
         return tuple(wins + (seat in result.winners) for seat, wins in enumerate(earlier))
+
+    def departure(self, seat: int) -> pb.Departure.ValueType:
+        for resigned, mover, had_shown_up in self.attendance.resignations:
+            if resigned == seat:
+                came = self._has_come(seat) and (had_shown_up or not self.setup.turn_timeout)
+                return _DEPARTURES[mover] if came else pb.DEPARTURE_NEVER_CAME
+        if self.game.result and not self._has_come(seat):
+            return pb.DEPARTURE_NEVER_CAME
+        return pb.DEPARTURE_UNSPECIFIED
 
     def outcome(self) -> pb.Game:
         """What the end of the game makes public."""
@@ -170,35 +190,35 @@ class GameLog:
         seat = self.game.seat_to_move
         if seat is None:
             return None
-        return "greedy" if seat in self.game.resigned else self.setup.bots[seat] or None
+        return STAND_IN.__name__ if seat in self.game.resigned else self.setup.bots[seat] or None
 
-    def deadline(self, pauses: Pauses) -> int | None:
-        if not self.attendance.clock_started or self.game.result or self.bot_to_move():
-            return None
-        return pauses.deadline(self.turn_started_at, self.setup.turn_timeout)
+    def timed(self) -> tuple[int, int | None]:
+        """Which turn the clock is for, with 0 for showing up, and how long that may take."""
+        if not self.attendance.clock_started:
+            return 0, self.setup.show_up_timeout
+        return self.game.turn, None if self.bot_to_move() else self.setup.turn_timeout
 
-    def show_up_deadline(self, pauses: Pauses) -> int | None:
-        timeout = self.setup.show_up_timeout
-        if timeout is None or self.attendance.clock_started or self.game.result:
-            return None
-        return pauses.deadline(self.created_at, timeout)
+    def _became(self, game: Game, mover: Mover, now: int) -> "GameLog":
+        if game.result and not self._may_win(game.result.winners):
+            return self.aborted(pb.ABORT_CAUSE_NO_OPPONENT, now)
+        news = events.kinds_of(game.history[len(self.game.history) :], mover)
+        return self._record(game, news, now)
 
-    def due_at(self, pauses: Pauses) -> int | None:
-        """When the server is next to move for a seat or to start the clock, if it is."""
-        if self.bot_to_move():
-            move_at = self.turn_started_at + self.setup.bot_pace
-            return min(move_at, self.show_up_deadline(pauses) or move_at)
-        return self.deadline(pauses) or self.show_up_deadline(pauses)
+    def _may_win(self, winners: Iterable[int]) -> bool:
+        """Nobody wins by staying away, or by dealing to seats that have left."""
+        came = set(filter(self._has_come, range(len(self.setup.bots))))
+        return came.issuperset(winners) and came != {self.setup.dealt_by()}
 
-    def _news(self, game: Game, mover: Mover) -> list[pb.Event]:
-        return events.kinds_of(game.history[len(self.game.history) :], mover)
+    def _has_come(self, seat: int) -> bool:
+        """With no turn clock, all that is known is whether the seat was taken."""
+        return self.has_shown_up(seat) if self.setup.turn_timeout else not self.setup.is_open(seat)
 
     def _record(
         self, game: Game, kinds: list[pb.Event], now: int, turn: int | None = None
     ) -> "GameLog":
         """`kinds` are events that lack only their place in the log. They are not changed."""
-        # Replicas' clocks differ a little, and a log's times should not run backwards.
-        now = max(now, self.active_at)
+        # Replicas read the store's time a little apart. But a time that was wrong is not kept up.
+        now = self.active_at if now < self.active_at < now + SECOND else now
         turn = self.game.turn if turn is None else turn
         encoded = events.placed(kinds, len(self.events), now, turn, game.seat_to_move)
         return self._extend(game, [(kind, now) for kind in kinds], encoded)
@@ -226,7 +246,14 @@ class GameLog:
                     arrivals = dict([*attendance.arrivals, arrival])
                     attendance = replace(attendance, arrivals=tuple(arrivals.items()))
                 case "clock_started":
-                    attendance, turn_started_at = replace(attendance, clock_started=True), time
+                    attendance = replace(attendance, clock_started=True, is_stopped=False)
+                case "clock_stopped":
+                    attendance = replace(attendance, is_stopped=True)
+                case "seat_resigned":
+                    seat = event.seat_resigned.seat
+                    had_shown_up = seat in attendance.shown_up or bool(self.setup.bots[seat])
+                    resignations = *attendance.resignations, (seat, event.mover, had_shown_up)
+                    attendance = replace(attendance, resignations=resignations)
                 case "game_ended":
                     abort_cause = event.game_ended.result.abort_cause
         return GameLog(

@@ -17,7 +17,7 @@ from google.protobuf.message import DecodeError
 
 from kosyak.internal.errors import BadToken, NotAllowed
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._encoding import stored_pb2
+from kosyak_service._table.encoding import stored_pb2
 
 
 class Role(NamedTuple):
@@ -26,6 +26,10 @@ class Role(NamedTuple):
     first_game: int = 0
     """A seat's holder only watches the games before this one."""
 
+    def own_seat(self) -> int | None:
+        """An invitation has a seat too, but nobody sits in it yet."""
+        return self.seat if self.name == "seat" else None
+
     def seat_in(self, game_number: int) -> int | None:
         """The seat that it plays in that game, and whose hand it sees."""
         return self.seat if self.name == "seat" and game_number >= self.first_game else None
@@ -33,7 +37,7 @@ class Role(NamedTuple):
 
 HOST = Role("host")
 _TOMBSTONE_BYTES = 4
-# Every move rewrites the keys, so they must not grow without end. ChangeSeat notes two.
+# The keys are loaded with the table, so they must not grow without end. ChangeSeat notes two.
 _ISSUED_REMEMBERED = 1000
 
 
@@ -41,11 +45,16 @@ class Credential(NamedTuple):
     """What a caller presented."""
 
     digest: bytes
-    is_api_key: bool
-    is_missing: bool
+    is_api_key: bool = False
+    is_missing: bool = False
     player_id: str | None = None
     """Whom an API key acts for. Such a caller has none of the key's own rights."""
+    key: bytes = b""
+    """The digest of the API key that it is, begins with, or was signed with."""
+    expires_at: int = 0
+    """Only a token from IssueToken does. One with no `player_id` is a reader's."""
     address: Callable[[], str] = str
+    is_proxied: bool = False
 
 
 def digest_of(token: str) -> bytes:
@@ -62,9 +71,10 @@ class Keys:
     @classmethod
     def of(cls, encoded: bytes) -> "Keys":
         stored = stored_pb2.Keys.FromString(encoded)
-        roles = [(key.token, Role("seat", n, key.first_game)) for n, key in enumerate(stored.seats)]
-        roles += [(stored.host, HOST), (stored.spectator, Role("spectator"))]
-        roles += [(key.invitation, Role("invitation", n)) for n, key in enumerate(stored.seats)]
+        roles = [(stored.host, HOST), (stored.spectator, Role("spectator"))]
+        for seat, keys in enumerate(stored.seats):
+            roles.append((keys.token, Role("seat", seat, keys.first_game)))
+            roles.append((keys.invitation, Role("invitation", seat, keys.first_game)))
         return cls(encoded, tuple((digest, role) for digest, role in roles if digest))
 
     @classmethod
@@ -89,9 +99,9 @@ class Keys:
         with suppress(DecodeError):
             stored.ParseFromString(encoded)
         stored.ClearField("salt")
-        for keys in stored.seats:
+        holders: list[stored_pb2.Keys | stored_pb2.SeatKeys] = [stored, *stored.seats]
+        for keys in holders:
             keys.ClearField("issued")
-        for keys in (stored, *stored.seats):  # type: ignore[assignment]
             for field, value in keys.ListFields():
                 if isinstance(value, bytes):
                     setattr(keys, field.name, value[:_TOMBSTONE_BYTES])
@@ -111,6 +121,8 @@ class Keys:
         """The caller does not act for a player."""
         if credential.is_api_key:
             return HOST
+        if credential.expires_at:
+            raise NotAllowed("a reader's token can only list games, poll, and read the results")
         if credential.is_missing:
             raise BadToken("no token was sent: send `authorization: Bearer <token>`")
         for digest, role in self._roles:
@@ -166,6 +178,19 @@ class Keys:
         keys.first_game = keys.first_game if first_game is None else first_game
         keys.issued.extend(map(digest_of, issued))
         del keys.issued[:-_ISSUED_REMEMBERED]
+        return Keys.of(stored.SerializeToString())
+
+    def has_shared(self, token: str) -> bool:
+        """Whether `with_shared` has noted this token."""
+        wanted = digest_of(token)
+        return any(hmac.compare_digest(wanted, digest) for digest in self._stored().issued)
+
+    def with_shared(self, token: str, *, is_for_host: bool) -> "Keys":
+        """With a new token for the host, or else for the spectators."""
+        stored = self._stored()
+        setattr(stored, "host" if is_for_host else "spectator", digest_of(token))
+        stored.issued.append(digest_of(token))
+        del stored.issued[:-_ISSUED_REMEMBERED]
         return Keys.of(stored.SerializeToString())
 
     def _stored(self) -> stored_pb2.Keys:

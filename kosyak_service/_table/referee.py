@@ -8,6 +8,8 @@ from kosyak.internal.errors import (
     BadCursor,
     GameNotOver,
     GameOver,
+    InvalidRequest,
+    LimitReached,
     NotAllowed,
     NotYourTurn,
     StaleTurn,
@@ -18,13 +20,19 @@ from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.keys import HOST, Role
 from kosyak_service._table.table import Table
 
+# More than the longest game has. Every event stays in memory while its game is live.
+_MOST_EVENTS = 25_000
 
-def look(after_sequence: int, table: Table, log: GameLog, role: Role, now: int) -> Table:
+
+def look(
+    after_sequence: int, watch_only: bool, table: Table, log: GameLog, role: Role, now: int
+) -> Table:
     if after_sequence > len(log.events):
         raise BadCursor(
             f"after_sequence is {after_sequence}, but the last event is {len(log.events)}"
         )
-    return table.with_log(log.shown_to(role.seat_in(log.setup.number), now))
+    seat = None if watch_only else role.seat_in(log.setup.number)
+    return table.with_log(log.shown_to(seat, now))
 
 
 def move(turn: int, move: Move, table: Table, log: GameLog, role: Role, now: int) -> Table:
@@ -47,12 +55,19 @@ def move(turn: int, move: Move, table: Table, log: GameLog, role: Role, now: int
         raise error_for(illegal.reason, str(illegal)) from None
 
 
-def resign(table: Table, log: GameLog, role: Role, now: int) -> Table:
-    seat = _seat(role, log, "resign")
+def resign(named: int | None, table: Table, log: GameLog, role: Role, now: int) -> Table:
+    """`named` is the seat in the request."""
+    is_by_host = role == HOST and named is not None
+    seat = named if is_by_host and named is not None else _seat(role, log, "resign")
+    if named not in (None, seat):
+        require_host(role, "resign another seat")
+    check_seat(seat, log)
     was_last_to_leave = log.abort_cause == pb.ABORT_CAUSE_NO_OPPONENT
     if seat in log.game.resigned or was_last_to_leave:
         return table
     _require_live(log)
+    if is_by_host:
+        return table.with_log(log.resigned(seat, pb.MOVER_HOST, now).with_roll_called(now))
     return table.with_log(log.shown_to(seat, now).resigned(seat, pb.MOVER_CLIENT, now))
 
 
@@ -66,10 +81,21 @@ def abort(table: Table, log: GameLog, role: Role, now: int) -> Table:
 
 def start_clock(table: Table, log: GameLog, role: Role, now: int) -> Table:
     require_host(role, "start the clock")
-    if log.attendance.clock_started:
+    if log.is_clock_running():
         return table
     _require_live(log)
     return table.with_log(log.with_clock_started(now))
+
+
+def stop_clock(table: Table, log: GameLog, role: Role, now: int) -> Table:
+    require_host(role, "stop the clock")
+    if log.attendance.is_stopped:
+        return table
+    _require_live(log)
+    if not log.setup.turn_timeout:
+        return table
+    require_room(log)
+    return table.with_log(log.announced(pb.Event(clock_stopped=pb.ClockStopped()), now))
 
 
 def deal_next(table: Table, log: GameLog, role: Role, now: int) -> Table:
@@ -81,7 +107,11 @@ def deal_next(table: Table, log: GameLog, role: Role, now: int) -> Table:
     _require_over(log, "ask for the next one")
     if log.setup.game_id != table.game_id:
         return table
-    following = GameLog.begin(log.setup.following(log.wins()), now)
+    if stored.next_game_policy == pb.NEXT_GAME_POLICY_ALL_SEATS and role.seat is not None:
+        offered = log.setup.with_offer(role.seat)
+        if offered.lacks_an_offer():
+            return table.with_log(log.with_setup(offered))
+    following = GameLog.begin(log.setup.following(log.wins(), role.seat), now)
     for event in stored.announcements:
         following = following.announced(event, now)
     return table.with_log(following)
@@ -95,6 +125,16 @@ def export(table: Table, log: GameLog, role: Role, now: int) -> Table:
 def require_host(role: Role, action: str) -> None:
     if role != HOST:
         raise NotAllowed(f"only the host token or the API key can {action}, {not_this(role)}")
+
+
+def check_seat(seat: int, log: GameLog) -> None:
+    if seat >= (seats := len(log.setup.bots)):
+        raise InvalidRequest(f"seat must be 0 to {seats - 1} at this table, not {seat}")
+
+
+def require_room(log: GameLog) -> None:
+    if len(log.events) >= _MOST_EVENTS:
+        raise LimitReached(f"this game has {_MOST_EVENTS} events, and takes no more from its host")
 
 
 def _seat(role: Role, log: GameLog, action: str) -> int:

@@ -5,15 +5,15 @@ from google.protobuf.message import DecodeError
 from kosyak.internal import codec
 from kosyak.records import Record, RecordedPlayer
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._encoding import stored_pb2
-from kosyak_service._faults import as_refusal
+from kosyak_service._observe.faults import as_refusal
+from kosyak_service._table.encoding import stored_pb2
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.ids import split_game_id
-from kosyak_service._table.pauses import Pauses
+from kosyak_service._table.timing import Lanes, decode, show_deadline
 
 
 def facts(log: GameLog) -> pb.GameSummary:
-    """The part of a game's summary that is stored when it begins, and again when it ends."""
+    """The stored part of a game's summary. It changes when a seat leaves, and at the end."""
     setup, stored = log.setup, log.setup.stored()
     known = pb.GameSummary(
         game_id=setup.game_id,
@@ -23,6 +23,8 @@ def facts(log: GameLog) -> pb.GameSummary:
         rules=stored.rules,
         deal_kind=stored.deal_kind,
     )
+    for seat, wins in enumerate(log.wins()):
+        known.seats.add(wins=wins, departure=log.departure(seat))
     known.create_time.FromMicroseconds(log.created_at)
     if log.game.result:
         known.turn = log.game.turn
@@ -53,8 +55,8 @@ def summary(
     setup: bytes | None,
     turn: int | None,
     seat: int | None,
-    clock_from: int | None,
-    pauses: Pauses,
+    present: bytes | None,
+    lanes: Lanes,
 ) -> pb.GameSummary:
     """From a game's stored columns. A live one has a `turn` and a `seat`."""
     game = read_facts(game_id, facts)
@@ -65,13 +67,16 @@ def summary(
         game.turn, game.seat_to_move = turn, seat
     try:
         stored = stored_pb2.Setup.FromString(setup)
+        timing, _ = decode(present or b"")
     except DecodeError as error:
         as_refusal(error, game_id=game_id)
         return game
     game.players.extend(stored.players)
     game.host_data.CopyFrom(stored.host_data)
-    if clock_from:
-        game.turn_deadline.FromMicroseconds(pauses.deadline(clock_from, stored.turn_timeout))
+    if timing.deadline is not None:
+        clock = lanes.read(timing.lane)
+        allowed = stored.show_up_timeout if timing.is_for_showing_up else stored.turn_timeout
+        show_deadline(game, timing, timing.runs_out_at(allowed, clock) + clock.shift)
     return game
 
 

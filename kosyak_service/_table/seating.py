@@ -1,23 +1,20 @@
 """Rulings on who holds a seat. Like the referee's, they are pure."""
 
-from kosyak.internal.errors import InvalidRequest, LimitReached, NotAllowed
+from kosyak.internal.errors import InvalidRequest, NotAllowed
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._encoding.stored_pb2 import Successor
+from kosyak_service._table.encoding.stored_pb2 import Successor
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.keys import Keys, Role
-from kosyak_service._table.referee import not_this, require_host
+from kosyak_service._table.referee import check_seat, not_this, require_host, require_room
 from kosyak_service._table.setup import Setup
 from kosyak_service._table.table import Table, seats_held_by
-
-# More than the longest game has. Every event stays in memory while its game is live.
-_MOST_EVENTS = 25_000
 
 
 def replace_token(
     seat: int, token: str, for_key: bool, table: Table, log: GameLog, role: Role, now: int
 ) -> Table:
     require_host(role, "replace a token")
-    _check_seat(seat, log)
+    check_seat(seat, log)
     if (issued_to := table.keys.seat_issued(token)) == seat:
         return table
     if (table.log or log).setup.holders()[seat].player.bot:
@@ -28,6 +25,12 @@ def replace_token(
     event = pb.Event(token_replaced=pb.TokenReplaced(seat=seat))
     latest = table.log and _announced(_taken(table.log, seat, ""), event, now)
     return table.with_keys(keys, latest)
+
+
+def replace_shared_token(is_for_host: bool, token: str, table: Table, role: Role) -> Table:
+    """The host's or the spectators'. Neither shows a hand, so the table is not told."""
+    require_host(role, "replace a token")
+    return table.with_keys(table.keys.with_shared(token, is_for_host=is_for_host), table.log)
 
 
 def accept_invitation(token: str, name: str, table: Table, role: Role, now: int) -> Table:
@@ -51,7 +54,7 @@ def change_seat(
     """`token` follows from the secret alone, and `receipt` from the whole request."""
     require_host(role, "change a seat")
     seat, player, is_live = request.seat, request.player, table.is_live
-    _check_seat(seat, log)
+    check_seat(seat, log)
     if table.keys.seat_issued(receipt) is not None:
         return table
     if table.keys.seat_issued(token) is not None:
@@ -96,11 +99,6 @@ def forget(player_id: str, keys: Keys, setup: Setup, *, is_latest: bool) -> tupl
     return keys, setup
 
 
-def _check_seat(seat: int, log: GameLog) -> None:
-    if seat >= (seats := len(log.setup.bots)):
-        raise InvalidRequest(f"seat must be 0 to {seats - 1} at this table, not {seat}")
-
-
 def _taken(log: GameLog, seat: int, name: str) -> GameLog:
     setup = log.setup
     holder = setup.holders()[seat]
@@ -126,6 +124,5 @@ def _announced(log: GameLog, event: pb.Event, now: int) -> GameLog:
     """A finished game takes no more events, so there it is kept for the next one."""
     if log.game.result:
         return log.with_setup(log.setup.with_announcement(event))
-    if len(log.events) >= _MOST_EVENTS:
-        raise LimitReached(f"this game has {_MOST_EVENTS} events: change seats after it has ended")
+    require_room(log)
     return log.announced(event, now)

@@ -8,8 +8,8 @@ from hashlib import sha256
 from kosyak.engine import Deal, Game, commitment
 from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._encoding import stored_pb2
-from kosyak_service._encoding.views import ViewEncoder
+from kosyak_service._table.encoding import stored_pb2
+from kosyak_service._table.encoding.views import ViewEncoder
 from kosyak_service._table.ids import game_id_of, split_game_id
 
 
@@ -56,6 +56,8 @@ class Setup:
         seats = [pb.Seat(player=player) for player in stored.players]
         for seat, successor in stored.successors.items():
             seats[seat].next_player.CopyFrom(successor.player)
+        for seat in stored.wants_next:
+            seats[seat].wants_next = True
         return cls(
             game_id,
             encoded,
@@ -86,6 +88,10 @@ class Setup:
     def is_open(self, seat: int) -> bool:
         return self.stored().players[seat].open
 
+    def dealt_by(self) -> int | None:
+        stored = self.stored()
+        return stored.dealt_by if stored.HasField("dealt_by") else None
+
     def player_id(self, seat: int) -> str:
         return self.player_ids[seat] if self.player_ids else ""
 
@@ -98,8 +104,10 @@ class Setup:
             for seat, player in enumerate(stored.players)
         ]
 
-    def following(self, wins: Iterable[int]) -> "Setup":
+    def following(self, wins: Iterable[int], dealt_by: int | None) -> "Setup":
         stored = self.settled().stored()
+        stored.ClearField("dealt_by")
+        stored.MergeFrom(stored_pb2.Setup(dealt_by=dealt_by))
         stored.earlier_wins[:] = wins
         for seat, holder in enumerate(self.holders()):
             _seat(stored, seat, holder)
@@ -111,16 +119,31 @@ class Setup:
         stored = self.stored()
         stored.ClearField("successors")
         stored.ClearField("announcements")
+        stored.ClearField("wants_next")
         return self._from(stored)
 
     def with_holder(self, seat: int, holder: stored_pb2.Successor, *, at_once: bool) -> "Setup":
         stored = self.stored()
+        if seat in stored.wants_next:
+            stored.wants_next.remove(seat)
         if at_once:
             stored.successors.pop(seat, None)
             _seat(stored, seat, holder)
         else:
             stored.successors[seat].CopyFrom(holder)
         return self._from(stored)
+
+    def with_offer(self, seat: int) -> "Setup":
+        stored = self.stored()
+        stored.wants_next[:] = sorted({*stored.wants_next, seat})
+        return self._from(stored)
+
+    def lacks_an_offer(self) -> bool:
+        offered = self.stored().wants_next
+        return not all(
+            seat in offered or holder.player.bot or holder.player.open
+            for seat, holder in enumerate(self.holders())
+        )
 
     def with_announcement(self, event: pb.Event) -> "Setup":
         stored = self.stored()

@@ -9,10 +9,11 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.ids import game_id_of, split_game_id
 from kosyak_service._table.keys import HOST, Credential, Keys, Role
-from kosyak_service._table.pauses import Pauses
 from kosyak_service._table.setup import Setup
+from kosyak_service._table.timing import Connections, Lanes, Timing, next_timing, show_deadline
 
 _stamps = Random()
+_UNTIMED = Timing()
 
 
 def new_stamp() -> int:
@@ -31,6 +32,8 @@ class Table:
     game_id: str
     log: GameLog | None
     """None if the latest game was deleted."""
+    timing: Timing = _UNTIMED
+    connections: Connections = frozenset()
 
     @classmethod
     def new(cls, keys: Keys, log: GameLog) -> "Table":
@@ -47,32 +50,69 @@ class Table:
     def role_of(self, caller: Credential, log: GameLog) -> Role:
         """`log` is the game that the caller asks about."""
         if caller.player_id is None:
-            return self.keys.role_of(caller)
+            role = self.keys.role_of(caller)
+            # ForgetPlayer finds a token's holder by their games, and they may have none left.
+            if self.log is None and log.setup.number < role.first_game:
+                raise NotAllowed("this series has ended, and this player sat down after this game")
+            return role
         setup = (self.log or log).setup
         seats = seats_held_by(caller.player_id, self.keys, setup, is_latest=bool(self.log))
         if len(seats) != 1 or not caller.player_id:
             held = "several seats" if seats else "no seat"
             problem = f"holds {held} at this table" if caller.player_id else "is empty"
-            raise NotAllowed(f"the player id after the API key {problem}")
+            raise NotAllowed(f"the player id in this token {problem}")
         return self.keys.role_for_key(seats[0])
 
     def with_log(self, log: GameLog) -> "Table":
         """The next version, or this one if `log` is the same or is an earlier game's."""
         if log is self.log or (log.setup.game_id != self.game_id and log.game.result):
             return self
-        return Table(self.id, self.version + 1, new_stamp(), self.keys, log.setup.game_id, log)
+        return self._next(self.keys, log.setup.game_id, log, self.timing)
 
     def with_keys(self, keys: Keys, log: GameLog | None) -> "Table":
-        return Table(self.id, self.version + 1, new_stamp(), keys, self.game_id, log)
+        return self._next(keys, self.game_id, log, self.timing)
+
+    def with_timing(self, timing: Timing) -> "Table":
+        return self._next(self.keys, self.game_id, self.log, timing)
+
+    def as_of_now(self, older: "Table | None", connections: Connections, lanes: Lanes) -> "Table":
+        """This version, which was decided on `older`, with what no ruling knows of."""
+        before = older.log if older and older.game_id == self.game_id else None
+        timing = self.timing if before else Timing(lanes.own)
+        if self.log:
+            timing = next_timing(timing, before, self.log, connections, lanes)
+        return Table(
+            self.id,
+            self.version,
+            self.stamp,
+            self.keys,
+            self.game_id,
+            self.log,
+            timing,
+            connections,
+        )
+
+    def deadline(self, lanes: Lanes) -> int | None:
+        """In the store's time: for the turn, or for showing up."""
+        if self.timing.deadline is None or self.log is None:
+            return None
+        clock = lanes.read(self.timing.lane)
+        return self.timing.runs_out_at(self.log.timed()[1] or 0, clock) + clock.shift
 
     def waits_as(self, older: "Table | None") -> bool:
-        """Whether its live game waits on the same turn, and for the same holder of the seat."""
+        """Whether its live game waits on the same turn and holder, and no clock has started."""
         if not (older and older.log and self.log and older.game_id == self.game_id):
             return False
         seat = self.log.game.seat_to_move
         if seat is None or older.log.game.turn != self.log.game.turn:
             return False
+        if self.log.is_clock_running() and not older.log.is_clock_running():
+            return False
         return older.keys is self.keys or older.keys.of_seat(seat) == self.keys.of_seat(seat)
+
+    def _next(self, keys: Keys, game_id: str, log: GameLog | None, timing: Timing) -> "Table":
+        stamp = new_stamp()
+        return Table(self.id, self.version + 1, stamp, keys, game_id, log, timing, self.connections)
 
 
 def seats_held_by(player_id: str, keys: Keys, setup: Setup, *, is_latest: bool) -> list[int]:
@@ -95,17 +135,19 @@ class Seen(NamedTuple):
     def host_data(self) -> pb.HostData | None:
         return self.log.setup.stored().host_data if self.role == HOST else None
 
-    def view(self, pauses: Pauses) -> bytes:
-        """An encoded `Game`."""
-        log, setup, more = self.log, self.log.setup, None
+    def view(self, connected: int, lanes: Lanes) -> bytes:
+        """An encoded `Game`. `connected` has a bit for each seat."""
+        table, log, setup, more = self.table, self.log, self.log.setup, None
         seat = self.role.seat_in(setup.number)
         is_newcomer = seat is None and self.role.name == "seat"
-        if setup.turn_timeout or is_newcomer or self.table.game_id != setup.game_id:
+        if setup.turn_timeout or is_newcomer or table.game_id != setup.game_id:
             more = pb.Game(next_viewer_seat=self.role.seat if is_newcomer else None)
-            if self.table.game_id != setup.game_id:
+            if table.game_id != setup.game_id:
                 more.next_game_id = game_id_of(setup.table_id, setup.number + 1)
-            if deadline := log.deadline(pauses):
-                more.turn_deadline.FromMicroseconds(deadline)
-            if deadline := log.show_up_deadline(pauses):
-                more.show_up_deadline.FromMicroseconds(deadline)
-        return setup.views.encode(log, seat, more)
+            elif deadline := table.deadline(lanes):
+                show_deadline(more, table.timing, deadline)
+            elif log.attendance.is_stopped and log.game.result is None:
+                more.clock_stopped = True
+                if table.timing.time_left is not None and not table.timing.is_for_showing_up:
+                    more.turn_time_left.FromMicroseconds(table.timing.time_left)
+        return setup.views.encode(log, connected, seat, more)

@@ -1,8 +1,5 @@
 """`kosyak health`."""
 
-import socket
-import ssl
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +7,7 @@ import click
 
 from kosyak.internal.terminal import Failure
 from kosyak.internal.text_files import read_pem
-from kosyak_service._settings import Address, Settings, address
+from kosyak_service._base.settings import Address, Settings, address
 
 _HEALTH_SECONDS = 5
 
@@ -45,9 +42,9 @@ def health(listen: Address, tls_cert: Path | None) -> None:
     server = listen._replace(host="127.0.0.1") if listen.host in ("0.0.0.0", "::") else listen
     options: list[tuple[str, int | str]] = [("grpc.enable_http_proxy", 0)]
     if tls_cert:
-        options.append(("grpc.ssl_target_name_override", _certified_name(server, tls_cert)))
-        credentials = grpc.ssl_channel_credentials(read_pem(tls_cert))
-        channel = grpc.secure_channel(str(server), credentials, options)
+        chain, name = _chain_and_name(tls_cert)
+        options.append(("grpc.ssl_target_name_override", str(server._replace(host=name))))
+        channel = grpc.secure_channel(str(server), grpc.ssl_channel_credentials(chain), options)
     else:
         channel = grpc.insecure_channel(str(server), options)
     with channel:
@@ -61,31 +58,13 @@ def health(listen: Address, tls_cert: Path | None) -> None:
     click.echo(f"{server} is serving")
 
 
-def _certified_name(server: Address, chain: Path) -> str:
-    """gRPC insists on a name in the certificate, which seldom has the address listened on."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname = False
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    context.set_alpn_protocols(["h2"])
+def _chain_and_name(file: Path) -> tuple[bytes, str]:
+    """gRPC insists on a name of the certificate's, and the address listened on is seldom one."""
+    from cryptography import x509
+
     try:
-        context.load_verify_locations(cadata=read_pem(chain).decode())
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or "it is not in PEM form"
-        raise Failure(f"cannot read a PEM certificate in {chain}: {cause}") from None
-    try:
-        with (
-            socket.create_connection(server, _HEALTH_SECONDS) as plain,
-            context.wrap_socket(plain) as secure,
-        ):
-            certificate: dict[str, Any] = secure.getpeercert() or {}
-    except ssl.SSLCertVerificationError as error:
-        raise Failure(f"{server} is not certified by {chain}: {error.verify_message}") from None
-    except (OSError, UnicodeError) as error:
-        raise Failure(f"no answer over TLS from {server}: {error}") from None
-    subject = [pair for part in certificate["subject"] for pair in part]
-    for kind, name in [*certificate.get("subjectAltName", ()), *subject]:
-        if kind == "IP Address":
-            return str(Address(ip_address(name).compressed, server.port))
-        if kind in ("DNS", "commonName"):
-            return str(name).replace("*", "any")
-    raise Failure(f"the certificate of {server} names no host")
+        extensions = x509.load_pem_x509_certificate(chain := read_pem(file)).extensions
+        names = extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    except (OSError, ValueError, x509.ExtensionNotFound) as error:
+        raise Failure(f"cannot read a PEM certificate with a name in {file}: {error}") from None
+    return chain, str(names[0].value).replace("*", "any")

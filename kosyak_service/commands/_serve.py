@@ -5,14 +5,33 @@ from dataclasses import fields
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from kosyak_service._settings import Settings, StartupError
+from kosyak_service._base.settings import Settings, StartupError
+
+# Blank, each of these turns something off. For any other, a blank is a value that got lost on the
+# way, and the default would mean no key, no TLS, no limit or another store.
+_MAY_BE_BLANK = {
+    *("http", "metrics", "open", "bot", "store_direct"),
+    *("allow_anonymous", "allow_origin", "trusted_proxy"),
+}
+_LIMITS = "max_", "new_games_", "request_", "connection_", "cached_", "heartbeat", "bot_workers"
 
 
-class _OneLineErrors(click.Command):
-    """A supervisor's log has no use for the usage text."""
+class _Serve(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, options in self.sections(ctx).items():
+            with formatter.section(title):
+                formatter.write_dl([row for each in options if (row := each.get_help_record(ctx))])
+
+    def sections(self, ctx: click.Context) -> dict[str, list[click.Parameter]]:
+        options = self.get_params(ctx)
+        limits = [option for option in options if str(option.name).startswith(_LIMITS)]
+        others = [option for option in options if option not in limits]
+        return {"Options": others, "Limits, seldom needed": limits}
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Fails in one line, since a supervisor's log has no use for the usage text."""
         try:
             return super().parse_args(ctx, args)
         except click.UsageError as error:
@@ -31,12 +50,20 @@ _OPTIONS: list[click.Parameter] = [
 ]
 
 
-@click.command(cls=_OneLineErrors, params=_OPTIONS)
-def serve(**options: Any) -> None:
-    """Run the server."""
+@click.command(cls=_Serve, params=_OPTIONS)
+@click.pass_context
+def serve(context: click.Context, /, **options: Any) -> None:
+    """Run the server.
+
+    For the browser table, add --http 127.0.0.1:8080 --open.
+    """
+    for name in options.keys() - _MAY_BE_BLANK:
+        is_blank = not os.environ.get(variable := f"KOSYAK_{name.upper()}", "unset").strip()
+        if is_blank and context.get_parameter_source(name) != ParameterSource.COMMANDLINE:
+            raise StartupError(f"{variable} is set but blank: give it a value, or unset it")
     # Before gRPC loads. It writes plain text, and any stranger's failed handshake makes it.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # Imported here so that `kosyak --help` does not load gRPC.
-    from kosyak_service._server import run
+    from kosyak_service._process.server import run
 
-    run(Settings(**options))
+    run((context.obj or Settings)(**options))

@@ -4,6 +4,7 @@ import os
 import time
 
 from kosyak.bots import greedy
+from kosyak.engine import CardPlayed, PileTaken
 
 
 def _failing(failure):
@@ -35,4 +36,16 @@ def chatters(view):
 
 
 async def waits(view):
+    return greedy(view)
+
+
+_turns_asked = {}
+
+
+def takes_notes(view):
+    """Fails unless it was asked each of the seat's earlier turns once."""
+    asked = _turns_asked.setdefault(view.game_key, [])
+    moves = (event for event in view.history if isinstance(event, CardPlayed | PileTaken))
+    assert asked == [turn for turn, event in enumerate(moves, 1) if event.seat == view.seat]
+    asked.append(view.turn)
     return greedy(view)

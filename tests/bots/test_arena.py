@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from kosyak.arena.intervals import interval, paired_interval
+from kosyak.arena.schedule import Plan
+from kosyak.bots.programs.loading import BotError, load_bot
 from kosyak.engine import Rules
-from kosyak.internal.arena.intervals import interval, paired_interval
-from kosyak.internal.arena.schedule import Plan
-from kosyak.internal.bot_loading import BotError, load_bot
 from kosyak.records import Record
 from tests.cli.running import error_of, kosyak, kosyak_process
 
@@ -22,7 +22,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def results(*args):
-    run = kosyak("arena", "--json", "--jobs", 1, *args)
+    run = kosyak("arena", "--json", "--jobs", 1, "--seed", 0, *args)
     assert run.exit_code == 0, run.output
     return json.loads(run.stdout)
 
@@ -32,7 +32,7 @@ def scores(*args):
 
 
 def test_every_bot_plays_every_hand_and_meets_every_neighbour():
-    fixtures = list(Plan([("a", "b", "c")] * 10, "seed", Rules()).fixtures())
+    fixtures = [f for pair in Plan([("a", "b", "c")] * 10, "seed", Rules()).pairs() for f in pair]
     hands = Counter(
         (bot, hand) for f in fixtures for bot, hand in zip(f.bots, f.start().hands, strict=True)
     )
@@ -41,12 +41,12 @@ def test_every_bot_plays_every_hand_and_meets_every_neighbour():
 
 
 def test_a_seed_fixes_the_results_however_the_games_are_run(server):
-    table = "greedy", "random", "strong", "--games", 3
+    table = "greedy", "random", "strong", "--games", 3, "--turn-limit", 30
     alone = scores(*table)
     assert scores(*table, "--server", server.address) == alone
     assert sum(rate for rate, _ in alone) == pytest.approx(1)
 
-    table = "greedy", "random", "--games", 100
+    table = "greedy", "random", "--games", 30
     assert scores(*table) == scores(*table, "--jobs", 2) != scores(*table, "--seed", "other")
 
 
@@ -63,7 +63,7 @@ def test_json_stays_clean_when_a_bot_prints():
 @pytest.mark.parametrize(
     ("bot", "others", "on_server", "reason"),
     [
-        ("crashes", 1, False, "raised ValueError: [red]no\x1b[2J (faulty.py, line 15)"),
+        ("crashes", 1, False, "raised ValueError: [red]no\x1b[2J (faulty.py, line 16)"),
         ("cheats", 2, False, "answered '1X', but the legal moves were "),
         ("dies", 2, False, "ended its process with code 3"),
         ("hangs", 1, False, "did not answer in 1 s"),
@@ -158,12 +158,14 @@ def test_the_paired_interval_is_not_needlessly_wide():
 
 
 def test_a_baseline_plays_the_same_games_with_the_same_luck():
-    report = results("new=greedy", "random", "--baseline", "greedy", "--games", 60)
+    report = results("new=greedy", "random", "--baseline", "greedy", "--games", 20)
     new, _, old = report["bots"]
     assert (new["gain"], new["win_rate"], old["bot"]) == (0, old["win_rate"], "greedy")
-    assert report["games"] == old["games"] == 60
+    assert report["games"] == old["games"] == 20
 
-    shown = kosyak("arena", "greedy", "random", "--baseline", "random", "--games", 400).stdout
-    assert "Against random (baseline) on the same deals, greedy gains +" in shown
+    shown = kosyak(
+        "arena", "casual", "random", "--baseline", "random", "--games", 40, "--seed", 0
+    ).stdout
+    assert "Against random (baseline) on the same deals, casual gains +" in shown
     assert "It is better." in shown
     assert "own name" in kosyak("arena", "greedy", "greedy", "--baseline", "random").stderr

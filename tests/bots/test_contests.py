@@ -1,6 +1,5 @@
 """Tournaments, by the command and by the function."""
 
-import doctest
 import json
 import random
 from collections import Counter
@@ -11,9 +10,9 @@ import pytest
 
 from kosyak import bots
 from kosyak.arena import contest
-from kosyak.internal.arena.schedule import tables_for
+from kosyak.arena.schedule import tables_for
 from kosyak.records import Record
-from kosyak_cli._contest.names import for_files, shortened
+from kosyak_cli.contest.names import for_files, shortened
 from tests.cli.running import error_of, kosyak
 
 FAULTY = Path(__file__).with_name("faulty.py")
@@ -43,7 +42,7 @@ def test_all_bots_play_equally_often_and_meet_about_as_often_as_asked(entrants, 
 def test_a_tournament_ranks_a_class_and_saves_all_that_it_played():
     Path("<i>.py").write_text("raise ValueError('<script>')")
     entrants = "<i>.py:play", f"crash={FAULTY}:crashes", f"Аня={FAULTY}:chatters", "random"
-    run = kosyak("tournament", *entrants, "--games", 20, "--jobs", 2, "--save", "out")
+    run = kosyak("tournament", *entrants, "--games", 20, "--seed", 0, "--save", "out")
     assert run.exit_code == 0
     lines = run.stdout.splitlines()
     assert [line.split()[:3] for line in lines[2:5]] == [
@@ -74,6 +73,7 @@ def test_a_tournament_ranks_a_class_and_saves_all_that_it_played():
 
     again = kosyak("tournament", "random", "greedy", "--save", "out")
     assert "is there already" in error_of(again)
+    assert not Path("out/.unfinished").exists()
 
 
 def test_a_tournament_explains_what_it_cannot_play():
@@ -100,11 +100,11 @@ def test_long_names_keep_what_tells_them_apart():
 
 
 def test_the_function_plays_the_games_of_the_command():
-    flags = "--players", 3, "--games", 12, "--json"
+    flags = "--players", 3, "--games", 12, "--seed", "x", "--json"
     run = kosyak("tournament", "a=greedy", "b=random", "c=greedy", "d=random", *flags)
     state = random.getstate()
     callables = {"a": bots.greedy, "b": bots.random, "c": bots.greedy, "d": bots.random}
-    standings = contest(callables, players=3, games=12)
+    standings = contest(callables, players=3, games=12, seed="x")
     assert random.getstate() == state
     assert [(name, row.win_rate, row.against) for name, row in standings.items()] == [
         (row["bot"], row["win_rate"], row["against"]) for row in json.loads(run.stdout)["bots"]
@@ -120,9 +120,3 @@ def test_the_function_compares_with_a_baseline_and_warns_of_a_forfeit():
         contest([bots.greedy, bots.random])
     with pytest.raises(ValueError, match="needs 2 bots"):
         contest({"alone": bots.greedy})
-
-
-def test_the_example_on_the_contests_page_runs():
-    page = Path(__file__).parents[2] / "docs/contests.md"
-    outcome = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
-    assert outcome.attempted and not outcome.failed

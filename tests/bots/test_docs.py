@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from kosyak.bots import greedy
-from kosyak.internal.bot_loading import load_bot
+from kosyak.bots.programs.loading import load_bot
 from tests.bots.positions import end_of, odd_game, standard_game
 
 ROOT = Path(__file__).parents[2]

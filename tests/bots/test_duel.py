@@ -1,15 +1,16 @@
 """`strong`'s two-player search, held to the engine."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from kosyak.bots import distinct_moves, greedy, position_key, strong
-from kosyak.engine import Deal, Game, Rules
-from kosyak.internal.strong.duel import search, tricks, value, views
-from kosyak.internal.strong.judge import win_chances
-from kosyak.internal.strong.weights import weights_of
+from kosyak.bots.strong_play.duel import search, tricks, value, views
+from kosyak.bots.strong_play.judge import win_chances
+from kosyak.bots.strong_play.weights import weights_of
+from kosyak.engine import Deal, Game, PileDiscarded, Rules
 from tests.bots.positions import arranged, course_of, standard_game
 
 
@@ -90,14 +91,12 @@ def test_in_a_lost_game_it_leaves_room_for_a_mistake():
     assert any(min(chances) == 0 < max(chances) for chances in lost)
 
 
-def test_it_counts_on_habit_only_against_a_seat_that_has_never_left_it():
-    for seed in range(6):
-        verdicts = [], []
-        for game in list(course_of(standard_game(seed, 2), greedy))[:-1]:
-            verdicts[1 - game.seat_to_move].append(views.has_played_like_greedy(view_of(game)))
-        of_greedy, of_random = verdicts
-        assert all(of_greedy) and not of_random[-1]
-        assert of_random == sorted(of_random, reverse=True)
+def test_its_move_does_not_depend_on_how_the_other_seat_has_played():
+    for game in list(course_of(standard_game(0, 2), greedy, greedy))[2:20:2]:
+        view = view_of(game)
+        gone = tuple(event for event in view.history if isinstance(event, PileDiscarded))
+        chances = win_chances(replace(view, history=gone))
+        assert chances[strong(view)] == max(chances.values())
 
 
 def test_turning_or_mirroring_the_ranks_changes_no_value():

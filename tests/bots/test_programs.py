@@ -5,18 +5,19 @@ import os
 import shlex
 import signal
 import sys
+from dataclasses import fields
 from pathlib import Path
-from textwrap import dedent
 
 import psutil
 import pytest
 
 from kosyak.bots import greedy
-from kosyak.engine import Deal, Game
-from kosyak.internal.bot_loading import BotError, named
-from kosyak.internal.programs.json_view import json_line
-from kosyak.internal.programs.program import Program
-from kosyak.internal.programs.python_host import VIEWS_A_PICKLER
+from kosyak.bots.programs.json_view import json_line
+from kosyak.bots.programs.loading import BotError, named
+from kosyak.bots.programs.program import Program
+from kosyak.bots.programs.python_host import VIEWS_A_PICKLER
+from kosyak.engine import Deal, Game, View
+from tests.bots.hand_ins import write
 from tests.bots.positions import standard_game
 from tests.cli.running import at_a_keyboard, error_of, kosyak
 from tests.harness.tools import require
@@ -29,19 +30,13 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def write(name, source):
-    Path(name).parent.mkdir(exist_ok=True)
-    Path(name).write_text(dedent(source))
-    return f"{name}:play"
-
-
 def command(source):
     write("command.py", source)
     return f"cmd:{shlex.quote(sys.executable)} command.py"
 
 
 def rows(*args):
-    run = kosyak("arena", "--json", "--jobs", 1, *args)
+    run = kosyak("arena", "--json", "--jobs", 1, "--seed", 0, *args)
     assert run.exit_code == 0, run.output
     return json.loads(run.stdout)["bots"]
 
@@ -151,7 +146,8 @@ def test_the_json_view_is_the_one_on_the_bots_page():
     game = Game.start(Deal(["7H 2C 9D", "KC KD"], dealer=1)).play("7H").play("pass").play("9D")
     page = (ROOT / "docs/bots.md").read_text("utf-8")
     shown = page.partition("```json\n")[2].partition("```")[0]
-    assert json.loads(json_line(game.view(1), 1234567)) == json.loads(shown)
+    assert json.loads(json_line(game.view(1, "5f0c/1"), 1234567)) == json.loads(shown)
+    assert set(json.loads(shown)) >= {field.name for field in fields(View)}
 
 
 def test_the_node_example_beats_random():
@@ -212,7 +208,7 @@ STUCK = """
     def play(view):
         global games
         games += view.turn <= 2
-        if games == 6:
+        if games == 3:
             pathlib.Path("pid").write_text(str(os.getpid()))
             time.sleep(600)
         return greedy(view)
@@ -227,7 +223,7 @@ def test_ctrl_c_prints_the_finished_deals_and_no_bot_outlives_the_arena(way):
         pid = int(Path("pid").read_text())
         arena.process.send_signal(way)
         if way == signal.SIGINT:
-            arena.expect("Games: 4   Deals: 2")
+            arena.expect("Games: 4   Deals: 2   Seed: secret")
             arena.expect("greedy")
             assert arena.ending()[0] == 130
             saved = json.loads(Path("out/results.json").read_text())

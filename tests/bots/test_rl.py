@@ -1,15 +1,18 @@
 import pickle
+import random
 from copy import deepcopy
 from functools import partial
 
 import numpy as np
 import pytest
+from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test, render_test, seed_test
 
 from kosyak import rl
-from kosyak.bots import greedy
-from kosyak.engine import Rules
-from tests.bots.positions import arranged
+from kosyak.bots import Knowledge, greedy
+from kosyak.engine import Rank, Rules
+from tests.bots.faulty import takes_notes
+from tests.bots.positions import arranged, course_of, odd_game, standard_game
 
 
 # PettingZoo warns of any observation that is a dict, though that is its own way to give a mask.
@@ -49,6 +52,7 @@ def test_the_mask_is_the_legal_moves_and_the_winners_share_one_reward():
     for agent in env.agent_iter():
         observation, rewards[agent], over, _, _ = env.last()
         view = env.view(agent)
+        assert (observation["observation"] == rl.observe(view)["observation"]).all()
         allowed = [rl.to_move(action, view) for action in observation["action_mask"].nonzero()[0]]
         assert {(m.rank, m.is_joker) for m in allowed} == {
             (m.rank, m.is_joker) for m in view.legal_moves
@@ -72,8 +76,57 @@ def test_bad_input_is_named():
     with pytest.raises(ValueError, match="2 to 5 players, not 6"):
         rl.env(6)
     env = rl.env(render_mode="ansi")
+    with pytest.raises(AssertionError, match=r"reset\(\) needs"):
+        env.step(0)
     env.reset(seed=0)
     before = env.render()
     with pytest.raises(ValueError, match="action 26 is not legal"):
         env.step(26)
     assert env.render() == before
+
+
+def test_an_observation_holds_what_knowledge_does():
+    def by_rank(cards):
+        return [sum(card.rank is rank for card in cards) for rank in Rank]
+
+    games = [*map(odd_game, range(20)), *(standard_game(n, 2 + n % 4) for n in range(12))]
+    for game in games:
+        course = list(course_of(game, *[greedy] * 5))
+        for position in course[-1::-7][:20]:
+            view = position.view(random.randrange(players := len(game.hands)))
+            known, seats = Knowledge.of(view), np.roll(range(players), -view.seat)
+            rows = [by_rank(known.held[seat]) for seat in seats]
+            rows += [[rank in known.lacks[seat] for rank in Rank] for seat in seats]
+            expected = np.ravel([*rows, by_rank(known.unseen)])
+            assert list(rl.observe(view)["observation"][: len(expected)]) == list(expected)
+
+
+@pytest.mark.filterwarnings("ignore:an action that the mask forbids", "ignore:.*render modes")
+def test_gymnasiums_own_checks_pass():
+    check_env(rl.Against(["greedy", "random"]))
+
+
+def test_a_learner_meets_its_bots_with_the_luck_of_its_seed():
+    def episodes(seed):
+        env, seen = rl.Against([takes_notes, "random"], Rules(turn_limit=30)), []
+        env.reset(seed=seed)
+        for _ in range(100):
+            observation, reward, over, _, _ = env.step(env.action_masks().argmax())
+            seen.append((observation.tolist(), reward))
+            assert over or not reward
+            if over:
+                env.reset()
+        return seen
+
+    luck = random.getstate()
+    assert episodes(1) == episodes(1) != episodes(2) and random.getstate() == luck
+    assert any(reward for _, reward in episodes(1))
+
+
+def test_a_forbidden_action_forfeits():
+    env = rl.Against()
+    env.reset(seed=0)
+    with pytest.warns(UserWarning, match="forfeits"):
+        assert env.step(env.action_masks().argmin())[1:3] == (0, True)
+    with pytest.raises(ValueError, match="'clever' is not a function"):
+        rl.Against(["clever"])

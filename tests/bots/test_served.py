@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from pathlib import Path
 from urllib.request import Request, urlopen
 
 import psutil
@@ -14,9 +15,10 @@ from kosyak_client import Bot, Client, InvalidRequest
 from kosyak_service.testing import running_server
 from tests.cli.running import kosyak_process
 
+FAULTY = Path(__file__).with_name("faulty.py")
 KEY = "the-secret-key"
 BOTS = """
-import atexit, json, os, pathlib, sys
+import atexit, json, os, pathlib, sys, time
 from kosyak.bots import greedy
 
 here = pathlib.Path(__file__).parent
@@ -30,6 +32,12 @@ def spies(view):
 
 def crashes(view):
     raise ValueError(f"I hold {view.hand}")
+
+def hangs_on_a_queen(view):
+    if "QH" in view.hand:
+        (here / "hung").touch()
+        time.sleep(600)
+    return greedy(view)
 
 def dies_on_a_queen(view):
     if "QH" in view.hand and not (here / "mended").exists():
@@ -93,7 +101,36 @@ def test_a_bug_ends_its_own_game_and_a_dead_process_only_delays_it(bots, tmp_pat
         (tmp_path / "mended").touch()
         assert delayed.wait().winners
         assert not buggy.wait().winners and buggy.view().abort_cause == "fault"
-    assert "bot failed" in server.log and "QH" not in server.log
+    assert "raised ValueError (bots.py, line 15)" in server.log and "QH" not in server.log
+
+
+def test_a_game_that_hangs_the_bot_is_set_apart_from_its_others(bots, tmp_path):
+    flags = "--bot", f"hangs={bots}:hangs_on_a_queen"
+    with running_server(*flags) as server, Client(server.address) as client:
+        client.create_game([Bot("hangs"), Bot("greedy")], **DEAL)
+        wait_for((tmp_path / "hung").exists)
+        (tmp_path / "hung").unlink()
+        players, deal = [Bot("hangs"), Bot("greedy")], {"hands": ["3H", "6S"], "dealer": 1}
+        assert client.create_game(players, **deal).wait().winners
+        wait_for((tmp_path / "hung").exists)  # It is asked again, in the spare process.
+        assert client.create_game(players, **deal).wait().winners
+        assert server.log.count("a bot has to wait") == 1
+    assert "held up its other games" in server.log
+
+
+def test_a_bot_that_keeps_notes_sees_each_turn_once_even_across_a_restart(tmp_path):
+    flags = "--store", str(tmp_path / "games.db"), "--bot", f"own={FAULTY}:takes_notes"
+    with running_server(*flags) as server, Client(server.address) as client:
+        tables = [client.create_game([Bot("own"), Bot("own"), Bot("greedy")]) for _ in range(3)]
+        seat = client.create_game(["Аня", Bot("own")], seed="notes").seat(0)
+        for view in (update.view for update in seat.updates()):
+            if view.turn > 12:
+                break
+            if view.legal_moves:
+                seat.play(greedy(view), turn=view.turn)
+        assert all(table.wait().winners for table in tables)
+    with running_server(*flags) as server, Client(server.address) as client:
+        assert client.seat(seat.game_id, seat.token).run(greedy).winners
 
 
 def test_a_game_waits_through_a_restart_without_its_bot(tmp_path):

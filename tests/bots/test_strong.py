@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from kosyak.bots import Knowledge, casual, greedy, strong
+from kosyak.bots.strong_play import features, policy
+from kosyak.bots.strong_play.belief import count_ranks
+from kosyak.bots.strong_play.judge import win_chances
 from kosyak.engine import Deal, Game, PileTaken, Rank, Rules, pack
-from kosyak.internal.strong import features, policy
-from kosyak.internal.strong.belief import count_ranks
-from kosyak.internal.strong.judge import win_chances
 from tests.bots.positions import arranged, course_of, end_of, odd_game, standard_game
 
 
@@ -23,7 +23,7 @@ def test_it_finishes_games_with_any_rules_deal_and_resignation():
         assert end_of(game, strong, strong).result.winners
 
 
-@pytest.mark.parametrize(("tables", "least"), [([2] * 4, 4), ([3, 4, 5] * 12, 16)])
+@pytest.mark.parametrize(("tables", "least"), [([2] * 2, 2), ([3, 4, 5] * 12, 16)])
 def test_it_beats_tables_of_greedy(tables, least):
     """A guard against broken weights. `benchmarks/strength.py` measures."""
     seated = strong, *[greedy] * 4

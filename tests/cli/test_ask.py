@@ -3,6 +3,7 @@ import random
 import re
 import shlex
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -10,16 +11,19 @@ import pytest
 from kosyak.bots import greedy
 from kosyak.engine import Deal, Game
 from kosyak.records import Record, RecordedPlayer
-from kosyak_cli._cards import face
+from kosyak_cli.table.cards import face
 from tests.cli.running import error_of, kosyak, kosyak_process
 
 FAULTY = Path(__file__).parents[1] / "bots" / "faulty.py"
 LUCKY = """
 import random, numpy.random
 
+turns = {}
+
 def play(view):
-    luck = random.randrange(99) + numpy.random.randint(99)
-    return view.legal_moves[luck % len(view.legal_moves)]
+    turns[view.game_key] = turns.get(view.game_key, 0) + 1
+    luck = random.randrange(99) + numpy.random.randint(99) + turns[view.game_key]
+    return list(set(view.legal_moves))[luck % len(view.legal_moves)]
 """
 LUCKY_COMMAND = """
 import json, sys
@@ -49,7 +53,7 @@ def short_game():
 )
 def test_a_bot_has_the_luck_that_it_had_in_the_arena(source, bot):
     Path("lucky.py").write_text(source)
-    kosyak("arena", f"me={bot}", "greedy", "random", "--games", 3, "--jobs", 1, "--save", "out")
+    kosyak("arena", f"me={bot}", "greedy", "random", "--games", 3, "--seed", 0, "--save", "out")
     (file,) = Path("out/games").glob("0002-*")
     record = Record.from_json(file.read_bytes())
     rich_in_choice = [
@@ -64,6 +68,7 @@ def test_a_bot_has_the_luck_that_it_had_in_the_arena(source, bot):
         assert now == then
 
 
+@cache
 def a_win_thrown_away():
     """Both seats have two cards, and only one of the leader's can be followed. It leads that."""
     for seed in range(500):
@@ -91,7 +96,25 @@ def test_the_move_that_lost_is_listed_with_the_better_one():
     first, _, _, worst, *_ = kosyak("ask", "strong", "lost.json").stdout.splitlines()
     assert f"in seat {before.seat_to_move}, did not win." in first
     played, better = face(bad).plain, face(good).plain
-    assert worst.split() == [str(before.turn), played, "0%", better, "100%", better]
+    assert worst.split()[:6] == [str(before.turn), played, "0%", better, "100%", better]
+
+
+def test_a_folder_of_games_is_summed_up_by_kind():
+    before, good, bad, end = a_win_thrown_away()
+    players = [RecordedPlayer("me" if seat == before.seat_to_move else "you") for seat in (0, 1)]
+    Path("out/games").mkdir(parents=True)
+    for name in "ab":
+        Path(f"out/games/{name}.json").write_text(Record.of(end, players=players).to_json())
+    Path("out/games/notes.json").write_text("{}")
+    run = kosyak("ask", "me=strong", "out", "--json")
+    report = json.loads(run.stdout)
+    assert (report["games"], report["won"]) == (2, 0) and "Skipped" in run.stderr
+    assert [(m["record"], m["played"], m["better"], m["now"]) for m in report["moves"][:2]] == [
+        (f"out/games/{name}.json", bad, good, good) for name in "ab"
+    ]
+    (kind,) = (row for row in report["kinds"] if row["kind"] == "missed a sure win")
+    assert kind["moves"] % 2 == 0 and kind["cost"] >= 2
+    assert "The names: me, you" in kosyak("ask", "greedy", "out").stderr
 
 
 def test_a_name_says_whose_moves_to_list(short_game):

@@ -51,7 +51,7 @@ def test_list_filters_by_label_player_and_state(games, client, table, room):
     assert ids(games(*here, "--label", "note=a=b")) == [table.game_id]
     (found,) = json.loads(games("list", "--json", "--player", f"user-{room}").stdout)
     assert found["result"] == {"reason": "WENT_OUT", "winners": [0], "hands": ["", "2C QC"]}
-    assert found["players"][0] == {"name": "Аня", "bot": "", "open": False}
+    assert found["players"][0] == {"name": "Аня", "bot": "", "open": False, "host": False}
     heading, line = games("list", "--player", f"user-{room}").stdout.splitlines()
     assert line.startswith(table.game_id) and "Аня*, greedy  note=a=b" in line
     assert heading.index("STATE") == line.index("WENT_OUT")
@@ -85,9 +85,28 @@ def test_abort_export_and_delete(games, table, room, tmp_path):
     assert room.encode() not in record
     games("export", table.game_id, "-o", tmp_path / "game.json")
     assert (tmp_path / "game.json").read_bytes() == record
+    (notes := tmp_path / "notes").write_text("mine")
+    assert "already exists" in error_of(games("export", table.game_id, "-o", notes))
+    assert notes.read_text() == "mine"
     assert "cannot write" in error_of(games("export", table.game_id, "-o", tmp_path / "no" / "x"))
     assert games("delete", table.game_id).exit_code == 0
     assert "(GAME_NOT_FOUND)" in error_of(games("show", table.game_id))
+
+
+def test_the_clock_a_walkover_and_new_tokens(games, client):
+    table = client.create_game(["Аня", "Борис"], player_ids=["u1", "u2"], turn_timeout=600)
+    token = games("issue-token", "--player", "u1", "--ttl", 600).stdout.strip()
+    assert client.seat(table.game_id, token).view().seat == 0
+    reader = games("issue-token", "--reader").stdout.strip()
+    assert ids(games("list", "--json", "--table", table.game_id, KOSYAK_API_KEY=reader))
+    assert "is running" in games("start-clock", table.game_id).stdout
+    assert "is stopped" in games("stop-clock", table.game_id).stdout
+    assert "the clock is stopped" in games("show", table.game_id).stdout
+    games("resign", table.game_id, "--seat", 1)
+    link = games("replace-token", table.link, "--role", "host").stdout.strip()
+    assert json.loads(games("show", link, "--json").stdout)["departures"] == [None, "never_came"]
+    assert "(BAD_TOKEN)" in error_of(games("show", table.link))
+    assert games("replace-token", link).exit_code == games("issue-token").exit_code == 2
 
 
 def test_delete_asks_at_a_terminal(table):
@@ -109,21 +128,42 @@ def test_a_host_token_or_link_needs_no_key(games, table):
     assert kosyak("games", "abort", table.link).exit_code == 0
 
 
-def test_keys(games):
+def test_a_blank_value_is_refused_and_stands_for_no_default(games, table):
+    for run in (
+        games("list", "--player", ""),
+        games("list", "--table", ""),
+        games("waiting", "--player", ""),
+        games("abort", table.game_id, "--token", ""),
+        games("abort", table.game_id, KOSYAK_TOKEN=""),
+        games("list", KOSYAK_API_KEY=""),
+        games("list", KOSYAK_SERVER=""),
+        games("list", KOSYAK_TLS_CA=""),
+    ):
+        assert (run.exit_code, run.stdout) == (2, "")
+        assert "blank" in run.stderr or "is set, but empty" in run.stderr
+    assert table.view().result is None
+
+
+def test_tls_that_is_asked_for_applies_to_a_link_too(table):
+    assert "the server has no TLS" in error_of(kosyak("games", "show", table.link, "--tls"))
+
+
+def test_keys_and_addresses(games, cli_server):
+    assert games("list", "--limit", 1, "--server", f"http://{cli_server.address}").exit_code == 0
     assert "(BAD_TOKEN)" in error_of(games("list", "--api-key", "wrong"))
     assert games("list", "--limit", 1, KOSYAK_API_KEY=f"{API_KEY} older").exit_code == 0
 
 
 def test_bad_arguments(games):
     assert "is not KEY=VALUE" in games("list", "--label", "room").stderr
-    assert "takes HOST:PORT" in games("list", "--server", "http://127.0.0.1:1").stderr
-    assert "no certificate" in games("list", "--tls-ca", GOLDEN).stderr
+    assert "a host and a port" in error_of(games("list", "--server", "50051"))
+    assert f"{GOLDEN} " in error_of(games("list", "--tls-ca", GOLDEN))
     assert "two values" in games("list", "--label", "a=1", "--label", "a=2").stderr
     assert "not valid text" in error_of(games("show", "\udcff"))
 
 
 def test_no_server_is_one_line(monkeypatch):
-    monkeypatch.setattr("kosyak_cli._connecting._RETRY_SECONDS", 0)
+    monkeypatch.setattr("kosyak_cli.connecting._RETRY_SECONDS", 0)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{deaf.getsockname()[1]}"

@@ -3,6 +3,7 @@
 import re
 import shlex
 import signal
+import socket
 import sys
 
 import pytest
@@ -55,15 +56,42 @@ def test_a_person_plays_and_watches_from_a_link_that_a_messenger_has_spoiled(web
     assert "has no seat" in error_of(kosyak("play", watching))
 
 
+def test_a_browser_link_to_this_machine_skips_the_proxy(web_server, client):
+    link = in_browser(web_server, "host", client.create_game(["Аня", "Боря"]))
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        proxy = {"http_proxy": f"http://127.0.0.1:{deaf.getsockname()[1]}"}
+        run = kosyak("games", "show", link, env=proxy | {"no_proxy": None, "NO_PROXY": None})
+    assert "live, turn 1" in run.stdout
+
+
+def test_games_takes_the_browsers_host_links(web_server, client):
+    table = client.create_game(["Аня", Bot("greedy")], labels={"room": "hall"})
+    assert "room=hall" in kosyak("games", "show", in_browser(web_server, "host", table)).stdout
+    seat = in_browser(web_server, "seat", table.seat(0))
+    assert "(NOT_ALLOWED)" in error_of(kosyak("games", "abort", seat))
+    assert "Aborted" in kosyak("games", "abort", f"{seat}/{table.token}").stdout
+
+
+@pytest.mark.parametrize("from_browser", [False, True])
+def test_looking_with_a_seats_link_starts_no_clock(web_server, client, from_browser):
+    table = client.create_game(["Аня", Bot("greedy")], turn_timeout=600, **DEAL)
+    link = in_browser(web_server, "seat", table.seat(0)) if from_browser else table.seat(0).link
+    assert "Аня to move" in kosyak("games", "show", link).stdout
+    with at_a_keyboard("watch", link) as terminal:
+        terminal.expect("dealt.")
+        assert (table.view().shown_up, table.view().turn_deadline) == ({1}, None)
+
+
 def test_a_wrong_browser_link_is_explained_without_its_token(web_server, client):
     seat = client.create_game(["Аня", "Боря"]).seat(0)
     link, page = in_browser(web_server, "seat", seat), f"http://{web_server.http_address}/"
     for wrong, complaint in (
-        (link[:-5], "not a whole link"),
+        (link[:-5], "not a whole Kosyak link"),
         (f"{page}#table/abc", "Continue elsewhere"),
-        (link.replace("/#", "/elsewhere/#"), f"{page}elsewhere/ answered NOT_FOUND"),
-        (link.replace("http:", "https:"), "cannot reach https://"),
-        (link.replace(web_server.http_address, "127.0.0.1:x"), "cannot reach"),
+        (link.replace("/#", "/elsewhere/#"), f"{page}elsewhere/ answered HTTP 40"),
+        (link.replace("http:", "https:"), "the server has no TLS"),
+        (link.replace(web_server.http_address, "127.0.0.1:x"), "wrong address"),
     ):
         line = error_of(kosyak("bot", "greedy", wrong))
         assert complaint in line and seat.token[:20] not in line
@@ -71,7 +99,7 @@ def test_a_wrong_browser_link_is_explained_without_its_token(web_server, client)
 
 def test_a_browser_link_over_tls_needs_a_trusted_certificate(tmp_path):
     authority, files = trustme.CA(), [tmp_path / name for name in ("ca", "cert")]
-    authority.cert_pem.write_to_path(files[0])
+    files[0].write_bytes("\ufeff# Наш центр\r\n".encode() + authority.cert_pem.bytes())
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(files[1])
     flags = "--http", "127.0.0.1:0", "--tls-cert", str(files[1]), "--tls-key", str(files[1])
     with running_server(*flags) as server, Client(server.address, tls=files[0]) as client:
@@ -81,6 +109,7 @@ def test_a_browser_link_over_tls_needs_a_trusted_certificate(tmp_path):
         assert "greedy won." in kosyak("bot", "greedy", link, "--tls-ca", files[0]).stdout
 
 
+@pytest.mark.slow
 def test_a_bot_that_stays_plays_the_rematch_through_a_restart(web_server, client):
     table = client.create_game(["robot", "Аня"], **DEAL)
     link = in_browser(web_server, "seat", table.seat(0))
@@ -95,6 +124,17 @@ def test_a_bot_that_stays_plays_the_rematch_through_a_restart(web_server, client
         robot.process.send_signal(signal.SIGINT)
         status, errors = robot.ending()
     assert status == 0 and set(re.findall(r"127.0.0.1:\d+", errors)) <= {web_server.http_address}
+
+
+def test_a_person_offers_a_rematch_and_a_bot_that_stays_agrees(web_server, client):
+    table = client.create_game(["robot", "Аня"], next_game_policy="all_seats", **DEAL)
+    with at_a_keyboard("bot", "greedy", table.seat(0).link, "--stay") as robot:
+        robot.expect("Waiting for the next game")
+        assert not table.view().wants_next
+        run = kosyak("play", in_browser(web_server, "seat", table.seat(1)), input="y\nquit\n")
+        second = table.latest_game().view()
+        assert "Waiting for the other players" in run.stdout and second.commitment in run.stdout
+        robot.expect(f"of game {second.game_id}")
 
 
 def test_a_command_plays_a_seat(client):

@@ -25,11 +25,21 @@ def test_a_whole_game_is_played_and_recorded(tmp_path):
     assert run.stdout.rstrip().endswith("Play again? [y/N]")
 
 
+def test_every_game_is_recorded_and_no_file_is_replaced(tmp_path):
+    (file := tmp_path / "game.json").write_text("mine")
+    run = kosyak("play", "--record", file, input="resign\ny\n" * 2 + "resign\n")
+    saved = [tmp_path / f"game-{number}.json" for number in (2, 3, 4)]
+    assert len({Record.from_json(each.read_bytes()).seed for each in saved}) == 3
+    assert file.read_text() == "mine" and all(str(each) in run.stdout for each in saved)
+
+
 def test_typos_and_help_cost_no_turn():
     run = kosyak("play", "--seed", SEED, input=f"7x\n\nhelp\npass\n\x1b[2J\n{HAND[0].lower()}\n")
     before, after = run.stdout.split("   1  You")
     assert '"7x" is not a card' in before and "A leader cannot pass." in before
     assert "make your only move" in before and "\x1b" not in before
+    rules = " ".join(before.split())
+    assert "is discarded" in rules and "for 10 turns in a row, that is a deadlock" in rules
     assert re.match(rf" +led +{HAND[0].rank}. +26 left", after)
 
 

@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from kosyak.records import MAX_RECORD_BYTES
+from kosyak.engine import Deal, Game
+from kosyak.records import MAX_RECORD_BYTES, Record, RecordedPlayer
 from tests.cli.running import HOSTILE_NAME, error_of, kosyak, kosyak_process
 from tests.records.golden import GOLDEN, TEXT, edited
 
@@ -40,6 +41,16 @@ def test_verify_passes_a_sound_record_from_stdin_in_utf_16():
 def test_verify_compares_the_commitment_that_a_player_saw():
     assert kosyak("verify", GOLDEN, "--commitment", COMMITMENT.upper()).exit_code == 0
     assert "not the one that you gave" in error_of(kosyak("verify", GOLDEN, "--commitment", "ab"))
+
+
+def test_verify_tells_a_record_whose_dealer_and_hands_were_swapped():
+    drawn, players = Deal.shuffled(2, "s").dealer, [RecordedPlayer("Аня"), RecordedPlayer("Boris")]
+    for dealer, finding in ((drawn, "whom the seed draws"), (1 - drawn, f"draws seat {drawn}.")):
+        game = Game.start(Deal.shuffled(2, "s", dealer)).resign(dealer)
+        record = Record.of(game, players=players, deal_kind="shuffled", seed="s")
+        run = kosyak("verify", "-", "--commitment", record.commitment, input=record.to_json())
+        assert f"{players[dealer].name}, in seat {dealer}" in run.stdout and finding in run.stdout
+        assert "Not checked: who really dealt" in run.stdout
 
 
 @pytest.mark.parametrize("command", ["replay", "verify"])

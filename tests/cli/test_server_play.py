@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from kosyak.records import Record
-from kosyak_cli._server_play import _Sitting
+from kosyak_cli.table.server_play import _Sitting
 from kosyak_client import Bot, Client, Player, Rules
 from kosyak_service.testing import running_server
 from tests.cli.running import at_a_keyboard, error_of, kosyak

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from kosyak_cli._typed_moves import Hint, read_move
+from kosyak_cli.table.typed_moves import Hint, read_move
 from tests.engine.positions import played
 
 LEADING = played("7C 7H 10S JD QH KC KS AC AD JOKER/2C").view(0)

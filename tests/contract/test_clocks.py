@@ -45,7 +45,8 @@ async def test_the_clock_waits_for_every_clients_seat_in_every_game(own_server, 
             assert [seat.shown_up for seat in view.seats] == [True, False, True]
             clock.advance(3600)
             await let_the_server_act(api, clock)
-            assert await game.view(0) == view and not view.HasField("turn_deadline")
+            later = await game.view(0)
+            assert later.sequence == view.sequence and not later.HasField("turn_deadline")
 
             await anext(stream := game.stream(1))
             await stream.aclose()
@@ -152,7 +153,6 @@ async def test_a_restart_leaves_a_few_seconds_and_ends_no_game_as_idle(own_serve
         assert seconds_left(await clocked.via(api).view(), clock) == 5
         [listed] = (await api.call(pb.ListGamesRequest(table_id=clocked.id), API_KEY)).games
         assert seconds_left(listed, clock) == 5
-        await asyncio.sleep(0.7)  # Long enough for a replica's sweep to act, if it would.
         assert not (await plain.via(api).view()).HasField("result")
         clock.advance(7 * DAY)
         await plain.via(api).wait_for_end()
@@ -178,13 +178,12 @@ async def test_a_slow_commit_takes_no_time_from_the_next_seat(own_server, clock,
 async def test_a_frozen_server_takes_no_time_from_a_seat(own_server, clock):
     async with own_server() as api:
         game = await started(api, *HANDS)
+        await anext(stream := game.stream())
         clock.stall(100)
-
-        async def has_moved_the_deadline():
-            return seconds_left(view := await game.view(), clock) > 0 and view
-
-        view = await eventually(has_moved_the_deadline)
-        assert (view.turn, seconds_left(view, clock)) == (1, 60)
+        assert seconds_left(await game.view(), clock) == 60
+        message = await anext(stream)
+        await stream.aclose()
+        assert (message.events, message.game.turn, seconds_left(message.game, clock)) == ([], 1, 60)
 
 
 async def test_the_clock_starts_without_the_absent_in_every_game(own_server, clock):
@@ -254,6 +253,49 @@ async def test_a_running_clock_outlasts_the_idle_limit(own_server, clock):
         await game.ask("StartClock", game.host)
         clock.advance(9 * DAY)
         await let_the_server_act(api, clock)
-        # So far ahead there is no timer, and replicas sweep with a second's grace.
+        # So far ahead there is no timer, and the sweep finds it.
         clock.advance(DAY + 1)
         assert not (await game.wait_until(lambda view: view.turn == 2)).HasField("result")
+
+
+async def test_a_stopped_clock_keeps_the_time_that_was_left(own_server, clock):
+    async with own_server() as api:
+        game = await started(api, *HANDS)
+        clock.advance(20)
+        with refused("NOT_ALLOWED"):
+            await game.ask("StopClock", 0)
+        for _ in range(2):
+            view = (await game.ask("StopClock", game.host)).game
+            assert (view.clock_stopped, view.turn_time_left.seconds) == (True, 40)
+            assert not view.HasField("turn_deadline")
+            clock.advance(DAY)
+            await let_the_server_act(api, clock)
+        assert seconds_left((await game.ask("StartClock", game.host)).game, clock) == 40
+
+        await game.ask("StopClock", game.host)
+        assert (await game.play("7H")).turn_time_left.seconds == 60
+        assert kinds(await game.events())[1:5] == ["clock_started", "clock_stopped"] * 2
+        clock.advance(7 * DAY)
+        assert (await game.wait_for_end()).result.abort_cause == pb.ABORT_CAUSE_IDLE
+
+
+async def test_a_clock_that_is_stopped_before_it_starts_waits_for_the_host(own_server, clock):
+    async with own_server() as api:
+        game = await api.create(turn_timeout=MINUTE, show_up_timeout=MINUTE)
+        await game.ask("StopClock", game.host)
+        await asyncio.gather(game.view(0), game.view(1))
+        clock.advance(DAY)
+        await let_the_server_act(api, clock)
+        assert "clock_started" not in kinds(await game.events())
+        assert seconds_left((await game.ask("StartClock", game.host)).game, clock) == 60
+
+
+async def test_a_poll_gives_each_deadline_of_a_first_turn(own_server, clock):
+    async with own_server() as api:
+        await api.create(turn_timeout=MINUTE, show_up_timeout={"seconds": 30})
+        first = await api.call(pb.PollWaitingGamesRequest(), API_KEY)
+        assert first.games[0].show_up_deadline.ToMicroseconds() == clock.now() + 30 * 10**6
+        clock.advance(30)
+        again = pb.PollWaitingGamesRequest(after_cursor=first.cursor, wait=MINUTE)
+        [game] = (await api.call(again, API_KEY)).games
+        assert (seconds_left(game, clock), game.HasField("show_up_deadline")) == (60, False)

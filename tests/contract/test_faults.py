@@ -4,10 +4,13 @@ import asyncio
 
 from kosyak.engine import Move
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._calls.limits import GameLimits
 from kosyak_service._scheduler import bots
-from kosyak_service._store import commit, store
+from kosyak_service._store import commit
 from kosyak_service._store.database import Unavailable
-from kosyak_service._table import referee
+from kosyak_service._store.postgres import Postgres
+from kosyak_service._store.sqlite import Sqlite
+from kosyak_service._table.game_log import GameLog
 from tests.harness.api import Refused, moves_in, refused
 
 HANDS = ("2C 7S", "8S 9S")
@@ -17,7 +20,7 @@ async def test_a_bug_is_internal_and_its_details_stay_in_the_log(own_server, mon
     async with own_server() as api:
         game = await api.create(*HANDS)
         with monkeypatch.context() as patch, refused("INTERNAL") as caught:
-            patch.setattr(referee, "_require_live", lambda log: 1 / 0)
+            patch.setattr(GameLog, "moved", lambda *_: 1 / 0)
             await game.move(0, 1, "7S")
         assert "division" not in caught.value.message
         assert "ZeroDivisionError" in "".join(capsys.readouterr())
@@ -27,7 +30,7 @@ async def test_a_bug_is_internal_and_its_details_stay_in_the_log(own_server, mon
 async def test_a_commit_of_unknown_outcome_is_retried_safely(backend, own_server, monkeypatch):
     async with own_server() as api:
         game = await api.create(*HANDS)
-        database = type(store._database_at("postgresql://" * (backend[0] == "postgres") or "x"))
+        database = Postgres if backend[0] == "postgres" else Sqlite
         transact = database.commit
 
         async def commit_and_lose_the_reply(*arguments):
@@ -73,3 +76,28 @@ async def test_a_bot_that_fails_ends_its_own_game_alone(own_server, monkeypatch,
             assert (await sound.wait_for_end()).result.winners
     log = "".join(capsys.readouterr())
     assert "bot failed" in log and "QH" not in log
+
+
+async def test_a_game_that_is_being_committed_counts_once_towards_the_limit(
+    backend, own_server, monkeypatch
+):
+    async with own_server("--max-live-games", "2") as api:
+        database = Postgres if backend[0] == "postgres" else Sqlite
+        transact, write, admit = database.commit, commit.write, GameLimits.admit
+        writes, is_written, is_judged = [], asyncio.Event(), asyncio.Event()
+
+        async def commit_and_linger(self, script):
+            outcome = await transact(self, script)
+            if script in writes:
+                is_written.set()
+                await is_judged.wait()
+            return outcome
+
+        monkeypatch.setattr(commit, "write", lambda *a: writes.append(write(*a)) or writes[-1])
+        monkeypatch.setattr(database, "commit", commit_and_linger)
+        first = asyncio.create_task(api.create())
+        await is_written.wait()
+        monkeypatch.setattr(GameLimits, "admit", lambda *a, **k: is_judged.set() or admit(*a, **k))
+        await asyncio.gather(api.create(), first)
+        with refused("LIMIT_REACHED"):
+            await api.create()

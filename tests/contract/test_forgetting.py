@@ -81,3 +81,15 @@ async def test_it_takes_the_key_and_an_id(api):
         await forget(api, "")
     with refused("BAD_TOKEN"):
         await api.call(pb.ForgetPlayerRequest(player_id="b"), game.host)
+
+
+async def test_a_player_whose_games_were_all_deleted_can_read_no_other(api):
+    first = await table_of(api, "a")
+    await first.play("7S")
+    token = (await first.change_seat(0, name="Глеб", player_id=(id_ := str(uuid4())))).seat_token
+    await (await first.next(1)).ask("DeleteGame", first.host)
+    await forget(api, id_)
+    for method in ("ExportGame", "GetGame"):
+        with refused("NOT_ALLOWED"):
+            await first.ask(method, token)
+    assert (await first.ask("ExportGame", 1)).record

@@ -31,10 +31,11 @@ async def replay_vector(api, vector):
     assert moves_in(await game.events()) == vector["moves"].split()
 
 
-async def test_reference_games_agree(api, backend):
+@pytest.mark.parametrize("every", [29, pytest.param(1, marks=pytest.mark.slow)])
+async def test_reference_games_agree(api, backend, every):
     # All of them once; a sample is enough to show that stores and doors do not differ.
-    vectors = GAMES if backend == ("sqlite", "grpc") else GAMES[::13]
-    await asyncio.gather(*(replay_vector(api, vector) for vector in vectors))
+    step = every if backend == ("sqlite", "grpc") else max(every, 13)
+    await asyncio.gather(*(replay_vector(api, vector) for vector in GAMES[::step]))
 
 
 async def test_a_new_game_shows_the_rules_in_force_and_no_hand(api):

@@ -33,8 +33,8 @@ async def test_any_id_of_a_table_leads_to_its_latest_game(api):
     table_id = first.created.game.table_id
     for any_id in (table_id, first.id, second.id, third.id):
         for who in (0, first.spectator, first.host, API_KEY):
-            got = await api.call(pb.GetTableRequest(table_id=any_id), first.token(who))
             expected = await third.ask("GetGame", who)
+            got = await api.call(pb.GetTableRequest(table_id=any_id), first.token(who))
             assert (got.game, got.host_data) == (expected.game, expected.host_data)
     assert got.host_data.labels == {"cup": "winter"}
     assert (await first.next(0)).id == third.id
@@ -169,6 +169,15 @@ async def test_what_the_host_does_between_games_is_told_in_the_next(api):
     second = await game.next(guest)
     assert kinds(await second.events()) == ["game_started", "seat_changed", "token_replaced"]
     assert (await second.view(guest)).seats[0].player == pb.Player(name="Глеб")
+
+
+async def test_the_hosts_mark_is_shown_to_all_grants_nothing_and_leaves_with_its_player(api):
+    game = await api.create(players=[{"host": True}, {}])
+    assert [seat.player.host for seat in (await game.view(1)).seats] == [True, False]
+    with refused("NOT_ALLOWED"):
+        await game.ask("AbortGame", 0)
+    await game.change_seat(0, name="Vera")
+    assert not (await (await game.next(game.host)).view()).seats[0].player.host
 
 
 async def test_a_repeated_change_changes_nothing_even_after_later_ones(api):

@@ -58,6 +58,7 @@ async def all_that_is_received(api, deal, moves, viewer):
         for turn, move in enumerate(moves, 1):
             while not (message := await anext(stream)).HasField("game"):
                 pass
+            message.ClearField("cursor")  # It follows from the last event and its time.
             received.append(message)
             seat = message.game.seat_to_move
             await note(game.ask("GetGame", who, after_sequence=0))
@@ -82,6 +83,7 @@ async def all_that_a_seat_stream_receives(api, deal, moves, viewer):
         await seats.send(attach(0, game, who))
         for turn, move in enumerate(moves, 1):
             received.append(update := await seats.next(0, "update"))
+            update.ClearField("cursor")
             for event in update.events:
                 event.ClearField("time")
             seat = update.game.seat_to_move

@@ -37,7 +37,7 @@ async def test_the_first_message_has_a_view_even_with_nothing_missed(api):
     game = await api.create()
     async with aclosing(game.stream(1, after=1)) as stream:
         first = await anext(stream)
-    assert first == pb.StreamEventsResponse(game=await game.view(1))
+    assert first == pb.StreamEventsResponse(game=await game.view(1), cursor=first.cursor)
 
 
 async def test_an_idle_stream_gets_heartbeats(own_server):

@@ -50,11 +50,16 @@ async def fill(api):
     )
     newcomer = (await api.call(change, API_KEY)).seat_token
     await second.ask("StartClock", second.host)
+    await second.ask("StopClock", second.host)
     deleted = await api.create()
     await deleted.ask("DeleteGame", deleted.host)
     cursor = (await api.call(pb.PollWaitingGamesRequest(), API_KEY)).cursor
     plain = await api.create("2C 7S", "8S 9S", host_data={"player_ids": ["u1", "u4"]})
     await plain.play("2C")
+    clocked = await api.create(turn_timeout={"seconds": 60}, show_up_timeout={"seconds": 30})
+    host = (await clocked.ask("ReplaceToken", clocked.host, role=pb.ROLE_HOST)).token
+    player = (await api.call(pb.IssueTokenRequest(player_id="u1"), API_KEY)).token
+    place = (await first_reply(api, pb.StreamEventsRequest(game_id=plain.id), API_KEY)).cursor
     [result, _] = (await first_reply(api, pb.StreamResultsRequest(), API_KEY)).entries
     return [
         (pb.GetGameRequest(game_id=first.id, after_sequence=0), first.token(1)),
@@ -65,6 +70,9 @@ async def fill(api):
         (pb.ListGamesRequest(table_id=first.id), API_KEY),
         (pb.StreamResultsRequest(after_cursor=result.cursor), API_KEY),
         (pb.PollWaitingGamesRequest(after_cursor=cursor), API_KEY),
+        (pb.GetTableRequest(table_id=clocked.id), host),
+        (pb.ListGamesRequest(), player),
+        (pb.StreamEventsRequest(game_id=plain.id, after_cursor=place), API_KEY),
         (pb.PassRequest(game_id=plain.id, turn=2), f"{API_KEY}/u4"),
     ]
 
@@ -77,6 +85,8 @@ async def main():
             STEM.with_suffix(".sqlite3").unlink(missing_ok=True)
             arguments = [str(STEM.with_suffix(".sqlite3")), "--store", store]
             assert CliRunner().invoke(backup, arguments).exit_code == 0
+        # As the test will be, a server that has just started, with no seat connected.
+        async with server_in_this_process(store, "grpc", ManualClock()) as api:
             for request, token in calls:
                 reply = MessageToDict(await first_reply(api, request, token))
                 reply.pop("cursor", None)  # A poll's names the run of the server that answers.

@@ -9,10 +9,10 @@ from typing import Annotated
 import pytest
 
 from kosyak.bots import Knowledge, playout, strong
+from kosyak.bots.strong_play.duel.views import can_search
 from kosyak.engine import Deal, Game, Rules
 from kosyak.internal import codec
 from kosyak.internal.options import Option, options_of
-from kosyak.internal.strong.duel.views import can_search
 from kosyak.records import Record
 from kosyak.v1 import kosyak_pb2 as pb
 from tests.bots.positions import course_of

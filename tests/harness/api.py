@@ -77,13 +77,17 @@ class Api:
 
 
 class GrpcApi(Api):
-    def __init__(self, address, *options):
+    def __init__(self, address, *options, authority=None):
         options += (
             ("grpc.use_local_subchannel_pool", 1),
             ("grpc.initial_reconnect_backoff_ms", 100),
             ("grpc.max_reconnect_backoff_ms", 200),
         )
-        self.channel = grpc.aio.insecure_channel(address, options)
+        self.channel = (
+            grpc.aio.secure_channel(address, grpc.ssl_channel_credentials(authority), options)
+            if authority
+            else grpc.aio.insecure_channel(address, options)
+        )
         self.stub = KosyakServiceStub(self.channel)
 
     async def close(self):
@@ -229,3 +233,10 @@ async def eventually(check):
     while not (outcome := await check()):
         await asyncio.sleep(0.05)
     return outcome
+
+
+def without_presence(view):
+    """For comparing replicas, which learn a moment apart who is connected."""
+    for seat in view.seats:
+        seat.connected = False
+    return view

@@ -3,7 +3,7 @@
 import asyncio
 from contextvars import Context
 
-from kosyak_service._clock import SECOND, Clock
+from kosyak_service._base.clock import SECOND, Clock
 
 
 class ManualClock(Clock):
@@ -16,6 +16,9 @@ class ManualClock(Clock):
 
     def ticks(self):
         return self._ticks
+
+    def set(self, reading, asked_at):
+        return 0
 
     def stall(self, seconds, fire_timers=True):
         """Time passes, and to the server it looks as if it had been frozen."""

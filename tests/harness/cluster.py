@@ -5,13 +5,19 @@ import os
 import signal
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
+from tempfile import TemporaryDirectory
 
 from kosyak_service.testing import RunningServer
 from tests.harness.api import API_KEY, GrpcApi, eventually
+from tests.harness.false_clock import ServerWithFalseClock
 from tests.harness.load import Persistent
+from tests.harness.pooler import pooler
 from tests.harness.postgres import Postgres
 from tests.harness.probes import is_serving
 from tests.harness.proxy import Proxy
+
+_IS_POOLED = bool(os.environ.get("TEST_THROUGH_POOLER"))
 
 
 @dataclass
@@ -64,16 +70,27 @@ class Cluster:
 
 
 @asynccontextmanager
-async def running_cluster(postgres, *flags, url=None, replicas=2):
+async def running_cluster(
+    postgres, *flags, url=None, replicas=2, is_pooled=_IS_POOLED, false_clocks=False
+):
     url = url or await asyncio.to_thread(postgres.new_database)
     async with AsyncExitStack() as stack:
+        targets = {"--store": postgres.port}
+        if is_pooled:
+            pooled = stack.enter_context(pooler(postgres.port))
+            targets = {"--store": pooled, "--store-direct": postgres.port}
+
+        kind = RunningServer
+        if false_clocks:
+            kind = partial(ServerWithFalseClock, stack.enter_context(TemporaryDirectory()))
 
         async def start():
-            proxy = await stack.enter_async_context(Proxy(postgres.port))
-            store = url.replace(f":{postgres.port}/", f":{proxy.port}/")
-            server = await asyncio.to_thread(
-                RunningServer, "--store", store, "--api-key", API_KEY, *flags
-            )
+            proxy = await stack.enter_async_context(Proxy(*targets.values()))
+            stores = [
+                f"{flag}={url.replace(f':{postgres.port}/', f':{port}/')}"
+                for flag, port in zip(targets, proxy.ports, strict=True)
+            ]
+            server = await asyncio.to_thread(kind, *stores, "--api-key", API_KEY, *flags)
             stack.push_async_callback(asyncio.to_thread, server.kill)
             return Replica(server, proxy, await stack.enter_async_context(GrpcApi(server.address)))
 

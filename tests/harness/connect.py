@@ -22,11 +22,11 @@ WEB_DOORS = {
 
 
 class ConnectApi(Api):
-    def __init__(self, address, door="connect"):
+    def __init__(self, address, door="connect", authority=None):
         protocol, codec = WEB_DOORS[door]
-        self._transport = HTTPTransport()
+        self._transport = HTTPTransport(tls_ca_cert=authority)
         self._client = ConnectClient(
-            f"http://{address}",
+            f"{'https' if authority else 'http'}://{address}",
             protocol=protocol,
             codec=codec,
             send_compression=None,

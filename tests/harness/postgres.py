@@ -1,6 +1,7 @@
 """A PostgreSQL server of the tests' own."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -74,6 +75,11 @@ class Postgres:
 
     def sql(self, url, statement):
         return self._run("psql", url, "-XAtq", "-v", "ON_ERROR_STOP=1", "-c", statement).strip()
+
+    def deadlocks(self):
+        """Those that it has broken up so far, each with the statements in it."""
+        log = (self._folder / "log").read_text(errors="replace")
+        return re.findall(r"deadlock detected(.*?)HINT:", log, re.DOTALL)
 
     def _url(self, name):
         return f"postgresql://kosyak@127.0.0.1:{self.port}/{name}"

@@ -2,30 +2,40 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
+
+from kosyak_service._store.commit import LOCK_RESULTS
 
 COMMIT = b"COMMIT\0"
-RESULTS_LOCK = b"UPDATE kosyak_service SET id = id"
-# PostgreSQL's Sync message, without which a statement stays open.
-_END_OF_A_STATEMENT = 5
+RESULTS_LOCK = LOCK_RESULTS.encode()
 
 
 class Proxy:
     """Each fault waits for the next statement with its marker, and returns once it has struck."""
 
-    def __init__(self, target_port):
-        self._target_port = target_port
+    def __init__(self, *target_ports):
+        self.requests = []
+        """While `is_recording`, an entry for each round trip: whether it was the listener's."""
+        self.is_recording = False
+        self.delay = 0
+        """Seconds, each way."""
+        self._target_ports = target_ports
         self._links = set()
         self._trap = None
         self._flowing = asyncio.Event()
         self._flowing.set()
 
     async def __aenter__(self):
-        self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
-        self.port = self._server.sockets[0].getsockname()[1]
+        self._servers = [
+            await asyncio.start_server(partial(self._serve, port), "127.0.0.1", 0)
+            for port in self._target_ports
+        ]
+        self.ports = [server.sockets[0].getsockname()[1] for server in self._servers]
         return self
 
     async def __aexit__(self, *_):
-        self._server.close()
+        for server in self._servers:
+            server.close()
         for link in self._links:
             link.cancel()
         await asyncio.gather(*self._links, return_exceptions=True)
@@ -52,9 +62,8 @@ class Proxy:
         await self._set_trap(self._freezing(lambda data: 0), after, marker)
 
     async def freeze_after(self, marker):
-        """Sends only a part of the statement that follows, and nothing more until `thaw`."""
-        strike = self._freezing(lambda data: len(data) - _END_OF_A_STATEMENT)
-        await self._set_trap(strike, marker, b"")
+        """Lets the database run the statement, and holds its commit and all else until `thaw`."""
+        await self._set_trap(self._freezing(lambda data: data.index(COMMIT)), marker, COMMIT)
 
     def thaw(self):
         self._flowing.set()
@@ -75,14 +84,12 @@ class Proxy:
         finally:
             self._trap = None
 
-    async def _serve(self, from_replica, replica):
+    async def _serve(self, target_port, from_replica, replica):
         self._links.add(task := asyncio.current_task())
         try:
             with suppress(OSError, asyncio.CancelledError):
                 await self._flowing.wait()
-                from_database, database = await asyncio.open_connection(
-                    "127.0.0.1", self._target_port
-                )
+                from_database, database = await asyncio.open_connection("127.0.0.1", target_port)
                 link = _Link(replica, database)
                 await asyncio.gather(
                     self._pump(link, from_replica, self._pass_request),
@@ -96,6 +103,8 @@ class Proxy:
         try:
             with suppress(OSError):
                 while data := await source.read(2**20):
+                    if self.delay:
+                        await asyncio.sleep(self.delay)
                     await self._flowing.wait()
                     await pass_on(link, data)
             # A frozen host does not tell of a closed connection either.
@@ -104,12 +113,17 @@ class Proxy:
             link.cut()
 
     async def _pass_request(self, link, data):
+        link.is_listener |= b"kosyak-listener\0" in data
+        if self.is_recording and not link.awaits_reply:
+            self.requests.append(link.is_listener)
+        link.awaits_reply = True
         if self._trap and self._trap.springs(link, data):
             await self._trap.strike(link, data)
         elif not link.database.is_closing():
             link.database.write(data)
 
     async def _pass_reply(self, link, data):
+        link.awaits_reply = False
         if link.loses_reply:
             link.cut()
         elif not link.replica.is_closing():
@@ -119,7 +133,7 @@ class Proxy:
 class _Link:
     def __init__(self, replica, database):
         self.replica, self.database = replica, database
-        self.loses_reply = False
+        self.loses_reply = self.awaits_reply = self.is_listener = False
 
     def cut(self):
         self.replica.close()
@@ -135,10 +149,9 @@ class _Trap:
         self.has_struck = asyncio.Event()
 
     def springs(self, link, data):
-        is_armed = link in self._armed_links or not self._after
         if self._after in data:
             self._armed_links.add(link)
-        if self.has_struck.is_set() or not is_armed or self._marker not in data:
+        if self.has_struck.is_set() or link not in self._armed_links or self._marker not in data:
             return False
         self.has_struck.set()
         return True

@@ -2,8 +2,8 @@
 
 from contextlib import asynccontextmanager
 
-from kosyak_service._server import serving
-from kosyak_service._settings import Settings
+from kosyak_service._base.settings import Settings
+from kosyak_service._process.server import serving
 from kosyak_service.commands import serve
 from tests.harness.api import API_KEY, GrpcApi
 from tests.harness.connect import ConnectApi

@@ -1,11 +1,14 @@
 """Looking into a store, and damaging it, behind the server's back."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
+from unittest.mock import patch
 
-import asyncpg
+import psycopg
 
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._store import schema
+from kosyak_service._store.postgres import Postgres
 
 _GARBAGE = b"\xff" * 9
 
@@ -15,11 +18,48 @@ async def query(store, sql, *values):
     if not store.startswith("postgresql://"):
         with closing(sqlite3.connect(store, isolation_level=None)) as connection:
             return connection.execute(sql.replace("$", "?"), values).fetchall()
-    connection = await asyncpg.connect(store)
-    try:
-        return [tuple(row) for row in await connection.fetch(sql, *values)]
-    finally:
-        await connection.close()
+    async with await connect(store) as connection:
+        cursor = await connection.execute(sql, values)
+        return await cursor.fetchall() if cursor.description is not None else []
+
+
+async def connect(url):
+    options = {"autocommit": True, "cursor_factory": psycopg.AsyncRawCursor}
+    return await psycopg.AsyncConnection.connect(url, **options)
+
+
+@contextmanager
+def sqlite_steps(instructions):
+    """Gives a list that grows as new connections work, which no busy machine can change."""
+    steps, open_database = [], sqlite3.connect
+
+    def counting(*arguments, **options):
+        connection = open_database(*arguments, **options)
+        connection.set_progress_handler(lambda: steps.append(1), instructions)
+        return connection
+
+    with patch.object(sqlite3, "connect", counting):
+        yield steps
+
+
+async def copy_to_postgres(file, url):
+    """Gives an empty database the format and the rows of a SQLite store."""
+    with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)) as source:
+        [(version,)] = source.execute("PRAGMA user_version")
+        with patch.object(schema, "MIGRATIONS", schema.MIGRATIONS[:version]):
+            database = Postgres(url)
+            await database.open(print)
+            await database.close()
+        tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name != ?"
+        async with await connect(url) as target:
+            for (name,) in source.execute(tables, ["kosyak_checkpoint"]):
+                await target.execute(f"TRUNCATE {name}")
+                async with target.cursor().copy(f"COPY {name} FROM STDIN") as copy:
+                    for row in source.execute(f"SELECT * FROM {name}"):
+                        await copy.write_row(row)
+            if version == 1:
+                # Its release made this table without a key.
+                await target.execute("ALTER TABLE kosyak_schema DROP CONSTRAINT kosyak_schema_pkey")
 
 
 def _running(sql, *values):
@@ -45,5 +85,5 @@ DAMAGE_IN_ANY_FORMAT = {
 DAMAGE = {
     **DAMAGE_IN_ANY_FORMAT,
     "summary": _running("UPDATE kosyak_games SET facts = $2 WHERE id = $1", _GARBAGE),
-    "keys": _running("UPDATE kosyak_tables SET access = $2 WHERE game_id = $1", _GARBAGE),
+    "keys": _running("UPDATE kosyak_access SET access = $2 WHERE id = substr($1, 1, 24)", _GARBAGE),
 }

@@ -8,6 +8,7 @@ import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -79,10 +80,7 @@ def test_games_go_on_from_a_backup_taken_during_play(tmp_path):
         assert run.returncode == 0, run.stderr
         assert "store failed" not in server.log
 
-    # The restore of docs/deployment.md.
-    for leftover in tmp_path.glob("games.db*"):
-        leftover.unlink()
-    shutil.copy(copy, store)
+    assert kosyak("restore", copy, "--store", store).exit_code == 0
 
     with (
         running_server("--store", str(store), "--api-key", "key") as server,
@@ -90,7 +88,7 @@ def test_games_go_on_from_a_backup_taken_during_play(tmp_path):
         ThreadPoolExecutor(2) as pool,
     ):
         seats = [client.seat(table.game_id, table.seat(number).token) for number in (0, 1)]
-        assert seats[0].view() == before
+        assert replace(seats[0].view(), connected=before.connected) == before
         first, second = pool.map(lambda seat: seat.run(greedy), seats)
         assert first == second == Record.from_json(seats[0].export()).verify().result
 

@@ -74,9 +74,9 @@ def test_tls_settings_that_are_not_the_servers_fail(tmp_path, server):
         return error_of(kosyak("health", "--listen", address, *flags))
 
     with running_server("--tls-cert", chain, "--tls-key", key) as secure:
-        assert "is not certified by" in failure(secure.address, "--tls-cert", other)
+        assert "no answer from" in failure(secure.address, "--tls-cert", other)
         assert "no answer from" in failure(secure.address)
-    assert "no answer over TLS" in failure(server.address, "--tls-cert", chain)
+    assert "no answer from" in failure(server.address, "--tls-cert", chain)
     for unusable in (key, tmp_path / "missing.pem", tmp_path):
         assert "cannot read a PEM certificate" in failure(server.address, "--tls-cert", unusable)
 

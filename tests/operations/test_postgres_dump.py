@@ -1,6 +1,7 @@
-"""The PostgreSQL backup and restore of docs/deployment.md."""
+"""The PostgreSQL backup and restore of docs/operations.md."""
 
 import subprocess
+from dataclasses import replace
 
 from kosyak.bots import greedy
 from kosyak.records import Record
@@ -24,5 +25,5 @@ def test_a_game_goes_on_from_a_dump_of_a_live_database(new_store, tmp_path):
 
     with running_server("--store", empty) as server, Client(server.address) as client:
         seat = client.seat(seat.game_id, seat.token)
-        assert seat.view() == before
+        assert replace(seat.view(), connected=before.connected) == before
         assert seat.run(greedy) == Record.from_json(seat.export()).verify().result

@@ -1,8 +1,8 @@
 import random
 from pathlib import Path
 
+from kosyak.bots.referee import move_seed
 from kosyak.engine import EndReason, Rules
-from kosyak.internal.arena.schedule import move_seed
 from kosyak.records import Record, RecordedMove, RecordedPlayer
 from tests.records.golden import GOLDEN, TEXT
 

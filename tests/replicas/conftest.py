@@ -1,7 +1,6 @@
 import pytest
 
 from tests.harness.postgres import Postgres, search_path
-from tests.harness.release import FirstRelease
 from tests.harness.tools import require
 
 
@@ -11,8 +10,3 @@ def own_postgres():
     require("initdb", search_path())
     with Postgres() as server:
         yield server
-
-
-@pytest.fixture(scope="session")
-def first_release(tmp_path_factory):
-    return FirstRelease(tmp_path_factory.mktemp("release"))

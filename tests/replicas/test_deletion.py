@@ -88,7 +88,8 @@ async def test_a_replica_that_looks_only_after_the_deletion_still_shows_the_end(
     async with running_cluster(postgres) as cluster:
         here, there = cluster.replicas
         game = await here.api.create(*HANDS)
-        async with aclosing(game.via(there.api).stream(1)) as stream:
+        # Not a seat's stream: the replica could be stopped while it stores that seat's presence.
+        async with aclosing(game.via(there.api).stream(game.host)) as stream:
             await anext(stream)
             async with there.stopped():
                 await game.play("7H")
@@ -134,4 +135,4 @@ async def test_both_retentions_leave_only_a_tombstone_and_cursors_know_what_was_
         await later.ask("DeleteGame", later.host)
         await until_count("events", 0)
     assert [await count(store, table) for table in ("games", "tags", "lingering")] == [0, 0, 0]
-    assert (await query(store, "SELECT max(length(access)) FROM kosyak_tables"))[0][0] <= 40
+    assert (await query(store, "SELECT max(length(access)) FROM kosyak_access"))[0][0] <= 40

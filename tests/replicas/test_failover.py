@@ -7,7 +7,15 @@ from uuid import uuid4
 import pytest
 
 from kosyak.v1 import kosyak_pb2 as pb
-from tests.harness.api import API_KEY, Refused, events_from, eventually, moves_in, refused
+from tests.harness.api import (
+    API_KEY,
+    Refused,
+    events_from,
+    eventually,
+    moves_in,
+    refused,
+    without_presence,
+)
 from tests.harness.cluster import running_cluster
 from tests.harness.feeds import read_feed, read_waiting
 
@@ -59,7 +67,7 @@ async def test_a_version_that_comes_round_again_is_not_taken_for_the_lost_one(cl
         await refusing.move(1, 2, "8S")
     await accepting.move(1, 2, "3C")
     assert moves_in(await accepting.via(b).events()) == ["2C", "3C"]
-    assert await reading.view(0) == await reading.via(b).view(0)
+    assert without_presence(await reading.view(0)) == without_presence(await reading.via(b).view(0))
     with refused("STALE_TURN"):
         await retried.move(0, 1, "7H")
     assert (await refusing.play_out()).result.winners
@@ -111,7 +119,7 @@ async def test_lost_tokens_deals_and_deletions_are_forgotten_by_the_cache_too(cl
 
     second = await ended.via(b).next(0)
     assert (await second.view()).commitment != lost_deal.commitment
-    assert await second.via(a).view(0) == await second.view(0)
+    assert without_presence(await second.via(a).view(0)) == without_presence(await second.view(0))
     assert (await deleted.move(0, 1, "7H")).turn == 2
 
 
@@ -146,10 +154,12 @@ async def test_a_bot_makes_its_lost_moves_again(cluster, a):
 async def test_no_clock_counts_lost_time_even_if_no_statement_failed(cluster, a):
     game = await a.create(*HANDS, turn_timeout={"seconds": 3600})
     deadline = (await game.ask("StartClock", game.host)).game.turn_deadline
-    alive_at = await cluster.sql("SELECT max(alive_at) FROM kosyak_lanes")
-    await asyncio.sleep(6)
+    saved = await cluster.sql("SELECT lane, clock FROM kosyak_lanes")
+    await asyncio.sleep(7)
     # All that a failover would undo here, with no break in the connections, as behind a pooler.
-    await cluster.sql(f"UPDATE kosyak_lanes SET alive_at = least(alive_at, {alive_at})")
+    for lane, clock in (row.split("|") for row in saved.split()):
+        for _ in range(3):  # A beat that is under way would write over it.
+            await cluster.sql(f"UPDATE kosyak_lanes SET clock = {clock} WHERE lane = {lane}")
 
     async def has_moved():
         return (await game.view()).turn_deadline.seconds >= deadline.seconds + 6

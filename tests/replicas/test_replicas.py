@@ -8,7 +8,7 @@ import pytest
 
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service.testing import running_server
-from tests.harness.api import GrpcApi, events_from, eventually, kinds, refused
+from tests.harness.api import GrpcApi, events_from, eventually, kinds, refused, without_presence
 from tests.harness.load import Load, Persistent
 from tests.harness.probes import is_serving
 
@@ -44,6 +44,7 @@ async def cluster(postgres):
         assert '"event": "fault"' not in server.log
 
 
+@pytest.mark.slow
 async def test_games_go_on_through_every_kind_of_failure(cluster):
     api, fed = Persistent(*cluster.apis), []
 
@@ -96,7 +97,7 @@ async def test_an_old_cache_refuses_no_good_move_and_accepts_no_replaced_token(c
     with refused("BAD_TOKEN"):
         await there.ask("NextGame", new)
     second, again = await asyncio.gather(here.next(1), there.next(1))
-    assert await second.view(1) == await again.view(1)
+    assert without_presence(await second.view(1)) == without_presence(await again.view(1))
     await second.ask("DeleteGame", second.host)
     with refused("GAME_NOT_FOUND"):
         await again.view()
@@ -123,6 +124,7 @@ async def test_bots_and_clocks_go_on_when_their_replica_dies(cluster):
         players=[{"bot": "greedy"}] * 2, bot_pace={"seconds": 1}, rules={"turn_limit": 2}
     )
     clocked = await dying.create("7S", "8S", turn_timeout={"seconds": 1})
+    await clocked.via(surviving).view(0)
     await clocked.ask("StartClock", clocked.host)
     cluster.servers[0].kill()
     for game in (bots, clocked):
@@ -135,9 +137,13 @@ async def test_a_replicas_restart_leaves_clocks_alone_but_an_outage_does_not(clu
     game = await api.create(turn_timeout={"seconds": 3600})
     deadline = (await game.ask("StartClock", game.host)).game.turn_deadline.ToMicroseconds()
     await asyncio.to_thread(cluster.servers[1].restart)
-    assert (
-        await game.via(Persistent(cluster.apis[1])).view()
-    ).turn_deadline.ToMicroseconds() == deadline
+
+    async def is_as_it_was():
+        """A clock that has just got its keeper is saved exactly only at the next beat."""
+        view = await game.via(Persistent(cluster.apis[1])).view()
+        return view.turn_deadline.ToMicroseconds() == deadline
+
+    await eventually(is_as_it_was)
 
     cluster.postgres.stop()
     try:

@@ -4,14 +4,15 @@ import asyncio
 import time
 from contextlib import aclosing, asynccontextmanager
 
-import asyncpg
 import pytest
 
-from tests.harness.api import eventually, kinds, moves_in, refused
+from kosyak.v1 import kosyak_pb2 as pb
+from tests.harness.api import GrpcApi, eventually, kinds, moves_in, refused
 from tests.harness.cluster import running_cluster
 from tests.harness.feeds import read_feed, read_waiting
 from tests.harness.probes import is_serving
 from tests.harness.proxy import COMMIT, RESULTS_LOCK
+from tests.harness.stores import connect
 
 pytestmark = pytest.mark.slow
 
@@ -32,7 +33,7 @@ async def cluster(postgres, request):
 
 @asynccontextmanager
 async def holding(url, statement):
-    connection = await asyncpg.connect(url)
+    connection = await connect(url)
     try:
         await connection.execute(f"BEGIN; {statement}")
         yield
@@ -138,12 +139,8 @@ async def test_a_move_whose_commit_is_cut_is_stored_once(fault, stored, cluster)
 
 
 @pytest.mark.parametrize("stall", ["one replica", "whole database"])
-@pytest.mark.parametrize(
-    ("cluster", "hears_by_notice"), [("10s", True), ("10ms", False)], indirect=["cluster"]
-)
-async def test_a_stalled_commit_uses_up_none_of_the_next_seats_time(
-    stall, cluster, hears_by_notice
-):
+@pytest.mark.parametrize("cluster", ["10s", "10ms"], indirect=True)
+async def test_a_stalled_commit_uses_up_none_of_the_next_seats_time(stall, cluster):
     here, there = cluster.replicas
     game = await here.patient.create(*HANDS, turn_timeout={"seconds": 3})
     async with aclosing(game.via(there.patient).stream(1)) as stream:
@@ -164,6 +161,9 @@ async def test_a_stalled_commit_uses_up_none_of_the_next_seats_time(
         while message.game.turn != 2:
             message = await anext(stream)
         told_at = time.time()
+        while message.game.turn == 2 and message.game.turn_deadline.seconds < told_at + 1:
+            while not (message := await anext(stream)).HasField("game"):
+                pass
     await moving
     view = await game.via(there.patient).view()
 
@@ -172,11 +172,29 @@ async def test_a_stalled_commit_uses_up_none_of_the_next_seats_time(
         return kinds(events).count("card_played") > 1 and events
 
     by_clock = next(e for e in await eventually(clock_has_moved) if e.turn == 2)
-    assert by_clock.time.ToMicroseconds() / 1e6 > told_at + 2
-    assert view.turn_deadline.ToMicroseconds() / 1e6 > told_at + 2
-    # A replica that looks by itself can find the move a moment before the stall is recorded.
-    if hears_by_notice:
-        streamed = message.game.turn_deadline.ToMicroseconds() / 1e6
-        assert streamed > told_at + 2
-        # The stall's recorded end may still move by a moment, and only in the seat's favour.
-        assert 0 <= view.turn_deadline.ToMicroseconds() / 1e6 - streamed < 0.5
+    # The stall outlasted the turn, so a turn that it had used up would have no time at all.
+    assert by_clock.time.ToMicroseconds() / 1e6 > told_at + 1
+    assert view.turn_deadline.ToMicroseconds() / 1e6 > told_at + 1
+    # A replica can find the move a moment before the stall is made up for, and then sends a view.
+    assert message.game.turn == 2
+
+
+async def test_nor_does_it_if_the_next_seats_replica_is_too_new_to_be_known(cluster):
+    here, there = cluster.replicas
+    game = await here.patient.create(*HANDS, turn_timeout={"seconds": 2})
+    await there.restart()
+    async with (
+        GrpcApi(there.server.address) as newcomer,
+        aclosing(game.via(newcomer).stream(1)) as stream,
+    ):
+        await anext(stream)
+        held = await trap(here.proxy.hold(COMMIT, after=FIRST_MOVE))
+        moving = asyncio.create_task(game.move(0, 1, "7H"))
+        await held
+        await asyncio.sleep(2.1)
+        thawed_at = time.time()
+        here.proxy.thaw()
+        await moving
+        await game.wait_until(lambda view: view.turn > 2)
+    by_clock = next(event for event in await game.events() if event.mover == pb.MOVER_CLOCK)
+    assert by_clock.time.ToMicroseconds() / 1e6 > thawed_at + 1

@@ -7,6 +7,8 @@ from collections.abc import Generator
 import pytest
 
 from kosyak_client import AsyncClient, Client
+from kosyak_service.testing import running_server
+from tests.harness.api import API_KEY
 
 
 class Awaitable:
@@ -55,3 +57,9 @@ async def connect(request):
 @pytest.fixture
 def client(connect, server):
     return connect(server.address)
+
+
+@pytest.fixture(scope="session")
+def keyed():
+    with running_server("--api-key", API_KEY) as server:
+        yield server

@@ -84,7 +84,10 @@ def test_every_reason_has_a_public_class():
 async def test_a_portals_calls(client):
     label = {"run": str(uuid4())}
     table = await client.create_game(
-        [Player(open=True), "Борис"], turn_timeout=600, labels=label, player_ids=["u1", "u2"]
+        [Player(open=True), Player("Борис", host=True)],
+        turn_timeout=600,
+        labels=label,
+        player_ids=["u1", "u2"],
     )
     with pytest.raises(ValueError, match=r"use invitation\(\)"):
         table.seat(0)
@@ -93,6 +96,7 @@ async def test_a_portals_calls(client):
     replaced = await table.replace_token(1)
     view = await guest.view()
     assert (view.players[0], view.shown_up) == (Player("Аня"), {0})
+    assert view.players[1] == Player("Борис", host=True)
     assert view.turn_timeout == timedelta(minutes=10) and view.turn_deadline.tzinfo
     assert await table.host_data() == sdk.HostData(label, ("u1", "u2"))
     await table.abort()
@@ -192,12 +196,53 @@ def test_both_clients_have_the_same_surface(name):
     assert surface(getattr(sdk, name)) == surface(getattr(sdk, f"Async{name}"))
 
 
-def test_a_blank_token_is_not_the_api_key():
+def test_a_blank_value_never_widens_a_call():
     with (
         running_server("--api-key", "key") as server,
         Client(server.address, api_key="key") as client,
     ):
-        game_id = client.create_game(["a", "b"]).game_id
-        with pytest.raises(sdk.BadToken):
-            client.host(game_id, "").abort()
+        game_id = client.create_game(["a", "b"], player_ids=["u1", "u2"]).game_id
+        for blank in ("", " ", None):
+            for role in (client.host, client.spectator, client.seat, client.invitation):
+                with pytest.raises(sdk.BadToken):
+                    role(game_id, blank)
+        for blank in ("", None):
+            for attempt in (
+                lambda value: list(client.list_games(player_id=value)),
+                lambda value: list(client.list_games(table_id=value)),
+                lambda value: client.poll_waiting_games(player_id=value),
+            ):
+                with pytest.raises((ValueError, TypeError), match="_id"):
+                    attempt(blank)
+        with pytest.raises(ValueError, match="idempotency_secret is blank"):
+            client.create_game(["a", "b"], idempotency_secret="")
+        with pytest.raises(ValueError, match="seat's link"):
+            client.seat(game_id)
+        assert [game.game_id for game in client.list_games()] == [game_id]
         client.host(game_id).abort()
+    with pytest.raises(sdk.BadToken, match="api_key is blank"):
+        Client(api_key="")
+    with pytest.raises(ValueError, match="tls is blank"):
+        Client(tls="")
+
+
+@pytest.mark.parametrize(
+    ("address", "tls", "scheme"),
+    [
+        ("games.example:50051", None, "kosyak+tls"),
+        ("192.0.2.1:50051", None, "kosyak+tls"),
+        ("games.example:50051", False, "kosyak"),
+        ("http://games.example:50051", None, "kosyak"),
+        ("http://games.example:50051", True, "kosyak+tls"),
+        ("https://localhost:50051", None, "kosyak+tls"),
+        ("localhost:50051", None, "kosyak"),
+        ("unix:/run/kosyak", None, "kosyak"),
+    ],
+)
+def test_tls_is_the_default_for_another_machine(address, tls, scheme):
+    """No call is made."""
+    with Client(address, tls=tls) as client:
+        link = client.seat("game", "token").link
+    assert link.startswith(f"{scheme}://")
+    with Seat.connect(link) as seat:
+        assert seat.link == link

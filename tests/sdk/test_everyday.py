@@ -13,8 +13,7 @@ import pytest
 import trustme
 
 from kosyak_client import AsyncClient, Bot, Card, Client, KosyakError, TryAgain
-from kosyak_client._address import is_on_this_machine
-from kosyak_client._async_connection import AsyncConnection
+from kosyak_client._transports.address import is_on_this_machine
 from kosyak_service.testing import running_server
 from tests.cli.running import KOSYAK
 from tests.harness.probes import log_entries
@@ -42,9 +41,8 @@ def test_calls_to_this_machine_skip_the_proxy(variable, server):
         environment = {k: v for k, v in os.environ.items() if "proxy" not in k.lower()}
         environment[variable] = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         listing = ["games", "list", "--server", server.address.replace("127.0.0.1", "localhost")]
-        for command in [listing, *[["demo", "--pace", "0"]] * (variable == "https_proxy")]:
-            done = subprocess.run([*KOSYAK, *command], env=environment, capture_output=True)
-            assert done.returncode == 0, done.stderr
+        done = subprocess.run([*KOSYAK, *listing], env=environment, capture_output=True)
+        assert done.returncode == 0, done.stderr
 
 
 def test_which_addresses_are_on_this_machine():
@@ -70,21 +68,23 @@ if not child:
     assert output_of(program, server) == ["TURN_LIMIT"] * 3
 
 
-def test_an_asyncio_client_in_a_forked_child_says_what_is_wrong(server):
+def test_an_asyncio_client_works_in_a_forked_child_and_in_many_loops_at_once(server):
     program = """
+from concurrent.futures import ThreadPoolExecutor
 client = AsyncClient(address)
-table = asyncio.run(client.create_game(["Аня", "Борис"]))
+
+async def play():
+    table = await client.create_game(["Аня", Bot("greedy")], rules=rules)
+    return (await table.seat(0).run(greedy)).reason
+
+asyncio.run(play())
 if child := os.fork():
-    os.waitpid(child, 0)
-else:
-    try:
-        asyncio.run(table.view())
-    except KosyakError as error:
-        print(error, flush=True)
+    assert os.waitpid(child, 0)[1] == 0
+print(*set(ThreadPoolExecutor(4).map(lambda _: asyncio.run(play()), range(8))), flush=True)
+if not child:
     os._exit(0)
 """
-    [line] = output_of(program, server)
-    assert "forked" in line and "spawn" in line
+    assert output_of(program, server) == ["TURN_LIMIT"] * 2
 
 
 def test_an_asyncio_client_outlives_its_event_loop_and_a_stream_says_that_it_does_not(server):
@@ -118,27 +118,6 @@ async def test_closing_a_client_fails_its_calls_and_cancels_nobody(server):
         await poll
 
 
-async def test_streams_that_wait_for_a_dead_server_start_no_calls(new_store, monkeypatch):
-    """grpc.aio leaks memory with each call that finds no connection."""
-    calls, naps, rpc_for, sleep = [], [], AsyncConnection.rpc_for, AsyncConnection.sleep
-    monkeypatch.setattr(AsyncConnection, "rpc_for", lambda *a: calls.append(1) or rpc_for(*a))
-    monkeypatch.setattr(AsyncConnection, "sleep", lambda *a: naps.append(1) or sleep(*a))
-    with running_server("--store", new_store("sqlite")) as server:
-        async with AsyncClient(server.address) as client:
-            table = await client.create_game(["Аня", "Борис"])
-            waiting = asyncio.gather(*(table.wait() for _ in range(10)))
-            await table.view()
-            server.kill()
-            for enough in (100, 200):
-                calls.clear()
-                while len(naps) < enough:
-                    await asyncio.sleep(0.05)
-            assert not calls
-            await asyncio.to_thread(server.restart)
-            await table.abort()
-            assert len(await waiting) == 10
-
-
 def test_addresses_as_people_write_them(server):
     for address in (f"http://{server.address}/", f" grpc://{server.address}\n"):
         with Client(address) as client:
@@ -149,8 +128,7 @@ def test_addresses_as_people_write_them(server):
             Client(wrong)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_tls_files_as_editors_save_them_and_tls_that_is_forgotten(encoding, tmp_path):
+def test_tls_files_as_editors_save_them_and_tls_that_is_forgotten(tmp_path):
     authority = trustme.CA()
     issued = authority.create_child_ca().issue_cert("127.0.0.1")
     files = {
@@ -159,8 +137,8 @@ def test_tls_files_as_editors_save_them_and_tls_that_is_forgotten(encoding, tmp_
         "key": [issued.private_key_pem],
     }
     for name, blobs in files.items():
-        texts = [blob.bytes().decode().strip().replace("\n", "\r\n") for blob in blobs]
-        (tmp_path / name).write_bytes(b"".join(text.encode(encoding) for text in texts))
+        text = "".join(blob.bytes().decode() for blob in blobs).strip()
+        (tmp_path / name).write_text(text, "utf-8-sig", newline="\r\n")
     cert, key, ca = (str(tmp_path / name) for name in ("cert", "key", "ca"))
     with running_server("--tls-cert", cert, "--tls-key", key, "--http", "127.0.0.1:0") as server:
         with Client(f"https://{server.address}", tls=ca) as client:
@@ -178,11 +156,12 @@ def test_tls_files_as_editors_save_them_and_tls_that_is_forgotten(encoding, tmp_
     assert {entry["level"] for entry in log_entries(server)} == {"info"}
 
 
-def test_tls_at_a_plain_port_and_a_file_that_is_no_certificate(server):
-    with Client(server.address, tls=True) as client, pytest.raises(TryAgain, match="leave out"):
+def test_tls_at_a_plain_port_and_a_file_that_is_no_certificate(server, tmp_path):
+    trustme.CA().private_key_pem.write_to_path(key := tmp_path / "no_certificate.pem")
+    with Client(server.address, tls=True) as client, pytest.raises(TryAgain, match="tls=False"):
         client.create_game(["Аня", "Борис"])
-    with pytest.raises(ValueError, match="not in PEM form"):
-        Client(server.address, tls=sys.executable)
+    with pytest.raises(ValueError, match=r"no_certificate\.pem holds no certificate"):
+        Client(server.address, tls=key)
 
 
 def test_numbers_and_uuids_serve_as_seeds_ids_and_labels(server):

@@ -57,6 +57,7 @@ async def test_a_bot_answers_afresh_and_updates_raise(connect, lossy, has_regrow
     assert piles[0] == (2, ["3S"]) and (2, ["8S"]) in piles
 
 
+@pytest.mark.slow
 def test_the_terminal_tells_the_game_again_and_asks_again(lossy):
     _, table, standby = lossy
     with (

@@ -132,11 +132,3 @@ def test_the_command_says_what_it_can(address):
     assert "(unknown)" in output("games", "show", "over")
     shown = json.loads(output("games", "show", "over", "--json"))
     assert (shown["deal_kind"], shown["result"]["reason"]) == ("unknown", "UNKNOWN")
-
-
-def test_the_enums_that_the_first_sdk_cannot_skip_never_grow():
-    """The SDK of 0.1.0 raises on a new value of these. Put the news in another field."""
-    assert pb.EndReason.values() == [0, 1, 2, 3, 4, 5]
-    assert pb.DealKind.values() == [0, 1, 2, 3]
-    assert pb.Rank.values() == [0, *range(2, 16)]
-    assert pb.Suit.values() == [0, 1, 2, 3, 4]

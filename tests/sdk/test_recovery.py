@@ -1,13 +1,14 @@
 import asyncio
 import socket
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from functools import partial
 
 import pytest
 
 from kosyak.bots import greedy
-from kosyak_client import AsyncClient, Bot, Client, Rules, TryAgain
-from kosyak_client._connection import Connection
+from kosyak_client import AsyncClient, Bot, Client, Link, Rules, Spectator, TryAgain
+from kosyak_client._transports.connection import MOST_UNREAD, Connection
 from kosyak_service.testing import running_server
 from tests.harness.api import eventually
 from tests.harness.probes import metric, until_metric
@@ -151,3 +152,31 @@ async def test_many_seats_share_one_stream_and_one_seats_failure_is_its_own():
                 return sum(calls(code=code) or 0 for code in ("OK", "CANCELLED"))
 
             assert await eventually(streams_counted) == 1
+
+
+@pytest.mark.parametrize("door", ["grpc", "web"])
+async def test_a_follower_that_stops_reading_is_detached_and_later_misses_nothing(door, caplog):
+    with (
+        running_server(*METRICS, "--http", "127.0.0.1:0") as server,
+        Client(server.address, retry_for=0) as client,
+    ):
+        hosts = [client.create_game(["a", "b"])]
+        link = Link.parse(hosts[0].spectator().link)
+        page = f"http://{server.http_address}/" if door == "web" else None
+        with Spectator.connect(str(replace(link, page=page)), retry_for=0) as spectator:
+            updates = spectator.updates(follow_table=True)
+            seen = [next(updates)]
+            # Each game makes at least one update.
+            for _ in range(MOST_UNREAD + 1):
+                hosts[-1].abort()
+                hosts.append(hosts[-1].next_game())
+            await until_metric(server, "kosyak_open_streams", 0)
+            while seen[-1].view.game_id != hosts[-1].game_id:
+                seen.append(next(updates))
+        events = [(each.view.game_id, event.sequence) for each in seen for event in each.events]
+        assert events == [
+            (host.game_id, sequence)
+            for host in hosts
+            for sequence in range(1, host.view().sequence + 1)
+        ]
+    assert not caplog.records

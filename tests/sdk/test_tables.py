@@ -102,7 +102,7 @@ async def test_a_tables_settings(client):
         await table.seat(0).next_game()
     at_once = await client.create_game(["a", "b"], turn_timeout=900, show_up_timeout=0)
     assert (await at_once.view()).show_up_timeout == timedelta()
-    with pytest.raises(ValueError, match="'anyone', 'host_only', not 'host'"):
+    with pytest.raises(ValueError, match="'host_only', 'all_seats', not 'host'"):
         await client.create_game(["a", "b"], next_game_policy="host")
 
 
@@ -155,6 +155,7 @@ async def test_a_gap_in_the_series_is_stepped_over(client):
         assert (await found).game_id == third.game_id
 
 
+@pytest.mark.slow
 async def test_a_link_outlives_retention(connect):
     with running_server("--retention", "2s") as server:
         client = connect(server.address)

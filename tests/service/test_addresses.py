@@ -3,8 +3,8 @@ from ipaddress import ip_network
 import pytest
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._network.addresses import caller_address
-from kosyak_service._service import Service
+from kosyak_service._calls.service import Service
+from kosyak_service._doors.addresses import caller_address
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY
 from tests.harness.clock import ManualClock
@@ -56,6 +56,25 @@ async def test_each_door_tells_the_core(monkeypatch, door, proxy, expected):
         forwarded = {"x-forwarded-for": "203.0.113.9, 198.51.100.7"}
         await api.call(pb.ListGamesRequest(), API_KEY, **forwarded)
     assert seen == [expected]
+
+
+@pytest.mark.parametrize("door", ["grpc", "connect"])
+async def test_each_door_knows_a_call_that_came_through_a_proxy(monkeypatch, door):
+    seen, call = [], Service.call
+
+    def noting(self, method, request, caller):
+        seen.append(caller.is_proxied)
+        return call(self, method, request, caller)
+
+    monkeypatch.setattr(Service, "call", noting)
+    of_proxies = ["forwarded", "via", "x-forwarded-proto", "x-real-ip", "cf-connecting-ip"]
+    async with server_in_this_process("memory", door, ManualClock()) as api:
+        for name in ["cookie", *of_proxies]:
+            await api.call(pb.ListGamesRequest(), API_KEY, **{name: ""})
+    flags = "--trusted-proxy", "127.0.0.1"
+    async with server_in_this_process("memory", door, ManualClock(), *flags) as api:
+        await api.call(pb.ListGamesRequest(), API_KEY)
+    assert seen == [False] + [True] * 6
 
 
 @pytest.mark.parametrize("proxy", ["proxy.test", "10.0.0.1/8", "10.0.0.1:80", "*"])

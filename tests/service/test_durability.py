@@ -17,6 +17,7 @@ from tests.harness.probes import is_serving
 from tests.harness.servers import server_in_this_process
 
 
+@pytest.mark.slow
 async def test_kill_9_under_load_loses_no_acknowledged_move(new_store):
     with running_server("--store", new_store("sqlite")) as server:
         async with Persistent(GrpcApi(server.address)) as api, Load(api, tables=12) as load:
@@ -124,7 +125,7 @@ async def test_erasure_leaves_no_name_or_id_in_the_files(way, new_store):
         return b"".join(file.read_bytes() for file in store.parent.iterdir())
 
     words = [b"Zinaida", b"user-4711", *[b"winter-cup"] * (way == "DeleteGame")]
-    with running_server("--store", str(store)) as server:
+    with running_server("--store", str(store), "--api-key", API_KEY) as server:
         async with GrpcApi(server.address) as api:
             game = await api.create(
                 players=[{"name": "Zinaida"}, {}],
@@ -135,7 +136,7 @@ async def test_erasure_leaves_no_name_or_id_in_the_files(way, new_store):
             if way == "DeleteGame":
                 await game.ask("DeleteGame", game.host)
             else:
-                await api.call(pb.ForgetPlayerRequest(player_id="user-4711"))
+                await api.call(pb.ForgetPlayerRequest(player_id="user-4711"), API_KEY)
             assert not any(word in on_disk() for word in words)
     assert store.stat().st_mode & 0o077 == 0
 

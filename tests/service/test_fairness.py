@@ -5,24 +5,22 @@ import os
 import resource
 from uuid import uuid4
 
-import grpc
 import pytest
-from packaging.version import Version
 from prometheus_client import REGISTRY
 
 from kosyak.internal.errors import TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._fair_queue import FairQueue
-from kosyak_service._service import Service
-from kosyak_service._store import catalog
-from kosyak_service._store.store import Store
-from kosyak_service._table import keys, seating
+from kosyak_service._calls.service import Service
+from kosyak_service._queues.fair import FairQueue
+from kosyak_service._store import catalog, commit
+from kosyak_service._table import keys, referee
 from kosyak_service._table.game_log import GameLog
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, GrpcApi, Refused, eventually, refused
 from tests.harness.clock import ManualClock
 from tests.harness.long_game import play_long_game
 from tests.harness.servers import server_in_this_process
+from tests.harness.stores import sqlite_steps
 
 
 def server(*flags, store="memory", door="grpc"):
@@ -47,7 +45,6 @@ async def test_callers_take_turns_and_the_excess_is_refused():
     await work("e")
 
 
-@pytest.mark.skipif(Version(grpc.__version__) < Version("1.84"), reason="it has a single line")
 @pytest.mark.parametrize("burst", ["CreateGame", "ListGames"])
 @pytest.mark.parametrize("method", ["Play", "Pass", "GetGame"])
 async def test_a_move_is_taken_before_a_burst_that_came_first(monkeypatch, burst, method):
@@ -63,12 +60,16 @@ async def test_a_move_is_taken_before_a_burst_that_came_first(monkeypatch, burst
 
 
 async def test_a_host_cannot_make_a_table_grow_without_end(monkeypatch):
-    monkeypatch.setattr(seating, "_MOST_EVENTS", 6)
+    monkeypatch.setattr(referee, "_MOST_EVENTS", 6)
     monkeypatch.setattr(keys, "_ISSUED_REMEMBERED", 3)
-    sizes, commit = [], Store.commit
-    monkeypatch.setattr(
-        Store, "commit", lambda *a: sizes.append(len(a[1].head.access)) or commit(*a)
-    )
+    sizes, write = [], commit.write
+
+    def noting(changes, lane):
+        rows = [row for change in changes for sql, row in change.rows if sql == commit.SET_ACCESS]
+        sizes.extend(len(access) for _, access in rows)
+        return write(changes, lane)
+
+    monkeypatch.setattr(commit, "write", noting)
     async with server() as api:
         game = await api.create()
         for _ in range(5):
@@ -160,32 +161,33 @@ async def test_a_long_game_is_replayed_in_pages_and_only_for_its_own_table(
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 async def test_a_listing_or_a_poll_walks_its_rarest_filter(kind, new_store, monkeypatch):
     monkeypatch.setattr(catalog, "_MANY", 4)
-    walked, read = [], Store.read
 
-    async def noting(store, sql, *values, **options):
-        if "s.tag = $1" in sql:
-            walked.append(values[0])
-        return await read(store, sql, *values, **options)
+    async def work_of(request):
+        # The least of three, since the server's own chores can fall into any call.
+        counts = []
+        for _ in range(3):
+            steps.clear()
+            found = (await api.call(request, API_KEY)).games
+            counts.append(len(steps))
+        return min(counts), [summary.game_id for summary in found]
 
-    monkeypatch.setattr(Store, "read", noting)
-    async with server(store=new_store(kind)) as api:
-        for n in range(6):
-            game = await api.create(host_data={"labels": {"a": "all", "m": f"{n}", "z": "all"}})
-        for request in (pb.ListGamesRequest, pb.PollWaitingGamesRequest):
-            for labels in ({"m": "5"}, {"a": "all", "m": "5"}, {"m": "5", "z": "all"}):
-                found = (await api.call(request(labels=labels), API_KEY)).games
-                assert [summary.game_id for summary in found] == [game.id]
-    assert len(walked) == 6 and len(set(walked)) == 1
+    with sqlite_steps(10) as steps:
+        async with server(store=new_store(kind)) as api:
+            for n in range(100):
+                labels = {"a": "all", "m": f"{n}", "z": "all"}
+                game = await api.create(host_data={"labels": labels})
+            for request in (pb.ListGamesRequest, pb.PollWaitingGamesRequest):
+                of_all, _ = await work_of(request(labels={"a": "all"}, page_size=100))
+                for labels in ({"m": "99"}, {"a": "all", "m": "99"}, {"m": "99", "z": "all"}):
+                    work, found = await work_of(request(labels=labels))
+                    assert found == [game.id]
+                    if kind == "sqlite":
+                        assert work < of_all / 10
 
 
 async def test_a_burst_of_bot_tables_is_played_a_few_at_a_time_and_to_the_end(monkeypatch):
-    sizes, write = [], Store._write
-
-    async def noting(store, writes):
-        sizes.append(len(writes))
-        return await write(store, writes)
-
-    monkeypatch.setattr(Store, "_write", noting)
+    sizes, write = [], commit.write
+    monkeypatch.setattr(commit, "write", lambda *a: sizes.append(len(a[0])) or write(*a))
     async with server() as api:
         bots = {"players": [{"bot": "greedy"}] * 2, "rules": {"turn_limit": 6}}
         games = await asyncio.gather(*(api.create(**bots) for _ in range(150)))

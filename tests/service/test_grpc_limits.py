@@ -10,8 +10,8 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._network.listener import most_connections
-from kosyak_service._settings import Address, Settings
+from kosyak_service._base.settings import Address, Settings
+from kosyak_service._doors.ports import most_connections
 from kosyak_service.testing import running_server
 from tests.harness.api import GrpcApi, Refused, eventually, refusal_in, refused
 
@@ -113,7 +113,7 @@ async def test_headers_are_limited(server):
 
 async def test_stalled_callers_make_way_for_others():
     flags = ("--max-pending-bytes", str(2**20), "--max-message-bytes", "16384")
-    with running_server(*flags, "--request-timeout", "1h", "--max-waiting-calls", "50") as server:
+    with running_server(*flags, "--request-timeout", "1h") as server:
         async with GrpcApi(server.address) as stalled, GrpcApi(server.address) as other:
             # There is room for 12 of the largest message.
             for method in (SEATS, PLAY):
@@ -145,20 +145,6 @@ async def test_commands_with_no_seat_count_as_pending_also_when_the_answers_are_
 
             await eventually(one_is_cut_off)
     assert '"level": "error"' not in server.log
-
-
-async def test_calls_that_wait_their_turn_are_limited():
-    with running_server("--request-timeout", "1h", "--max-waiting-calls", "5") as server:
-        async with GrpcApi(server.address) as api:
-            calls = []
-            while "--max-waiting-calls" not in server.log:
-                assert len(calls) < 1000
-                calls.append(api.channel.stream_stream(PLAY)())
-                await asyncio.sleep(0.01)
-            ended, rest = await asyncio.wait(
-                [asyncio.create_task(call.code()) for call in calls], return_when="FIRST_COMPLETED"
-            )
-            assert ended and len(rest) >= 5
 
 
 async def test_a_burst_whose_messages_lag_behind_its_headers_is_served_whole(server):

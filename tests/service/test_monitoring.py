@@ -62,7 +62,7 @@ def collector(protocol, received):
         stop()
 
 
-@pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
+@pytest.mark.parametrize("protocol", ["HTTP/PROTOBUF", "grpc"])
 async def test_calls_moves_and_commits_arrive_under_the_callers_trace(protocol, monkeypatch):
     received, tracer = [], TracerProvider().get_tracer("a portal")
 
@@ -85,6 +85,7 @@ async def test_calls_moves_and_commits_arrive_under_the_callers_trace(protocol, 
     with collector(protocol, received) as port:
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{port}")
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_PROTOCOL", protocol)
+        monkeypatch.setenv("OTEL_TRACES_EXPORTER", "OTLP")
         monkeypatch.setenv("OTEL_BSP_SCHEDULE_DELAY", "50")
         with running_server(*EVERYTHING) as server:
             async with AsyncClient(server.address, api_key=API_KEY) as client:
@@ -99,7 +100,8 @@ async def test_calls_moves_and_commits_arrive_under_the_callers_trace(protocol, 
                 header = f"00-{ids.trace_id:032x}-{ids.span_id:016x}-01"
             async with ConnectApi(server.http_address) as web:
                 with refused("GAME_NOT_FOUND"):
-                    await web.call(pb.GetGameRequest(game_id=table.token), traceparent=header)
+                    missing = pb.GetGameRequest(game_id=table.token)
+                    await web.call(missing, traceparent=header, tracestate="vendor=7")
 
             async def all_have_arrived():
                 return len(under(blocking)) == 2
@@ -109,6 +111,13 @@ async def test_calls_moves_and_commits_arrive_under_the_callers_trace(protocol, 
     assert under(blocking) == {("ExportGame",), ("GetGame",)}
     for seat in seats:
         assert ("StreamSeats/Move", ("commit",)) in under(seat)
+    [refusal] = [span for span in spans() if span.trace_state == "vendor=7"]
+    assert {each.key: each.value.string_value for each in refusal.attributes} == {
+        "rpc.system.name": "connectrpc",
+        "rpc.method": "kosyak.v1.KosyakService/GetGame",
+        "rpc.status_code": "not_found",
+        "kosyak.outcome": "GAME_NOT_FOUND",
+    }
     everything = repr(received)
     assert all(word in everything for word in ('"kosyak"', table.game_id, "GAME_NOT_FOUND"))
     for secret in (API_KEY, table.token, table.seat(0).token, "Zinaida", "hidden-seed"):
@@ -125,10 +134,19 @@ def test_a_collector_that_is_down_stops_nothing(monkeypatch):
     assert log_entries(server)
 
 
+def test_variables_that_a_platform_sets_for_other_programs_stop_nothing(monkeypatch):
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json")
+    monkeypatch.setenv("WEB_CONCURRENCY", "")
+    with running_server(*EVERYTHING) as server:
+        assert status_of(server, "/healthz") == 200
+    assert "http/json" in next(e["cause"] for e in log_entries(server) if e["level"] == "warning")
+
+
 def test_without_the_variables_opentelemetry_is_not_imported():
     program = """
-import sys, kosyak_client, kosyak_service._server
-kosyak_service._server._traces.configure()
+import sys, kosyak_client, kosyak_service._process.server
+kosyak_service._process.server.traces.configure()
 assert not [name for name in sys.modules if name.startswith("opentelemetry")]"""
     subprocess.run([sys.executable, "-c", program], check=True)
 
@@ -170,7 +188,9 @@ async def test_refusals_clock_moves_and_lag_are_counted():
     with running_server(*EVERYTHING) as server:
         assert metric(server, "kosyak_refusals_total", reason="INTERNAL") == 0
         async with GrpcApi(server.address) as api, ConnectApi(server.http_address) as web:
-            game = await api.create("7S", "8S", turn_timeout={"seconds": 1}, show_up_timeout={})
+            game = await api.create("7S", "8S", turn_timeout={"seconds": 1})
+            await game.view(0)
+            await game.view(1)
             for door in (api, web):
                 with refused("BAD_TOKEN"):
                     await game.via(door).view("wrong")
@@ -180,9 +200,9 @@ async def test_refusals_clock_moves_and_lag_are_counted():
             play = "/kosyak.v1.KosyakService/Play"
             assert status_of(server, play, b"{", **{"content-type": "application/json"}) == 400
             assert status_of(server, play, b"", **{"content-type": "application/grpc"}) == 415
-            assert status_of(server, "/", **{f"h{n}": "x" for n in range(300)}) == 431
-            counted = {"BAD_TOKEN": 2, "INVALID_REQUEST": 2, "HTTP_415": 1, "HTTP_431": 1}
-            for reason, count in (counted | {"HTTP_400": None, "HTTP_401": None}).items():
+            assert status_of(server, "/", **{f"h{n}": "x" for n in range(300)}) == 400
+            counted = {"BAD_TOKEN": 2, "INVALID_REQUEST": 2, "HTTP_415": 1, "HTTP_400": 1}
+            for reason, count in (counted | {"HTTP_401": None}).items():
                 assert metric(server, "kosyak_refusals_total", reason=reason) == count, reason
             await until_metric(server, "kosyak_clock_moves_total", 1)
             assert metric(server, "kosyak_event_loop_lag_seconds_count") > 0

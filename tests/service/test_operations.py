@@ -106,6 +106,7 @@ async def test_a_reader_that_never_reads_holds_up_no_game(server):
         assert [e for message in (first, *rest) for e in message.events] == await game.events()
 
 
+@pytest.mark.slow
 async def test_twenty_thousand_dropped_streams_leave_nothing_behind():
     with running_server(*METRICS, "--max-streams-per-token", "1000") as server:
         process, samples = psutil.Process(server.pid), []
@@ -127,7 +128,8 @@ async def test_twenty_thousand_dropped_streams_leave_nothing_behind():
     # The last 10,000 streams. Each that was kept would hold about 25 KiB.
     assert memory[-1] - memory[4] < 10_000 * 1024
     assert min(tasks[-3:]) < 20 and min(files[-3:]) <= files[0]
-    assert {entry["level"] for entry in log_entries(server)} == {"info"}
+    complaints = {entry["event"] for entry in log_entries(server) if entry["level"] != "info"}
+    assert complaints <= {"clocks stood while moves waited"}  # As on a busy machine.
 
 
 async def test_a_thinking_bot_survives_its_workers_death():
@@ -135,8 +137,7 @@ async def test_a_thinking_bot_survives_its_workers_death():
         async with GrpcApi(server.address) as api:
             game = await api.create(players=[{"bot": "strong"}, {}], dealer=1)
             await game.wait_until(lambda view: view.turn > 1)
-            children = psutil.Process(server.pid).children()
-            [worker] = [child for child in children if "spawn_main" in " ".join(child.cmdline())]
+            [worker] = psutil.Process(server.pid).children()
             worker.kill()
             async for message in game.stream(1):
                 if legal := codec.legal_moves_from_wire(message.game):

@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 import sqlite3
 import subprocess
@@ -10,9 +11,11 @@ import trustme
 from click.testing import CliRunner
 
 from kosyak_client import AsyncClient, BadToken, Client, Seat, TryAgain
-from kosyak_service._settings import Settings, StartupError
+from kosyak_service._base.settings import Settings, StartupError
 from kosyak_service.commands import serve
 from kosyak_service.testing import running_server
+
+KEY = "Zk9+b_K/s3cret.a2V5cw"
 
 
 def one_line_of_failure(folder, *flags, **environment):
@@ -42,6 +45,15 @@ def test_a_taken_port(tmp_path, flag):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.skipif(not socket.has_dualstack_ipv6(), reason="this machine has no IPv6")
+def test_the_images_wildcard_is_ipv4_and_ipv6_on_every_port():
+    flags = "--listen", "[::]:0", "--http", "[::]:0", "--metrics", "[::]:0", "--api-key", KEY
+    with running_server(*flags) as server:
+        for address in (server.address, server.http_address, server.metrics_address):
+            for host in ("127.0.0.1", "::1"):
+                socket.create_connection((host, address.rpartition(":")[2])).close()
+
+
 def test_a_second_server_on_one_file_by_any_name(tmp_path):
     (tmp_path / "alias.db").symlink_to("games.db")
     with running_server("--store", str(tmp_path / "games.db")):
@@ -63,7 +75,7 @@ def test_stores_that_cannot_be_opened(tmp_path):
             ("~nobody-at-all/games.db", "No such file"),
             ("mysql://user:hunter2@127.0.0.1/db", "--store must be"),
             ("postgresql://user:hunter2@127.0.0.1:port/db", "not a valid"),
-            (f"postgresql://user:hunter2@127.0.0.1:{port + 65536}/db", "not a valid"),
+            (f"postgresql://user:hunter2@127.0.0.1:{port + 65536}/db", "invalid port"),
             (f"postgresql://user:hunter2@127.0.0.1:{port}/db", "cannot open"),
         ]:
             line = one_line_of_failure(tmp_path, "--store", store)
@@ -96,8 +108,8 @@ def test_a_flag_that_cannot_be_read(flags, saying):
         (["--listen", "0.0.0.0:50051"], "--allow-anonymous"),
         (["--listen", "[::]:50051"], "--allow-anonymous"),
         (["--http", "0.0.0.0:8080"], "--http 0.0.0.0:8080 is open"),
-        (["--api-key", ""], "API key must be"),
-        (["--api-key", "ключ"], "API key must be"),
+        (["--api-key", ""], "is not an API key"),
+        (["--store", " "], "--store is blank"),
         (["--heartbeat", "11s"], "10s or less"),
         (["--tls-cert", __file__], "--tls-key"),
     ],
@@ -107,19 +119,80 @@ def test_settings_that_do_not_go_together(flags, saying):
         settings(*flags).check()
 
 
+def test_help_sets_the_limits_apart():
+    everyday, limits = CliRunner().invoke(serve, ["--help"]).output.split("Limits, seldom needed:")
+    assert "--store" in everyday and "--idle-timeout" in everyday and "--max-" not in everyday
+    assert "--max-streams" in limits and "--request-timeout" in limits
+
+
+def test_in_a_terminal_it_tells_of_the_browser_table_and_ends_with_the_terminal():
+    ours, its = os.openpty()
+    flags = "--listen", "127.0.0.1:0", "--store", "memory"
+    with subprocess.Popen([sys.executable, "-m", "kosyak_cli", "serve", *flags], stderr=its) as run:
+        try:
+            os.close(its)
+            with os.fdopen(ours, encoding="utf-8") as terminal:
+                assert any("--http 127.0.0.1:8080 --open" in line for line in terminal)
+            run.send_signal(signal.SIGHUP)
+            assert run.wait(60) == 0
+        finally:
+            run.kill()
+
+
 def test_the_flags_defaults_are_the_fields_defaults():
     assert settings() == Settings()
     assert (str(Settings().listen), Settings().store) == ("127.0.0.1:50051", "kosyak.db")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_key_file_as_editors_save_it(tmp_path, encoding):
     file = tmp_path / "keys"
-    file.write_bytes("old \r\n\r\n# since May\r\nnew".encode(encoding))
-    assert settings("--api-key-file", str(file)).read_api_keys() == ["old", "new"]
+    file.write_bytes(f"{KEY} \r\n\r\n# с мая\r\n{KEY}==".encode(encoding))
+    assert settings("--api-key-file", str(file)).read_api_keys() == [KEY, f"{KEY}=="]
     file.write_bytes("\r\n".encode(encoding))
     with pytest.raises(StartupError, match="holds no key"):
         settings("--api-key-file", str(file)).check()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1251"])
+def test_a_key_file_that_is_not_utf_8_is_named(tmp_path, encoding):
+    (file := tmp_path / "keys").write_text(f"# с мая\n{KEY}\n", encoding)
+    with pytest.raises(StartupError, match="keys is not UTF-8 text"):
+        settings("--api-key-file", str(file)).check()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("my long s3cret pass phrase", "x", KEY[:15], "Our keys", "ключ" * 5, "${KOSYAK_API_KEY}"),
+        *(f"{KEY} # prod key", f"Bearer {KEY}", f'"{KEY}"', f"KEY={KEY}", f"{KEY},{KEY}"),
+    ],
+)
+def test_what_is_not_a_key_stops_the_start_and_is_not_shown(text, tmp_path, monkeypatch):
+    (file := tmp_path / "keys").write_text(f"# ours\n{KEY}\n{text}\n", "utf-8")
+    with pytest.raises(StartupError, match=r"line 3 of .*keys is not an API key") as in_file:
+        settings("--api-key-file", str(file)).check()
+    monkeypatch.setenv("KOSYAK_API_KEY", text)
+    with pytest.raises(StartupError, match=r"entry [12] of KOSYAK_API_KEY.*openssl") as in_variable:
+        settings().check()
+    assert "s3cret" not in in_file.value.message + in_variable.value.message
+
+
+def test_the_command_refuses_the_short_key_that_a_tests_server_takes(tmp_path):
+    assert "is not an API key" in one_line_of_failure(tmp_path, KOSYAK_API_KEY="KEY")
+
+
+@pytest.mark.parametrize("blank", ["", " "])
+@pytest.mark.parametrize("name", ["API_KEY", "API_KEY_FILE", "TLS_CERT", "STORE", "RETENTION"])
+def test_a_blank_variable_does_not_mean_the_default(name, blank):
+    result = CliRunner().invoke(serve, ["--heartbeat", "11s"], env={f"KOSYAK_{name}": blank})
+    assert result.exit_code == 1 and f"KOSYAK_{name}" in result.output
+
+
+def test_a_blank_variable_may_turn_something_off(tmp_path):
+    blank = dict.fromkeys(["KOSYAK_HTTP", "KOSYAK_TRUSTED_PROXY", "KOSYAK_STORE"], "")
+    flags = "--store", "memory", "--heartbeat", "11s"
+    assert "--heartbeat" in one_line_of_failure(tmp_path, *flags, **blank)
 
 
 def test_two_keys_work_at_once(tmp_path):
@@ -137,7 +210,7 @@ def test_anonymous_callers_create_but_do_not_list():
     with running_server("--allow-anonymous") as server, Client(server.address) as client:
         table = client.create_game(["a", "b"])
         for attempt in (client.list_games(), client.results()):
-            with pytest.raises(BadToken, match="--allow-anonymous"):
+            with pytest.raises(BadToken, match="has none"):
                 next(attempt)
         with pytest.raises(BadToken):
             client.host(table.game_id).abort()

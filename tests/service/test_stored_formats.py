@@ -2,37 +2,19 @@
 
 import json
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
-import asyncpg
 import pytest
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._store import schema
-from kosyak_service._store.postgres import Postgres
 from tests.data.make_store import first_reply
 from tests.harness.clock import ManualClock
 from tests.harness.servers import server_in_this_process
+from tests.harness.stores import copy_to_postgres
 
 DATA = Path(__file__).parents[1] / "data"
-
-
-async def copy_to_postgres(file, version, url, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(schema, "MIGRATIONS", schema.MIGRATIONS[:version])
-        database = Postgres(url)
-        await database.open(print)
-        await database.close()
-    target = await asyncpg.connect(url)
-    with closing(sqlite3.connect(file)) as source:
-        for (name,) in source.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
-            await target.execute(f"TRUNCATE {name}")
-            rows = source.execute(f"SELECT * FROM {name}").fetchall()
-            await target.copy_records_to_table(name, records=rows)
-    await target.close()
 
 
 def corrected(reply):
@@ -54,10 +36,10 @@ def holds(reply, expected):
 
 @pytest.mark.parametrize("version", range(1, len(schema.MIGRATIONS) + 1))
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
-async def test_an_earlier_store_opens_whole(kind, version, new_store, tmp_path, monkeypatch):
+async def test_an_earlier_store_opens_whole(kind, version, new_store, tmp_path):
     store = str(shutil.copyfile(DATA / f"store-{version}.sqlite3", tmp_path / "copy.db"))
     if kind == "postgres":
-        await copy_to_postgres(store, version, store := new_store(kind), monkeypatch)
+        await copy_to_postgres(Path(store), store := new_store(kind))
     calls = (DATA / f"store-{version}.calls.jsonl").read_text(encoding="utf-8").splitlines()
     async with server_in_this_process(store, "grpc", ManualClock()) as api:
         for call in map(json.loads, calls):

@@ -176,7 +176,7 @@ async def test_a_games_last_move_can_be_retried_on_a_new_stream(api):
 
 
 async def test_a_stream_with_no_attachment_is_ended(monkeypatch):
-    monkeypatch.setattr("kosyak_service._streams.seats._SECONDS_UNUSED", 0)
+    monkeypatch.setattr("kosyak_service._calls.streams.seats._SECONDS_UNUSED", 0)
     server = server_in_this_process("memory", "grpc", ManualClock(), "--heartbeat", "20ms")
     async with server as api, seats_on(api) as seats:
         with pytest.raises(grpc.aio.AioRpcError, match="no attachment"):

@@ -1,1 +1,1 @@
-"""Two replicas under load and a seeded schedule of faults. See docs/soak.md."""
+"""Two replicas under load and a seeded schedule of faults. See docs/architecture.md."""

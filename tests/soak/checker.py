@@ -7,9 +7,14 @@ from kosyak.records import Record
 from kosyak.v1 import kosyak_pb2 as pb
 from tests.harness.api import API_KEY, Refused, moves_in
 from tests.harness.feeds import read_feed
+from tests.soak.clocked import PROMPT, TIMEOUT
 from tests.soak.ledger import Span
 
 _READERS = 16
+# After a fault a turn is topped up, and the server needs a beat or two to see that it is over.
+_AFTER_A_FAULT = 7_000_000
+# The soak's load fills the machine, and a server that is starved of CPU rightly stops its clocks.
+_LATENESS = 6_000_000
 
 
 class Checker:
@@ -29,6 +34,9 @@ class Checker:
 
         await asyncio.gather(*(read() for _ in range(_READERS)))
         await self._check_feed(listed)
+        for game_id in self._ledger.deleted.keys() & listed.keys():
+            self._lost("lost deletion", game_id, self._ledger.deleted[game_id])
+        self.counts["games deleted"] = len(self._ledger.deleted)
         for surprise in self._ledger.surprises:
             self._lost(*surprise)
 
@@ -49,6 +57,8 @@ class Checker:
         elif notes.dealt:
             self._lost("lost game", game_id, notes.dealt)
 
+        if summary and summary.table_id in self._ledger.clocked:
+            self._check_clock(game_id, events, *self._ledger.clocked[summary.table_id])
         by_clients = [event for event in events if event.mover == pb.MOVER_CLIENT]
         moves = set(zip((event.turn for event in by_clients), moves_in(by_clients), strict=True))
         for turn, move in moves - notes.sent:
@@ -68,6 +78,28 @@ class Checker:
             }
         )
 
+    def _check_clock(self, game_id, events, replica, left_at):
+        began_at, late = None, self._ledger.games[game_id].answered_late
+        for event in events:
+            time, is_move = event.time.ToMicroseconds(), bool(moves_in([event]))
+            if is_move and event.mover == pb.MOVER_CLOCK and time < left_at:
+                seat = getattr(event, event.WhichOneof("kind")).seat
+                detail = f"turn {event.turn} of {game_id}, after {(time - began_at) / 1e6:.1f} s"
+                excused = sum(
+                    min(span.end, time) - max(span.start, began_at) + _AFTER_A_FAULT
+                    for span, touched in self._ledger.troubles
+                    if replica in touched
+                    and span.start < time
+                    and span.end + _AFTER_A_FAULT > began_at
+                )
+                if (seat == PROMPT and event.turn not in late) or time - began_at < TIMEOUT * 0.95:
+                    self.problems.append(("stolen turn", detail))
+                elif time - began_at > TIMEOUT + excused + _LATENESS:
+                    self.problems.append(("clock that stood", detail))
+                self.counts["turns timed out"] += 1
+            if is_move or event.HasField("clock_started"):
+                began_at = time
+
     async def _read_whole(self, summary):
         request = pb.GetGameRequest(game_id=summary.game_id, after_sequence=0)
         stored = await self._api.call(request, API_KEY)
@@ -75,7 +107,7 @@ class Checker:
         if [event.sequence for event in events] != list(range(1, game.sequence + 1)):
             raise ValueError("its events have a gap")
         if (summary.turn, summary.result) != (game.turn, game.result):
-            raise ValueError("its summary disagrees with its events")
+            raise ValueError(f"its summary (turn {summary.turn}) and events ({game.turn}) differ")
         if game.HasField("result"):
             exported = await self._api.call(pb.ExportGameRequest(game_id=game.game_id), API_KEY)
             Record.from_json(exported.record).verify()
@@ -85,13 +117,20 @@ class Checker:
         finished = {id for id, game in listed.items() if game.state == pb.GAME_STATE_FINISHED}
         stored = await read_feed(self._api)
         times_fed = Counter(entry.game.game_id for entry in stored)
+        deleted = self._ledger.deleted.keys() - listed.keys()
+        for game_id in deleted - times_fed.keys():
+            self._lost("lost result", game_id, self._ledger.deleted[game_id])
+        finished |= deleted & times_fed.keys()
         for game_id in finished | times_fed.keys():
             if times_fed[game_id] != (game_id in finished):
                 self.problems.append(
                     ("wrong feed", f"{game_id} is in it {times_fed[game_id]} times")
                 )
         for entry in stored:
-            if entry.game != listed.get(entry.game.game_id):
+            if entry.game.game_id in deleted:
+                if not entry.game.deleted or entry.game.players or entry.game.result.hands:
+                    self.problems.append(("wrong feed", f"{entry.game.game_id} is not erased"))
+            elif entry.game != listed.get(entry.game.game_id):
                 self.problems.append(("wrong feed", f"{entry.game.game_id} is not as listed"))
         if [cursor for cursor, *_ in self._ledger.feed] != [entry.cursor for entry in stored]:
             self.problems.append(("wrong feed", "its reader ended up with other entries"))

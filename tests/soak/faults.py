@@ -1,4 +1,7 @@
-"""What goes wrong. Each fault is mended, or over, when it returns."""
+"""What goes wrong. Each fault is mended, or over, when it returns.
+
+It gets one replica as its victim, and returns the replicas whose clocks it may have stopped.
+"""
 
 import asyncio
 from contextlib import suppress
@@ -11,51 +14,71 @@ from tests.soak.ledger import Span, now
 FLOOD_LABELS = {"played": "by bots"}
 
 
-async def kill(cluster, ledger, random):
-    await random.choice(cluster.replicas).restart()
+async def kill(victim, cluster, ledger, random):
+    await victim.restart()
+    return [victim]
 
 
-async def pause(cluster, ledger, random):
-    async with random.choice(cluster.replicas).stopped():
+async def pause(victim, cluster, ledger, random):
+    async with victim.stopped():
         await asyncio.sleep(random.uniform(0.5, 7))
+    # It may have stopped with the feed's lock, for which the other then waits.
+    return cluster.replicas
 
 
-async def cut_commit(cluster, ledger, random):
-    await random.choice(cluster.replicas).proxy.lose_request(COMMIT)
+async def cut_commit(victim, cluster, ledger, random):
+    await victim.proxy.lose_request(COMMIT)
+    return [victim]
 
 
-async def cut_reply_to_commit(cluster, ledger, random):
-    await random.choice(cluster.replicas).proxy.lose_reply(COMMIT)
+async def cut_reply_to_commit(victim, cluster, ledger, random):
+    await victim.proxy.lose_reply(COMMIT)
+    return [victim]
 
 
-async def freeze_with_the_results_lock(cluster, ledger, random):
-    replica, seconds = random.choice(cluster.replicas), random.uniform(1, 8)
-    freezing = asyncio.create_task(replica.proxy.freeze_after(RESULTS_LOCK))
+async def freeze_with_the_results_lock(victim, cluster, ledger, random):
+    seconds = random.uniform(1, 8)
+    freezing = asyncio.create_task(victim.proxy.freeze_after(RESULTS_LOCK))
     # The players may all be at the other replica, so this one gets a game to end.
-    ending = asyncio.create_task(_bot_game(replica.patient, ledger))
+    ending = asyncio.create_task(_bot_game(victim.patient, ledger))
     await freezing
     await asyncio.sleep(seconds)
-    replica.proxy.thaw()
+    victim.proxy.thaw()
     await ending
+    return cluster.replicas
 
 
-async def crash_the_database(cluster, ledger, random):
+async def slow_link(victim, cluster, ledger, random):
+    victim.proxy.delay = 0.08
+    await asyncio.sleep(random.uniform(3, 8))
+    victim.proxy.delay = 0
+    return [victim]
+
+
+async def false_clock(victim, cluster, ledger, random):
+    victim.server.set_system_clock(random.choice([-3600, -60, -6, 6, 300, 3600]))
+    await asyncio.sleep(random.uniform(2, 5))
+    return []
+
+
+async def crash_the_database(victim, cluster, ledger, random):
     await asyncio.to_thread(cluster.postgres.stop)
     await asyncio.to_thread(cluster.postgres.start)
+    return cluster.replicas
 
 
-async def fail_over(cluster, ledger, random):
+async def fail_over(victim, cluster, ledger, random):
     began_at = now()
     backup = await cluster.back_up()
     await asyncio.sleep(random.uniform(0.2, 1.5))
     await asyncio.to_thread(cluster.postgres.stop)
     ledger.failovers.append(Span.since(began_at))
     await cluster.fail_over(backup)
+    return cluster.replicas
 
 
-async def flood(cluster, ledger, random):
-    api = random.choice(cluster.replicas).api
-    game_ids = list(ledger.games)[-200:]
+async def flood(victim, cluster, ledger, random):
+    api, game_ids = victim.api, list(ledger.games)[-200:]
 
     async def ignoring_refusals(call):
         with suppress(Refused):
@@ -67,6 +90,7 @@ async def flood(cluster, ledger, random):
         *(api.call(pb.ListGamesRequest(), API_KEY) for _ in range(50)),
     ]
     await asyncio.gather(*map(ignoring_refusals, calls))
+    return [victim]
 
 
 async def _bot_game(api, ledger):
@@ -83,6 +107,8 @@ ALL = [
     cut_commit,
     cut_reply_to_commit,
     freeze_with_the_results_lock,
+    slow_link,
+    false_clock,
     crash_the_database,
     fail_over,
     flood,

@@ -31,6 +31,7 @@ class GameNotes:
     """Each is a turn, a move and a span."""
     streamed: dict = field(default_factory=dict)
     """When each encoded event first arrived."""
+    answered_late: set = field(default_factory=set)
 
 
 class Ledger:
@@ -41,6 +42,11 @@ class Ledger:
         self.announced_turns = 0
         self.failovers = []
         """For each, the span from the start of its backup until the old primary had stopped."""
+        self.troubles = []
+        """For each fault, its span and the numbers of the replicas that it touched."""
+        self.clocked = {}
+        """For each table with a turn clock, its replica's number and when its seats left."""
+        self.deleted = {}
         self.surprises = []
         """What only a failover can explain: each is a kind, a detail and a span."""
         self.problems = []

@@ -3,23 +3,26 @@
 import asyncio
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
 
 from kosyak.v1 import kosyak_pb2 as pb
-from tests.harness.api import API_KEY, eventually
+from tests.harness.api import API_KEY, Refused, eventually
 from tests.harness.cluster import running_cluster
 from tests.harness.load import Persistent
 from tests.soak import faults
 from tests.soak.backend import Announcer, PostalTable, follow_results
 from tests.soak.checker import Checker
-from tests.soak.ledger import Ledger
+from tests.soak.clocked import CLOCKED_LABELS, ClockedTable, DeletedTable
+from tests.soak.ledger import Ledger, Span, now
 from tests.soak.links import Link
 from tests.soak.players import LiveTable
 
 # Only to end a wait that is in vain.
 _PATIENCE_SECONDS = 120
 _POSTAL_TABLES = 8
+_CLOCKED_TABLES_A_REPLICA = 4
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Plan:
     tables: int = 100
     calm_moves: int = 1000
     """How many moves must be acknowledged between two faults."""
+    has_clocks: bool = True
     faults: tuple = tuple(faults.ALL)
 
 
@@ -44,7 +48,8 @@ class Report:
 
 
 async def soak(postgres, plan, tell=lambda line: None):
-    async with running_cluster(postgres, "--heartbeat", "5s", "--log-level", "warning") as cluster:
+    flags = "--heartbeat", "5s", "--log-level", "warning"
+    async with running_cluster(postgres, *flags, false_clocks=True) as cluster:
         return await _Soak(cluster, plan, tell).run()
 
 
@@ -75,6 +80,7 @@ class _Soak:
             **checker.counts,
         }
         logged = [("fault in a server's log", line) for line in self._cluster.faults()]
+        logged += [("deadlock", text) for text in self._cluster.postgres.deadlocks()]
         return Report(counts, self._struck, checker.lost_in_failovers, checker.problems + logged)
 
     async def _play(self):
@@ -82,6 +88,10 @@ class _Soak:
         links = [Link(replica.api) for replica in self._cluster.replicas]
         announcer = Announcer(api, ledger)
         tables = [PostalTable(api, announcer, ledger) for _ in range(_POSTAL_TABLES)]
+        clocked = _CLOCKED_TABLES_A_REPLICA * self._plan.has_clocks
+        for number, replica in enumerate(self._cluster.replicas):
+            tables.append(DeletedTable(replica, number, ledger))
+            tables += [ClockedTable(replica, number, ledger)] * clocked
         for number in range(self._plan.tables):
             tables.append(LiveTable(api, links, ledger, Random(f"{self._plan.seed}/{number}")))
         endless = [link.keep_open() for link in links]
@@ -104,8 +114,10 @@ class _Soak:
         while True:
             for fault in random.sample(plan.faults, len(plan.faults)):
                 self._tell(f"{self._seconds():5.0f} s {ledger.moves:9,} moves  {fault.__name__}")
+                replicas, began_at = self._cluster.replicas, now()
                 async with asyncio.timeout(_PATIENCE_SECONDS):
-                    await fault(self._cluster, ledger, random)
+                    touched = await fault(random.choice(replicas), self._cluster, ledger, random)
+                ledger.troubles.append((Span.since(began_at), [*map(replicas.index, touched)]))
                 self._struck[fault.__name__] += 1
                 await self._calm()
                 has_had_each = len(self._struck) == len(plan.faults)
@@ -119,7 +131,7 @@ class _Soak:
                 await asyncio.sleep(0.05)
 
     async def _until_quiet(self):
-        """The bots have finished their games, and the feed's reader has caught up."""
+        """No game moves by itself any more, and the feed's reader has caught up."""
         request = pb.ListGamesRequest(labels=faults.FLOOD_LABELS, state=pb.GAME_STATE_LIVE)
 
         async def bots_are_done():
@@ -129,6 +141,12 @@ class _Soak:
             stored = await self._cluster.sql("SELECT count(*) FROM kosyak_results")
             return len(self._ledger.feed) >= int(stored)
 
+        clocked = pb.ListGamesRequest(labels=CLOCKED_LABELS, state=pb.GAME_STATE_LIVE)
+        while left := (await self._api.call(clocked, API_KEY)).games:
+            self._tell(f"aborting {len(left)} games whose seats have left them to the clock")
+            for game in left:
+                with suppress(Refused):  # The clock may end it first.
+                    await self._api.call(pb.AbortGameRequest(game_id=game.game_id), API_KEY)
         await eventually(bots_are_done)
         await eventually(feed_is_read)
 

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import pytest
 from playwright.async_api import async_playwright, expect
 
-from kosyak_service._clock import SECOND
-from kosyak_service._server import serving
-from kosyak_service._settings import Settings
+from kosyak_service._base.clock import SECOND
+from kosyak_service._base.settings import Settings
+from kosyak_service._process.server import serving
 from kosyak_service.commands import serve
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, GrpcApi

@@ -1,5 +1,6 @@
 """The browser table, as a person uses it."""
 
+import json
 import re
 
 from playwright.async_api import expect
@@ -7,11 +8,20 @@ from playwright.async_api import expect
 LAN_NAME = "table.test"
 """Not localhost, so that the page lacks what browsers keep for secure addresses."""
 PATIENCE_MS = 60_000
+REACTION_SECONDS = 0.55
+"""After it has changed by itself, the page takes no press for this long."""
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
 SIDEWAYS = PHONE | {"viewport": {"width": 640, "height": 360}}
 STILL = {"reduced_motion": "reduce"}
 QUICK = {"bot_pace": {"nanos": 1_000_000}}
 """The table moves its cards no slower than the bots play."""
+
+_SET_HIDDEN = """(value) => {
+  Object.defineProperty(document, "hidden", { value, configurable: true });
+  document.dispatchEvent(new Event("visibilitychange"));
+}"""
+ANYA, BORIS, VERA = {"name": "Anya", "host": True}, {"name": "Boris"}, {"name": "Vera"}
+BY_AGREEMENT = {"next_game_policy": "NEXT_GAME_POLICY_ALL_SEATS"}
 
 
 def home(server):
@@ -49,6 +59,7 @@ class Visitor:
         self.dialog = page.get_by_role("dialog")
         self.result = page.locator(".result")
         self.main = page.locator("main")
+        self.call = page.locator("#call")
         self.note = page.locator(".table-note")
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("console", self._hear)
@@ -62,6 +73,12 @@ class Visitor:
 
     async def sees_turn(self, turn):
         await expect(self.page.locator(".board")).to_have_attribute("data-turn", str(turn))
+
+    def seat(self, name):
+        return self.page.locator(".seat", has_text=name)
+
+    async def set_hidden(self, is_hidden):
+        await self.page.evaluate(_SET_HIDDEN, is_hidden)
 
     async def move(self):
         """Clicks the highest card that is raised, so a joker first, or takes the pile."""
@@ -87,13 +104,8 @@ class Visitor:
             within = self.page.locator("body:not(:has(dialog[open])), dialog[open]").last
             await within.get_by_role("button", name=name, exact=isinstance(name, str)).click()
 
-    async def react(self):
-        """After a dialog has closed by itself, the page takes no press for a moment."""
-        await expect(self.dialog).to_have_count(0)
-        await self.page.wait_for_timeout(450)
-
     async def link_shown(self):
-        return await self.dialog.get_by_role("textbox").first.input_value()
+        return await self.dialog.get_by_role("textbox", name="Link", exact=True).input_value()
 
     async def lose_reply(self, method):
         """The next such call reaches the server, but its reply does not come back."""
@@ -104,6 +116,14 @@ class Visitor:
 
         await self.page.route(f"**/{method}", drop, times=1)
 
+    async def lead_the_next_deal(self):
+        async def last_seat_deals(route):
+            request = route.request.post_data_json
+            dealer = len(request["players"]) - 1
+            await route.continue_(post_data=json.dumps(request | {"dealer": dealer}))
+
+        await self.page.route("**/CreateGame", last_seat_deals)
+
     async def resign(self):
         await self.press("Resign", "Resign")
 
@@ -112,5 +132,7 @@ class Visitor:
         is_excused = text.startswith("Failed to load") and any(e in text for e in self._excused)
         # A browser looks for this by itself at an address that names no icon, as `no_screen` does.
         is_excused |= message.location["url"].endswith("/favicon.ico")
+        # That is how the page learns that a token, which it was about to use or show, is dead.
+        is_excused |= message.location["url"].endswith("/GetTable") and "401" in text
         if message.type == "error" and not is_excused:
             self.errors.append(text)

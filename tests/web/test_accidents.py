@@ -1,6 +1,5 @@
 """Input that began before a control appeared does not press it."""
 
-import json
 import time
 
 import pytest
@@ -14,7 +13,7 @@ IS_PRESSABLE_AT = f"(spot) => [null, 'false'].includes(({CONTROL_AT})(spot))"
 
 
 async def double_tap(player, control, once_shown):
-    """The second tap is dated 150 ms after the first, however long the page takes to change."""
+    """The second tap is dated 500 ms after the first, however long the page takes to change."""
     await control.scroll_into_view_if_needed()
     box = await control.bounding_box()
     spot = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
@@ -29,7 +28,7 @@ async def double_tap(player, control, once_shown):
     await tap(began := time.time())
     await expect(once_shown).to_be_visible()
     assert await player.page.evaluate(IS_PRESSABLE_AT, spot), "nothing to press by accident"
-    await tap(began + 0.15)
+    await tap(began + 0.5)
 
 
 async def made_no_move(player):
@@ -38,16 +37,9 @@ async def made_no_move(player):
     assert await player.playable.count() and not await player.page.locator(".sent").count()
 
 
-async def lead_the_next_deal(player):
-    async def last_seat_deals(route):
-        await route.continue_(post_data=json.dumps(route.request.post_data_json | {"dealer": 1}))
-
-    await player.page.route("**/CreateGame", last_seat_deals)
-
-
 async def test_a_double_tap_presses_only_what_the_first_tap_did(visit, keyless, web, api):
     player = await visit(f"http://{keyless.http_address}/", **STILL, **PHONE)
-    await lead_the_next_deal(player)
+    await player.lead_the_next_deal()
     await double_tap(player, player.button("Deal"), player.playable.first)
     await made_no_move(player)
 
@@ -76,7 +68,7 @@ async def test_a_double_tap_on_a_joker_leaves_the_choice_open(visit, web, api):
 async def test_a_held_key_or_button_plays_nothing(visit, keyless, web, api):
     player = await visit(f"http://{keyless.http_address}/", **STILL)
     keyboard, mouse = player.page.keyboard, player.page.mouse
-    await lead_the_next_deal(player)
+    await player.lead_the_next_deal()
     await player.page.get_by_label("Your name").focus()
     await keyboard.down("Enter")
     await expect(player.playable.first).to_be_focused()
@@ -99,3 +91,15 @@ async def test_a_held_key_or_button_plays_nothing(visit, keyless, web, api):
     await made_no_move(player)
     await player.move()
     await player.sees_turn(3)
+
+
+async def test_the_focus_stays_on_the_card_that_the_player_went_to(visit, web, api):
+    game = await api.create("QD 9S", "2C JS KD KH", **QUICK)
+    player = await visit(link(web, game, 1), **STILL)
+    await player.button("2 of clubs").focus()
+    await player.page.keyboard.press("End")
+    await game.play("QD")
+    await expect(player.playable).to_have_count(2)
+    await player.page.keyboard.press("Enter")
+    await player.sees_turn(3)
+    assert moves_in(await game.events()) == ["QD", "KH"]

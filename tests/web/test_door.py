@@ -11,7 +11,7 @@ import pytest
 import trustme
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._settings import StartupError
+from kosyak_service._base.settings import StartupError
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, events_from, refused
 from tests.harness.clock import ManualClock
@@ -163,7 +163,7 @@ def test_any_origin_is_too_many_for_a_keyless_server():
         pass
 
 
-def test_tls_and_a_log_with_the_trace_id_and_nothing_of_uvicorns(tmp_path):
+def test_tls_and_a_log_with_the_trace_id_and_nothing_of_aiohttps(tmp_path):
     authority, trust = trustme.CA(), ssl.create_default_context()
     authority.configure_trust(trust)
     pem = str(tmp_path / "server.pem")

@@ -6,9 +6,19 @@ import pytest
 from playwright.async_api import expect
 
 from kosyak_service.testing import running_server
-from tests.web.pages import PHONE, QUICK, SIDEWAYS, STILL, home, hosts_link, link, saying
-
-ANYA, BORIS, VERA = ({"name": name} for name in ("Anya", "Boris", "Vera"))
+from tests.web.pages import (
+    ANYA,
+    BORIS,
+    PHONE,
+    QUICK,
+    SIDEWAYS,
+    STILL,
+    VERA,
+    home,
+    hosts_link,
+    link,
+    saying,
+)
 
 
 async def invite_two_friends(host):
@@ -25,7 +35,7 @@ async def invite_two_friends(host):
 
 
 @pytest.mark.slow
-async def test_the_others_start_without_a_friend_and_go_on_without_the_creator(stopped, visit):
+async def test_a_game_ends_without_a_friend_and_without_the_creator(stopped, visit):
     anya = await visit(home(stopped), **PHONE, **STILL)
     boris = await visit(await invite_two_friends(anya), **SIDEWAYS, **STILL)
     await boris.press("Take the seat")
@@ -47,18 +57,13 @@ async def test_the_others_start_without_a_friend_and_go_on_without_the_creator(s
     await expect(boris.result).to_contain_text("You win!")
 
     await boris.press("Play again")
-    await expect(boris.page.locator(".countdown")).to_contain_text("The clock starts in")
-    stopped.clock.advance(120)
-    await expect(boris.note).to_contain_text(saying("starts without Anya and Player 3."))
-    await expect(boris.page.get_by_role("timer")).to_have_count(1)
+    await expect(boris.result).to_contain_text(saying("Waiting for Anya (offline)."))
 
 
-async def test_a_silent_friend_gets_a_new_link_and_then_a_bot_gets_the_seat(stopped, visit):
+async def test_an_absent_friend_gets_a_new_link_and_then_a_bot_gets_the_seat(stopped, visit):
     game = await stopped.api.create(players=[ANYA, BORIS, VERA], dealer=0, **QUICK)
     anya = await visit(hosts_link(stopped, game), **PHONE, **STILL)
     vera = await visit(link(stopped, game, 2), **SIDEWAYS, **STILL)
-    for player in (anya, vera):
-        await expect(player.page.locator(".silence")).to_have_text(re.compile(r"silent \d+ min"))
     await vera.press("What now?")
     await expect(vera.dialog).to_contain_text("Only the host")
     await expect(vera.dialog.get_by_role("button")).to_have_text(["Close"])
@@ -69,23 +74,12 @@ async def test_a_silent_friend_gets_a_new_link_and_then_a_bot_gets_the_seat(stop
     await expect(vera.note).to_contain_text(saying("The host made a new link for Boris."))
 
     boris.excuse("401")
-    await anya.press("Close", "What now?", "Seat a bot")
+    await anya.press("Close", "Menu", "Players and links", saying("Change: Boris"), "Seat a bot")
     await expect(vera.note).to_contain_text(saying("replaces Boris with Greedy bot from the next"))
-    await expect(boris.main).to_contain_text("the host has replaced it")
+    await expect(boris.main).to_contain_text("The host has given your seat to someone else")
     await game.ask("Resign", 2)
     await anya.press("Play again")
     await expect(anya.page.locator(".name")).to_have_text(["Anya", "Greedy bot", "Vera"])
-
-
-@pytest.mark.slow
-async def test_a_friend_who_has_just_come_is_not_called_silent(stopped, visit):
-    game = await stopped.api.create(players=[ANYA, {"open": True}], dealer=0)
-    anya = await visit(link(stopped, game, 0))
-    await expect(anya.button("What now?")).to_be_visible()
-    stopped.clock.advance(3600)
-    await game.ask("AcceptInvitation", game.created.invitations[1], name="Boris")
-    await expect(anya.status).to_have_text(saying("Boris to play"))
-    assert await anya.page.locator(".silence").text_content() == ""
 
 
 @pytest.mark.slow
@@ -98,10 +92,7 @@ async def test_the_host_starts_the_clock_and_fills_an_open_seat(stopped, visit):
     vera = await visit(await anya.link_shown())
     await expect(vera.button("Take the seat")).to_be_visible()
     await expect(boris.note).to_contain_text("The host made a new invitation for seat 3.")
-    await anya.press("Close")
-    if "Your turn" in await anya.status.text_content():
-        await anya.move()
-    await anya.press("Start now")
+    await anya.press("Close", "Start now")
     await expect(boris.note).to_contain_text(saying("The clock starts without Player 3."))
     await anya.press("Menu", "Players and links", saying("Change: Player 3"), "Seat a bot")
     await expect(boris.note).to_contain_text(saying("The host gave seat 3 to Greedy bot."))
@@ -123,14 +114,13 @@ async def test_a_friend_with_the_hosts_controls_replaces_the_creator(visit, web,
 
     anya.excuse("401")
     await boris.press("Menu", "Players and links", saying("Change: Anya"), "Invite someone else")
-    await expect(boris.result).to_contain_text(saying("The host gave away the seat of Anya."))
+    await expect(boris.result).to_contain_text(saying("The host took Anya out of this game."))
     vera = await visit(await boris.link_shown(), **STILL)
     await vera.page.get_by_label("Your name").fill("Vera")
     await vera.press("Take the seat")
     await vera.press("Play again")
     await expect(vera.cards).to_have_count(27)
     await expect(vera.page.locator(".name")).to_have_text(["Vera", "Boris"])
-    await anya.press("Play again")
     await expect(anya.status).to_contain_text("You are watching")
 
 
@@ -181,5 +171,4 @@ async def test_a_seat_waits_where_only_the_host_deals(visit, web, api):
     player = await visit(link(web, game, 0), **STILL)
     await expect(player.result.get_by_role("button")).to_have_text(["Review"])
     await game.next(game.host)
-    await player.press("Play again")
     await expect(player.status).to_contain_text(re.compile("Your turn|to play"))

@@ -1,4 +1,4 @@
-"""The web door and the metrics port hold a bounded amount for any caller, for a bounded time."""
+"""The web door holds a bounded amount for any caller, for a bounded time."""
 
 import asyncio
 import json
@@ -10,6 +10,7 @@ import pytest
 import trustme
 
 from kosyak_service.testing import running_server
+from tests.harness.api import eventually
 from tests.harness.connect import ConnectApi
 from tests.harness.probes import log_entries
 
@@ -71,8 +72,12 @@ async def test_connections_that_stop_short_or_go_unused_are_closed(impatient, co
 
 @pytest.mark.parametrize(
     ("start", "more"),
-    [(POST + b"x: ", b"x"), (POST + b"content-length: 999999999999\r\n\r\n", b" " * 100_000)],
-    ids=["a header", "a body that was refused"],
+    [
+        (POST + b"x: ", b"x"),
+        (POST + b"content-length: 9999\r\n\r\n", b" "),
+        (POST + b"content-length: 999999999999\r\n\r\n", b" " * 100_000),
+    ],
+    ids=["a header", "a body", "a body that was refused"],
 )
 async def test_sending_more_buys_no_more_time(impatient, connect, start, more):
     _, writer = await connect(impatient.http_address, start)
@@ -119,9 +124,9 @@ async def test_requests_sent_ahead_are_all_answered(keyless, connect):
     ("headers", "status"),
     [
         (b"cookie: %s\r\n" % (b"x" * 30_000), 200),
-        (b"cookie: %s\r\n" % (b"x" * 36_000), 431),
-        (b"x: y\r\n" * 150, 200),
-        (b"x: y\r\n" * 250, 431),
+        (b"cookie: %s\r\n" % (b"x" * 36_000), 400),
+        (b"x: y\r\n" * 90, 200),
+        (b"x: y\r\n" * 250, 400),
         # As curl --http2 and Java's HttpClient send it.
         (
             b"connection: Upgrade, HTTP2-Settings\r\nupgrade: h2c\r\nhttp2-settings: AAMAAABk\r\n",
@@ -136,8 +141,6 @@ async def test_headers(impatient, connect, headers, status):
     reader, _ = await connect(impatient.http_address, POST + headers + BODY)
     head = await reader.readline()
     assert int(head.split()[1]) == status
-    if status == 431:
-        await reader.readuntil(b"--max-header-bytes")
 
 
 async def test_an_endless_header_is_not_taken_in(keyless, connect):
@@ -165,39 +168,34 @@ async def test_refused_requests_are_let_go_at_once(connect):
         assert psutil.Process(server.pid).memory_info().rss - before < 20 * 2**20
 
 
-async def test_a_full_door_drops_who_waited_longest_but_no_stream(connect):
-    with running_server(*WEB, "--max-connections", "4") as server:
-        async with ConnectApi(server.http_address) as api:
-            game = await api.create("7H 8S", "9H 6C")
-            async with aclosing(game.stream()) as stream:
-                await anext(stream)
-                silent = [await connect(server.http_address) for _ in range(20)]
-                closings = asyncio.as_completed([until_closed(reader) for reader, _ in silent])
-                for _ in range(17):
-                    await next(closings)
-                assert connections_to(server, server.http_address) <= 4
-                await game.ask("Resign", 0)
-                assert (await anext(stream)).events
-    await asyncio.gather(*closings)
+async def test_a_full_door_turns_newcomers_away_until_a_place_is_free(connect):
+    with running_server(*WEB, "--max-connections", "2") as server:
+        # One after the other, since a connection counts twice at the moment that it opens.
+        reader, writer = await connect(server.http_address, CALL)
+        assert (await answer(reader))[0] == 200
+        other, leaving = await connect(server.http_address, CALL)
+        assert (await answer(other))[0] == 200
+        for _ in range(20):
+            await until_closed((await connect(server.http_address))[0])
+        assert connections_to(server, server.http_address) == 2
+        writer.write(CALL)
+        assert (await answer(reader))[0] == 200
+        leaving.close()
+
+        async def a_newcomer_is_answered():
+            with suppress(ConnectionError):
+                return await (await connect(server.http_address, CALL))[0].read(1)
+
+        await eventually(a_newcomer_is_answered)
     warnings = [entry for entry in log_entries(server) if entry["level"] != "info"]
     assert len(warnings) == 1 and "--max-connections" in warnings[0]["limit"]
-
-
-async def test_a_door_full_of_streams_turns_a_newcomer_away(connect):
-    with running_server(*WEB, "--max-connections", "1") as server:
-        async with ConnectApi(server.http_address) as api:
-            game = await api.create()
-            async with aclosing(game.stream()) as stream:
-                await anext(stream)
-                await until_closed((await connect(server.http_address))[0])
-                assert connections_to(server, server.http_address) == 1
 
 
 async def test_unfinished_requests_share_a_bounded_memory(connect):
     flags = ("--max-pending-bytes", str(2**20), "--max-message-bytes", "16384")
     with running_server(*WEB, *flags, "--request-timeout", "1h") as server:
         half = POST + b"content-length: 16002\r\n\r\n{}" + b" " * 15_999
-        opened = [await connect(server.http_address, half) for _ in range(60)]
+        opened = [await connect(server.http_address, half) for _ in range(90)]
         await asyncio.gather(*(until_closed(reader) for reader, _ in opened[:20]))
         reader, writer = opened[-1]
         writer.write(b" ")
@@ -213,10 +211,17 @@ async def test_tls_handshakes_count_as_connections_and_have_a_deadline(tmp_path,
     flags = ("--tls-cert", pem, "--tls-key", pem, "--max-connections", "3")
     with running_server(*WEB, *flags, "--request-timeout", "3s") as server:
         silent = [await connect(server.http_address) for _ in range(10)]
-        large = POST + b"content-length: 200002\r\n\r\n{}" + b" " * 200_000
-        reader, _ = await connect(server.http_address, CALL + large + CALL, ssl=trust)
-        assert [(await answer(reader))[0] for _ in range(3)] == [200] * 3
+        await until_closed(silent[-1][0])
         assert connections_to(server, server.http_address) <= 3
         await asyncio.gather(*(until_closed(reader) for reader, _ in silent))
+        large = POST + b"content-length: 200002\r\n\r\n{}" + b" " * 200_000
+
+        async def admitted():
+            # A connection's place is free a moment after it has been closed.
+            with suppress(ConnectionError):
+                return await connect(server.http_address, CALL + large + CALL, ssl=trust)
+
+        reader, _ = await eventually(admitted)
+        assert [(await answer(reader))[0] for _ in range(3)] == [200] * 3
         await until_closed((await connect(server.http_address, CALL))[0])
     assert '"level": "error"' not in server.log

@@ -3,7 +3,7 @@
 from playwright.async_api import expect
 
 from tests.harness.api import API_KEY, kinds
-from tests.web.pages import home, link
+from tests.web.pages import REACTION_SECONDS, home, link
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -37,8 +37,9 @@ async def test_only_the_creator_needs_the_key_and_names_stay_text(visit, web):
         await expect(visitor.result).to_contain_text(MARKUP)
         await expect(visitor.result).to_contain_text("Shuffle checked")
         await expect(visitor.page.locator("img")).to_have_count(0)
-    await friend.button("Play again").click()
-    await spectator.button("Watch the next game").click()
+    await friend.press("Play again")
+    await creator.page.wait_for_timeout(1000 * REACTION_SECONDS)
+    await creator.press("Play again")
     await expect(spectator.status).to_contain_text("You are watching")
 
 
@@ -79,7 +80,7 @@ async def test_a_link_that_fails_says_why(visit, web, api):
     player.excuse("401", "404")
     await player.sees_turn(1)
     await game.ask("ReplaceToken", game.host, seat=0)
-    await expect(main).to_contain_text("the host has replaced it")
+    await expect(main).to_contain_text("has made a new link for it")
     for fragment, problem in [
         (f"#seat/{game.id}", "link is incomplete"),
         (f"#seat/none/{game.token(1)}", "no such game"),

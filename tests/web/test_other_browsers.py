@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.harness.tools import require
-from tests.web.pages import PATIENCE_MS
+from tests.web.pages import PATIENCE_MS, REACTION_SECONDS
 from tests.web.programs import JS
 
 LAYOUT_FAULTS = (JS / "layout-faults.js").read_text("utf-8")
@@ -167,7 +168,9 @@ def test_firefox_and_webkit_play_a_whole_game_and_review_it(keyless, firefox, we
         player.find(".result")
     for player in players:
         player.press("button", "Play again")
+    for player in players:
         player.find(".wins", "★1")
+        time.sleep(REACTION_SECONDS)
         player.press("button", "Resign")
         player.check("resign")
         player.press("dialog button", "Cancel")

@@ -19,7 +19,7 @@ from tests.harness.servers import server_in_this_process
 from tests.harness.tools import require
 from tests.web.programs import JS, ROOT, npm_install, run
 
-MANUAL = (ROOT / "docs/web.md").read_text("utf-8")
+MANUAL = (ROOT / "docs/http.md").read_text("utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def node_bot():
 
 
 async def run_manual(heading, server):
-    """Runs the last shell block of a section of docs/web.md against `server`."""
+    """Runs the last shell block of a section of docs/http.md against `server`."""
     section = MANUAL.split(f"\n## {heading}\n")[1].split("\n## ")[0]
     script = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)[-1]
     script = script.replace("127.0.0.1:8080", server.http_address)
@@ -40,7 +40,9 @@ async def run_manual(heading, server):
 
 
 @pytest.mark.parametrize("flags", re.findall(r"^kosyak serve (.*)", MANUAL, re.MULTILINE))
-async def test_the_manuals_servers_start(flags):
+async def test_the_manuals_servers_start(flags, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "key.txt").write_text(API_KEY)
     """But on a free port of loopback, and with no window opened."""
     async with server_in_this_process("memory", "connect", ManualClock(), *flags.split()) as api:
         assert (await api.create()).id

@@ -21,10 +21,6 @@ COUNT_FLIGHTS = """() => {
     return animate.apply(this, how);
   };
 }"""
-SET_HIDDEN = """(value) => {
-  Object.defineProperty(document, "hidden", { value, configurable: true });
-  document.dispatchEvent(new Event("visibilitychange"));
-}"""
 
 
 @pytest.mark.slow
@@ -70,8 +66,7 @@ async def test_two_browsers_play_a_whole_game_and_play_again(visit, new_store):
         await expect(boris.result).to_contain_text(re.compile("Побеждает .Anya"))
 
         await anya.button("Play again").click()
-        await expect(boris.result).to_contain_text("Следующая партия уже роздана")
-        await boris.button("Сыграть ещё").click()
+        await expect(boris.note).to_contain_text("Началась новая партия")
         for player in (anya, boris):
             await expect(player.cards).to_have_count(27)
             await expect(player.page.locator(".wins")).to_have_text("★1")
@@ -114,12 +109,11 @@ async def test_a_game_by_keyboard_alone(visit, web, api):
     await press("Enter")
     await player.sees_turn(2)
     await game.play("8S 9S")
-    await expect(player.button("joker")).to_be_focused()
     await expect(player.status).to_have_text("Your turn: play joker")
-    for key in ("ArrowLeft", "Enter", "End", "Enter", "Escape", "Enter"):
+    for key in ("Home", "Enter", "End", "Enter", "Escape", "Enter"):
         await press(key)
     await expect(player.dialog.get_by_role("button")).to_have_text(["8", "10", "Cancel"])
-    for key in ("Tab", "Tab", "Enter"):
+    for key in ("ArrowRight", "ArrowRight", "Enter"):
         await press(key)
     await expect(player.button("2 of clubs")).to_be_focused()
     await player.sees_turn(5)
@@ -160,7 +154,7 @@ async def test_the_deadlock_warning_counts_down_to_the_deadlock(visit, web, api)
 async def test_the_clock_goes_by_the_servers_time(visit, web, api):
     game = await api.create(turn_timeout={"seconds": 5400}, dealer=1)
     player = await visit(link(web, game, 0))
-    await expect(player.page.locator(".tag")).to_have_text("not here yet")
+    await expect(player.page.locator(".tag")).to_have_text("offline")
     await expect(player.page.get_by_role("timer")).to_have_count(0)
     await player.page.clock.set_system_time("2040-01-01")
     await game.view(1)
@@ -194,11 +188,12 @@ async def test_a_hidden_tab_holds_no_connection_and_still_follows(visit):
                     metrics = await player.page.request.get(f"http://{server.metrics_address}/")
                     return f"\nkosyak_open_streams {streams}.0" in await metrics.text()
 
-                await player.page.evaluate(SET_HIDDEN, hidden)
+                await player.set_hidden(hidden)
                 await eventually(has_streams)
 
             await set_hidden(True, streams=0)
             await game.play("7S")
             await expect(player.page).to_have_title("Your turn · Kosyak")
+            await set_hidden(True, streams=0)
             await set_hidden(False, streams=1)
             await player.page.close()

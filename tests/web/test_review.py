@@ -2,11 +2,13 @@
 
 import json
 from base64 import b64encode
+from random import Random
 
 import pytest
 from playwright.async_api import expect
 
-from kosyak.records import Record
+from kosyak.engine import Deal, Game, Rules
+from kosyak.records import Record, RecordError
 from tests.web.pages import PHONE, STILL, home, link, no_screen, saying
 from tests.web.programs import ROOT
 
@@ -25,8 +27,8 @@ READ = """async (files) => {
       const bytes = Uint8Array.from(atob(file), (letter) => letter.charCodeAt(0));
       const { game, positions } = readRecord(decode(bytes));
       return [game.seats[0].player.name, positions.length];
-    } catch ({ kind, field }) {
-      return [kind, field ?? null];
+    } catch ({ kind, step }) {
+      return [kind, step ?? null];
     }
   });
 }"""
@@ -61,7 +63,9 @@ async def test_a_game_is_reviewed_from_its_result(visit, web, api):
         await player.press("Скачать")
     saved = (await (await saving.value).path()).read_bytes()
     assert Record.from_json(saved).verify().result.winners == (1,)
+    await player.press("Предыдущий ход")
     await player.page.reload()
+    await expect(player.page.locator(".counter")).to_have_text("4 / 5")
     await player.press("Назад")
     await expect(player.result).to_be_visible()
 
@@ -70,6 +74,10 @@ async def test_a_dropped_record_shows_the_hands_that_the_engine_replays(visit, w
     player = await visit(home(web))
     await player.page.evaluate(DROP, list(b'{"format": "something else"}'))
     await expect(player.dialog).to_contain_text("not the record of a Kosyak game")
+    forged = json.loads(RECORD)
+    forged["result"]["winners"] = [(forged["result"]["winners"][0] + 1) % 3]
+    await player.page.evaluate(DROP, list(json.dumps(forged).encode()))
+    await expect(player.dialog.last).to_contain_text("result does not follow from its moves")
     await player.page.evaluate(DROP, list(RECORD.encode("utf-16")))
     await expect(player.page.locator(".review .name").first).to_have_text("Аня")
 
@@ -98,20 +106,79 @@ async def test_a_record_is_read_however_it_was_saved_and_a_bad_one_says_why(visi
             for code in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
         ),
         (RECORD.replace("\n", "\r\n").encode(), whole),
-        (changed(mine=1, rules={}, result=fields["result"] | {"reason": "NOVEL"}), whole),
+        (changed(mine=1), whole),
         (b"", ["notRecord", None]),
         (b"null", ["notRecord", None]),
         (RECORD.encode("cp1251"), ["notText", None]),
         (RECORD[:-40].encode(), ["notJson", None]),
         (changed(version=2), ["newer", None]),
-        (changed(players=[{}] * 6), ["wrong", "players"]),
-        (changed(players=[{"name": 1}] * 3), ["wrong", "players[0]"]),
-        (changed(deal=None), ["wrong", "deal.dealer"]),
-        (changed(moves=[moves[0] | {"seat": 3}]), ["wrong", "moves[0].seat"]),
-        (changed(moves=[moves[0] | {"move": "pass"}]), ["wrong", "moves[0]"]),
-        (changed(moves=[moves[0] | {"seat": 0, "move": "2C"}]), ["wrong", "moves[0]"]),
-        (changed(moves=moves[:-3]), ["wrong", "result.hands"]),
+        (changed(rules={"novel": True}), ["newer", None]),
+        (changed(rules={"turn_limit": "1"}), ["damaged", None]),
+        (changed(players=[{}] * 6), ["damaged", None]),
+        (changed(players=[{"name": 1}] * 3), ["damaged", None]),
+        (changed(deal=None), ["damaged", None]),
+        (changed(moves=[moves[0] | {"seat": 3}]), ["damaged", None]),
+        (changed(moves=[moves[0] | {"move": "pass"}]), ["illegal", 1]),
+        (changed(moves=moves[:-3]), ["falseResult", None]),
     ]
     page = (await visit(no_screen(web))).page
     outcomes = await page.evaluate(READ, [b64encode(file).decode() for file, _ in files])
     assert outcomes == [outcome for _, outcome in files]
+
+
+def random_record(random):
+    """Hands and limits are small, so that games end in every way."""
+    players = random.randint(2, 5)
+    hands = Deal.shuffled(players, str(random.random())).hands
+    deal = Deal([random.sample(hand, 6) for hand in hands], random.randrange(players))
+    rules = Rules(
+        joker_optional=random.random() < 0.5,
+        joker_any_rank=random.random() < 0.5,
+        deadlock_circles=random.randint(1, 3),
+        turn_limit=random.randint(5, 60),
+    )
+    game = Game.start(deal, rules)
+    while not game.result:
+        luck, seat = random.random(), random.randrange(players)
+        if luck < 0.03 and seat not in game.resigned:
+            game = game.resign(seat)
+        else:
+            game = game.abort() if luck > 0.99 else game.play(random.choice(game.legal_moves))
+    return json.loads(Record.of(game).to_json())
+
+
+def edits_of(record, random):
+    rules, result, moves = record["rules"], record["result"], record["moves"]
+    for option, value in rules.items():
+        others = [not value] if isinstance(value, bool) else [max(1, value - 1), value + 1]
+        yield from ({"rules": rules | {option: other}} for other in others)
+    yield {"result": result | {"winners": [random.randrange(len(record["players"]))]}}
+    yield {"result": result | {"reason": random.choice(["WENT_OUT", "DEADLOCK", "TURN_LIMIT"])}}
+    yield {"result": result | {"reason": "ABORTED", "winners": []}}
+    yield {"deal": record["deal"] | {"dealer": random.randrange(len(record["players"]))}}
+    yield {"moves": moves[:-1]}
+    # The same cards end in the same hands, but the moves may no longer follow each other.
+    yield json.loads(json.dumps(record).replace("7S", "KS"))
+
+
+async def test_it_refuses_just_the_games_that_the_engine_refuses(visit, web):
+    random = Random(1)
+    records = [random_record(random) for _ in range(100)]
+    assert len({record["result"]["reason"] for record in records}) == 5
+    files = [
+        json.dumps(record | edit).encode()
+        for record in records
+        for edit in [{}, *edits_of(record, random)]
+        if "KS" not in json.dumps(record) or "format" not in edit
+    ]
+
+    def is_sound(file):
+        try:
+            return bool(Record.from_json(file).verify())
+        except RecordError:
+            return False
+
+    page = (await visit(no_screen(web))).page
+    outcomes = await page.evaluate(READ, [b64encode(file).decode() for file in files])
+    accepted = [kind not in ("illegal", "falseResult") for kind, _ in outcomes]
+    assert accepted == list(map(is_sound, files))

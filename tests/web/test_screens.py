@@ -5,19 +5,24 @@ To look at them, name a folder in KOSYAK_SCREENSHOTS.
 
 import os
 import re
+from itertools import product
 from pathlib import Path
 
 import pytest
 from playwright.async_api import expect
 
 from kosyak.engine._deal import pack
-from tests.web.pages import PHONE, SIDEWAYS, home, hosts_link, link
+from tests.web.pages import BY_AGREEMENT, PHONE, SIDEWAYS, home, hosts_link, link
 from tests.web.programs import JS, npm_install
 
 # That rule takes a card's corners for a button's visible label.
 AXE = {"preload": False, "rules": {"label-content-name-mismatch": {"enabled": False}}}
 LAYOUT_FAULTS = (JS / "layout-faults.js").read_text("utf-8")
 LAPTOP = {"viewport": {"width": 1280, "height": 720}}
+SHORT = PHONE | {"viewport": {"width": 640, "height": 300}}
+CRAMPED = ("large-text", "short")
+"""Only their layout is checked, since axe-core takes most of the time."""
+LARGER_TEXT = "document.documentElement.style.fontSize = '130%'"
 LONG_NAME = {"name": "Ш" * 64}
 BOT = {"bot": "strong"}
 SLOW_BOTS = {"bot_pace": {"seconds": 60}}
@@ -49,8 +54,9 @@ class Tour:
         faults = await self.page.evaluate(LAYOUT_FAULTS)
         if folder := os.environ.get("KOSYAK_SCREENSHOTS"):
             await self.page.screenshot(path=Path(folder) / f"{self.name}-{screen}.png")
-        found = await self.page.evaluate("(options) => axe.run(options)", AXE)
-        faults += [f"{fault['id']}: {fault['nodes'][0]['html']}" for fault in found["violations"]]
+        if not self.name.startswith(CRAMPED):
+            found = await self.page.evaluate("(options) => axe.run(options)", AXE)
+            faults += [f"{each['id']}: {each['nodes'][0]['html']}" for each in found["violations"]]
         if self.words["code"] == "ru":
             text = await self.page.locator("body").inner_text()
             faults += re.findall(r"\b[A-Za-z][a-z]{2,}\b", re.sub(r"--[\w-]+|Enter", "", text))
@@ -65,6 +71,8 @@ async def front_page(tour, server):
     await tour.page.locator("summary").click()
     await tour.page.locator("[name=showUp]").select_option("900s")
     await tour.check("lobby-options", "[name=showUp]")
+    # That table then calls the player from every other screen, which leaves those the least room.
+    await tour.visitor.lead_the_next_deal()
     await tour.press("lobby.deal")
     await tour.check("invitations", "dialog")
     await tour.visitor.hesitate()
@@ -75,7 +83,7 @@ async def front_page(tour, server):
 
 
 async def hosting(tour, server):
-    players = [{"name": "Аня"}, LONG_NAME, BOT, BOT, {"open": True}]
+    players = [{"name": "Аня", "host": True}, LONG_NAME, BOT, BOT, {"open": True}]
     game = await server.api.create(*FIVE_HANDS, players=players, rules=HOUSE_RULES, **SLOW_BOTS)
     await tour.go(link(server, game, 4))
     await tour.check("join", "form")
@@ -85,7 +93,7 @@ async def hosting(tour, server):
     await tour.check("joker", ".ranks")
     await tour.press("cancel")
     await game.play("JOKER=2")
-    await tour.check("silence", ".silence:not(:empty)")
+    await tour.check("offline-friend", ".prompt button:visible")
     await tour.press("table.whatNow")
     await tour.check("seat", ".choice")
     await tour.press("players.newLink")
@@ -95,6 +103,7 @@ async def hosting(tour, server):
     for screen, buttons in [
         ("menu", ["menu"]),
         ("players", ["menu", "players.title"]),
+        ("alerts", ["menu", "alerts.title"]),
         ("elsewhere", ["menu", "share.elsewhere"]),
         ("log", ["menu", "table.log"]),
         ("rules", ["rules.title"]),
@@ -113,6 +122,24 @@ async def hosting(tour, server):
     await tour.press("result.review")
     await tour.page.locator(".review [type=range]").fill("1")
     await tour.check("review", ".review")
+    await game.next(game.host)
+    await tour.check("called", "#call a")
+    await tour.go(link(server, game, 4))
+    await tour.check("seated", ".welcome a")
+
+
+async def between_games(tour, server):
+    players = [{"name": "Вера"}, {"name": "Аня", "host": True}, LONG_NAME, {"name": "Борис"}]
+    clock = {"turn_timeout": {"seconds": 60}, "show_up_timeout": {"seconds": 0}}
+    game = await server.api.create(players=players, dealer=0, **clock, **BY_AGREEMENT)
+    await game.view(1)
+    await tour.go(hosts_link(server, game))
+    await tour.press("menu", "table.pause")
+    await tour.check("paused", ".countdown:not(:empty)")
+    await game.ask("AbortGame", game.host)
+    await game.ask("NextGame", 1)
+    await tour.press("result.again")
+    await tour.check("offer", ".result button.primary:not([aria-disabled]):visible")
 
 
 async def ending(tour, server):
@@ -132,14 +159,15 @@ async def ending(tour, server):
     await tour.go(link(server, game, 0))
     await tour.visitor.sees_turn(1)
     await game.play("2C 3C 4C 5C 6C")
+    await tour.check("result", ".result")
     await game.next(1)
-    await tour.check("result", ".result .news:not(:empty)")
+    await tour.check("next-game", ".board:not(.over) .table-note")
 
     for bots in (2, 4):
         game = await server.api.create(players=[{}, *[BOT] * bots], **SLOW_BOTS)
         await game.ask("Resign", 0)
         await tour.go(hosts_link(server, game))
-        await tour.check(f"skip-{bots}", f"[data-count='{bots + 1}'] .seat")
+        await tour.check(f"stop-{bots}", f"[data-count='{bots + 1}'] .seat")
 
 
 async def coming_back(tour, server):
@@ -153,15 +181,20 @@ async def coming_back(tour, server):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("language", ["en", "ru"])
-@pytest.mark.parametrize("device", [PHONE, SIDEWAYS, LAPTOP], ids=["phone", "sideways", "laptop"])
+@pytest.mark.parametrize(
+    ("device", "language"),
+    [*product(["phone", "sideways", "laptop"], ["en", "ru"]), *product(CRAMPED, ["ru"])],
+)
 async def test_every_screen(stopped, visit, request, device, language):
-    visitor = await visit(home(stopped), locale=language, reduced_motion="reduce", **device)
+    screen = {"sideways": SIDEWAYS, "laptop": LAPTOP, "short": SHORT}.get(device, PHONE)
+    visitor = await visit(home(stopped), locale=language, reduced_motion="reduce", **screen)
     visitor.excuse("net::ERR_", "401")
+    if device == "large-text":
+        await visitor.page.evaluate(LARGER_TEXT)
     await visitor.page.evaluate((npm_install(JS) / "node_modules/axe-core/axe.min.js").read_text())
     texts = f"JSON.stringify((await import('/static/language/{language}.js')).default)"
     words = await visitor.page.evaluate(f"async () => JSON.parse({texts})")
     tour = Tour(visitor, words, request.node.callspec.id)
-    for part in (front_page, hosting, ending, coming_back):
+    for part in (front_page, hosting, between_games, ending, coming_back):
         await part(tour, stopped)
     assert not tour.faults, "\n".join(tour.faults)

@@ -9,6 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 import pytest
+from google.protobuf.json_format import MessageToDict
 from playwright.async_api import expect
 
 from kosyak_service.testing import running_server
@@ -48,8 +49,8 @@ PARSE = """async (links) => {
 }"""
 
 
-def as_saved_by_release_0_1(first_token, **fields):
-    """The key and the value that the page of that release left in `localStorage`."""
+def as_saved(first_token, **fields):
+    """The key and the value that an earlier release's page left in `localStorage`."""
     place_id = sha256(first_token.encode()).hexdigest()[:12]
     place = {"id": place_id, "token": first_token, "usedAt": int(time.time() * 1000), **fields}
     return f"kosyak/place/{place_id}", json.dumps(place)
@@ -152,6 +153,18 @@ async def test_a_proxy_that_says_too_many_requests_is_waited_out(visit, web, api
 
 
 @pytest.mark.slow
+async def test_a_proxys_404_in_mid_game_is_waited_out(visit, web, api):
+    game = await api.create("2C 7S", "8S 9S")
+    player = await visit("about:blank")
+    player.excuse("404")
+    for method in ("StreamEvents", "Play"):
+        await player.page.route(f"**/{method}", lambda route: route.fulfill(status=404), times=1)
+    await player.page.goto(link(web, game, 0))
+    await player.press("7 of spades")
+    await player.sees_turn(2)
+
+
+@pytest.mark.slow
 async def test_a_stream_that_misses_an_answered_move_is_opened_again(visit, web, api):
     game = await api.create("2C 7S", "8S 9S")
     player = await visit("about:blank")
@@ -210,18 +223,22 @@ async def test_every_link_leads_on_to_the_tables_current_game(visit, web, api):
     await first.ask("AbortGame", first.host)
     player = await visit(link(web, first, 0), **STILL)
     await expect(player.result).to_contain_text("The host ended the game early")
+    player.excuse("404", "net::ERR_")
+    await player.page.route("**/StreamEvents", lambda route: route.abort())
+    await player.set_hidden(False)
     second = await first.next(0)
     await second.ask("AbortGame", first.host)
     third = await second.next(0)
     for game in (first, second):
         await game.ask("DeleteGame", first.host)
-    player.excuse("404")
-    await player.press("Play again")
+    await player.page.unroute("**/StreamEvents")
     await expect(player.status).to_be_visible()
 
     await player.page.goto(link(web, first, None))
     await expect(player.status).to_contain_text("You are watching")
-    await player.page.goto(link(web, first, 2))
+    await player.page.close()
+    player = await visit(link(web, first, 2))
+    player.excuse("404")
     await player.press("Take the seat")
     await expect(player.cards).to_have_count(36)
     assert not (await third.view()).seats[2].player.open
@@ -242,7 +259,7 @@ async def test_seats_that_release_0_1_saved_still_work(visit, web, api):
     secret = "6f1c2a34-9b7d-4e58-a1c3-0d2e4f6a8b9c"
     acceptance = {"gameId": second.id, "name": "Boris", "idempotencySecret": secret}
     await second.ask("AcceptInvitation", invitations[1], name="Boris", idempotency_secret=secret)
-    creators = as_saved_by_release_0_1(
+    creators = as_saved(
         first.token(0),
         role="seat",
         gameId=first.id,
@@ -253,9 +270,7 @@ async def test_seats_that_release_0_1_saved_still_work(visit, web, api):
         isOver=False,
     )
     # This guest's reply was lost.
-    guests = as_saved_by_release_0_1(
-        invitations[1], role="invitation", gameId=second.id, acceptance=acceptance
-    )
+    guests = as_saved(invitations[1], role="invitation", gameId=second.id, acceptance=acceptance)
 
     player = await visit(no_screen(web), **STILL)
     player.excuse("404")
@@ -274,6 +289,40 @@ async def test_seats_that_release_0_1_saved_still_work(visit, web, api):
     await expect(player.cards).to_have_count(36)
 
 
+async def test_seats_that_release_0_2_saved_still_work(visit, web, api):
+    game = await api.create(players=[{"name": "Anya"}, {"open": True}], dealer=1)
+    view = MessageToDict(await game.view(0))
+    summary = {name: view[name] for name in ("number", "seats", "viewerSeat", "seatToMove")}
+    first_seen = {name: view[name] for name in ("gameId", "commitment", "sequence", "hand")}
+    saved = as_saved(
+        game.token(0),
+        role="seat",
+        gameId=game.id,
+        tableId=view["tableId"],
+        summary=summary | {"isOver": False},
+        hostToken=game.host,
+        spectatorToken=game.spectator,
+        invitations=list(game.created.invitations),
+        firstSeen=first_seen | {"time": (await game.events())[0].time.ToJsonString()},
+        isDismissed=False,
+        isRevoked=False,
+    )
+    player = await visit(no_screen(web), **STILL)
+    await player.page.evaluate("(saved) => localStorage.setItem(...saved)", saved)
+    await player.page.goto(home(web))
+    await player.page.locator(".saved a", has_text="Your turn").click()
+    await player.press("Menu", "Players and links")
+    for label, seat in [("Invitation for", 1), ("Link for spectators", None)]:
+        await expect(player.page.get_by_label(label)).to_have_value(link(web, game, seat))
+    await player.press("Close", "Menu", "Continue elsewhere")
+    assert await player.link_shown() == hosts_link(web, game)
+    await player.press("Close")
+    await player.resign()
+    await expect(player.result).to_contain_text("Shuffle checked")
+    await player.press("Play again")
+    await expect(player.button("Resign")).to_be_visible()
+
+
 @pytest.mark.slow
 async def test_the_front_page_lists_every_table_first(visit, web, api):
     def against(player, **fields):
@@ -286,18 +335,19 @@ async def test_the_front_page_lists_every_table_first(visit, web, api):
         await player.page.goto(link(web, game, 0))
         await player.page.wait_for_url(re.compile("#table/"))
         await player.sees_turn(1)
+    await player.page.goto("about:blank")
     await games[1].play("7S")
     await games[2].ask("Resign", 1)
     await games[3].ask("Resign", 0)
     unseen = await games[3].next(games[3].host)
 
-    await player.page.get_by_role("link", name="Kosyak").click()
+    await player.page.goto(home(web))
     rows = player.page.locator(".saved li")
     await expect(rows.first).to_be_in_viewport(ratio=1)
     await expect(rows).to_contain_text(
         [
-            re.compile("Greedy bot.*Game 2 · Wins 0:1 · just now"),
-            saying("VeraBetween gamesGame 1 · Wins 1:0"),
+            re.compile("Greedy bot.*Game 2 · Wins: .Greedy bot. ★1 · just now"),
+            saying("VeraBetween gamesGame 1 · Wins: You ★1"),
             saying("BorisBoris to play"),
             saying("AnyaYour turn"),
         ]

@@ -20,7 +20,7 @@ WATCH_FOCUS = """() => {
 
 @pytest.mark.slow
 async def test_the_focus_is_in_the_hand_after_every_move(visit, web, api):
-    game = await api.create(seed="table 3", **QUICK)
+    game = await api.create(seed="table 3", rules={"turn_limit": 40}, **QUICK)
     player = await visit(link(web, game, 0), **STILL)
     focused, keyboard = player.page.locator(":focus"), player.page.keyboard
     await player.sees_turn(1)
@@ -31,11 +31,14 @@ async def test_the_focus_is_in_the_hand_after_every_move(visit, web, api):
             await expect(player.page.locator(".stack:focus")).to_have_count(1)
             await game.move(1, now.turn, codec.legal_moves_from_wire(await game.view(1))[0])
             continue
-        await expect(
-            player.playable.first if now.legal_plays else player.button("Take the pile")
-        ).to_be_focused()
+        if now.legal_plays:
+            await expect(player.page.locator(".stack:focus")).to_have_count(1)
+            while await focused.get_attribute("aria-disabled") == "true":
+                await keyboard.press("ArrowRight")
+        else:
+            await expect(player.button("Take the pile")).to_be_focused()
         is_joker = await focused.get_attribute("data-rank") == "RANK_JOKER"
-        for key in ["Shift", "Enter", *(["Tab", "Enter"] if is_joker else [])]:
+        for key in ["Shift", "Enter", *(["ArrowRight", "Enter"] if is_joker else [])]:
             await keyboard.press(key)
         await player.sees_turn(now.turn + 1)
     await expect(player.result.get_by_role("heading")).to_be_focused()
@@ -104,15 +107,19 @@ async def test_refusals_are_translated_by_their_reason(visit, web):
     for status, reason, sentence in [
         (429, "LIMIT_REACHED", "Сервер перегружен. Попробуйте позже."),
         (400, "NOVEL", "Сервер отказал (NOVEL)."),
-        (403, None, "Сервер отказал (HTTP 403)."),
     ]:
-        headers = {"trailer-kosyak-reason": reason} if reason else {}
+        headers = {"trailer-kosyak-reason": reason}
         refusal = {"status": status, "headers": headers, "json": {"message": "English"}}
         await player.page.route(
             "**/CreateGame", lambda route, _, r=refusal: route.fulfill(**r), times=1
         )
         await player.press("Раздать")
         await expect(player.page.locator(".problem")).to_have_text(sentence)
+    # A proxy's refusal is final only while the server has never answered.
+    await player.page.route("**/kosyak.v1.*/*", lambda route: route.fulfill(status=403))
+    await player.page.reload()
+    await player.press("Раздать")
+    await expect(player.page.locator(".problem")).to_have_text("Сервер отказал (HTTP 403).")
 
 
 @pytest.mark.slow
@@ -139,16 +146,16 @@ async def test_the_dealer_the_house_rules_and_the_result_are_explained(visit, we
     game = await api.create(players=[{}, {"open": True}])
     await game.ask("Resign", 0)
     await player.page.goto(link(web, game, 0))
-    await expect(player.result).to_contain_text("Only a seat that nobody took was left")
+    await expect(player.result).to_contain_text("Nobody came to play against")
 
 
 @pytest.mark.slow
-async def test_after_resigning_against_bots_the_player_skips_to_the_end(visit, web, api):
+async def test_after_resigning_against_bots_the_player_stops_the_game(visit, web, api):
     bots = [{"bot": "greedy"}] * 2
     game = await api.create(players=[{}, *bots], bot_pace={"seconds": 60})
     player = await visit(hosts_link(web, game), **PHONE, **STILL)
     await player.resign()
-    await player.press("Skip to the end")
+    await player.press("Stop the game")
     await expect(player.result).to_contain_text("You resigned.")
     await player.press("Play again")
     await expect(player.button("Resign")).to_be_visible()

@@ -38,7 +38,7 @@
 
   const apart = shown(
     ".plaque, .pile, .aside span, .table-note, .warning, .status, .countdown, .log p:last-child, " +
-      ".prompt button, .hand, .result, #notice, .tag, .silence, header .button, #home, .story",
+      ".prompt button, .hand, .result, #notice, .tag, .plaque .host, #call, header .button, #home, .story",
   ).filter((each) => !each.matches(".card") && (each.textContent || each.matches(".pile")));
   apart.forEach((one, index) => {
     const a = one.getBoundingClientRect();

@@ -1,1 +1,0 @@
-"""Plays bots against each other, and scores them, for the commands and for `kosyak.arena`."""

@@ -1,0 +1,46 @@
+"""Bots' names, where there is little room or a file system's rules apply."""
+
+import re
+from collections.abc import Iterable
+from os.path import commonprefix
+
+from kosyak.internal.terminal import printable
+
+REMOTE = "@"
+"""What stands before the id of a player who connects to the server from elsewhere."""
+_LONGEST_IN_A_FILE_NAME = 24
+
+
+def shortened(names: Iterable[str], width: int) -> dict[str, str]:
+    """Cuts long names down to the part in which each differs from the one most like it."""
+    shown = {name: printable(name) for name in names}
+    cut = {name: _cut(text, shown.values(), width) for name, text in shown.items()}
+    short = list(cut.values())
+    return {name: text if short.count(text) == 1 else shown[name] for name, text in cut.items()}
+
+
+def for_files(names: Iterable[str]) -> dict[str, str]:
+    """No two are alike, even where case is ignored."""
+    taken: dict[str, str] = {}
+    for name, short in shortened(names, _LONGEST_IN_A_FILE_NAME).items():
+        safe = re.sub(r"\W+", "_", short).strip("_")[-_LONGEST_IN_A_FILE_NAME:] or "bot"
+        unique, copies = safe, 1
+        while unique.casefold() in map(str.casefold, taken.values()):
+            copies += 1
+            unique = f"{safe}_{copies}"
+        taken[name] = unique
+    return taken
+
+
+def _cut(name: str, everyone: Iterable[str], width: int) -> str:
+    if len(name) <= width:
+        return name
+    starts = (commonprefix([name, other]) for other in everyone if other != name)  # noqa: RUF071
+    shared = max(map(len, starts), default=0)
+    # A name that is like no other is known by its end, where its file and function are.
+    start = len(name) - width + 1
+    if shared:
+        folder = max(name.rfind(slash, 0, shared) for slash in "/\\")
+        start = max(folder if shared - folder < width - 6 else shared - width // 2, 0)
+    part = f"…{name[start:]}" if start else name
+    return part if len(part) <= width else f"{part[: width - 1]}…"

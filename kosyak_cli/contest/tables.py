@@ -1,0 +1,96 @@
+"""A contest's results, for a terminal."""
+
+import shlex
+from collections.abc import Mapping
+
+import click
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from kosyak.arena.standings import Standing
+from kosyak.internal.terminal import printable
+from kosyak_cli.contest.names import REMOTE, shortened
+from kosyak_cli.contest.results import Results, places
+
+_FORFEITS_SHOWN = 5
+_WIDTH_OF_FIGURES = 56
+_WIDTH_OF_A_PLACE = 5  # and of a longer count of games
+_WIDTH_OF_A_CROSSING = 6
+
+
+def standings_table(rows: list[Standing], width: int, *, ranked: bool) -> Table:
+    room = width - _WIDTH_OF_FIGURES - _WIDTH_OF_A_PLACE * ranked
+    names = shortened((row.bot for row in rows), max(room, 16))
+    grid = Table(box=None, pad_edge=False)
+    if ranked:
+        grid.add_column("#", justify="right")
+    grid.add_column("bot", overflow="fold")
+    count = "games" if ranked else "seats"
+    for heading in (count, "wins", "95% interval", "cpu ms", "wall ms", "forfeits"):
+        grid.add_column(heading, justify="right", no_wrap=True)
+    for place, row in zip(places(rows), rows, strict=True):
+        grid.add_row(
+            *[str(place)] * ranked,
+            Text(names[row.bot]),
+            f"{row.games if ranked else row.seats:,}",
+            f"{row.win_rate:.1%}",
+            "{:.1%} to {:.1%}".format(*row.interval),
+            "-" if row.cpu_ms_per_move is None else f"{row.cpu_ms_per_move:.3f}",
+            f"{row.wall_ms_per_move:.3f}",
+            f"{row.forfeits:,}",
+        )
+    return grid
+
+
+def show(results: Results, bots: Mapping[str, str], *, ranked: bool) -> None:
+    """`bots` holds what each name stands for."""
+    console = Console()
+    if not console.is_terminal:
+        console.width = 1000  # a file has no edge to fold a long name at
+    _say(results.heading())
+    if results.bots:
+        console.print(standings_table(results.bots, console.width, ranked=ranked))
+    for name, reason in results.not_loaded.items():
+        _say(f"Last: {name} did not load: {reason}")
+    for name in results.absent:
+        _say(f"Absent: {name} was offline, so none of its games count.")
+    if ranked and results.bots:
+        _show_crossings(results.bots, console)
+    if verdict := results.verdict():
+        _say(verdict)
+    # One of each bot's comes first, so that a bot which always fails hides no other.
+    firsts = {forfeit.bot: forfeit for forfeit in reversed(results.forfeits)}
+    others = [forfeit for forfeit in results.forfeits if forfeit is not firsts[forfeit.bot]]
+    shown = [*firsts.values(), *others[: max(_FORFEITS_SHOWN - len(firsts), 0)]]
+    for forfeit in sorted(shown):
+        bot, record = shlex.quote(bots[forfeit.bot]), shlex.quote(forfeit.record)
+        _say(f"Game {forfeit.game}, turn {forfeit.turn}: {forfeit.bot} {forfeit.reason}")
+        if not bots[forfeit.bot].startswith(REMOTE):
+            _say(f"  kosyak ask {bot} {record} --turn {forfeit.turn}")
+        _say(f"  kosyak replay {record}")
+    if more := len(results.forfeits) - len(shown):
+        _say(f"And {more:,} more: --json lists every forfeit.")
+
+
+def _show_crossings(rows: list[Standing], console: Console) -> None:
+    names = shortened((row.bot for row in rows), 24 if console.is_terminal else 1000)
+    room = console.width - max(map(len, names.values())) - 8
+    at_once = max(room // _WIDTH_OF_A_CROSSING, 1)
+    numbered = list(enumerate(rows, 1))
+    _say("")
+    _say("Each row's wins in its games with each column's bot:")
+    for first in range(0, len(rows), at_once):
+        columns = numbered[first : first + at_once]
+        grid = Table("", "", box=None, pad_edge=False)
+        for number, _ in columns:
+            grid.add_column(f"({number})", justify="right")
+        for number, row in numbered:
+            rates = (row.against.get(other.bot) for _, other in columns)
+            cells = ("-" if rate is None else f"{rate:.0%}" for rate in rates)
+            grid.add_row(f"({number})", Text(names[row.bot]), *cells)
+        console.print(grid)
+
+
+def _say(line: str) -> None:
+    click.echo(printable(line))

@@ -1,0 +1,1 @@
+"""What every part needs: the settings, the time, a fair queue and a signal."""

@@ -1,0 +1,44 @@
+"""The store's time, behind a seam so that tests can move it by hand. All in microseconds."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextvars import Context
+
+SECOND = 1_000_000
+_CLOSE_ENOUGH = SECOND // 20
+
+
+def system_time() -> int:
+    return time.time_ns() // 1000
+
+
+class Clock:
+    """It runs on the monotonic clock, so it steps only when it is set."""
+
+    def __init__(self) -> None:
+        self._offset = system_time() - self.ticks()
+
+    def now(self) -> int:
+        return self.ticks() + self._offset
+
+    def ticks(self) -> int:
+        """For measuring lengths. A test that jumps ahead does not move this one."""
+        return time.monotonic_ns() // 1000
+
+    def set(self, reading: int, asked_at: int) -> int:
+        """Takes a time that was read since the ticks `asked_at`. Returns the step made."""
+        earliest, latest = asked_at + self._offset, self.now()
+        if earliest - _CLOSE_ENOUGH <= reading <= latest + _CLOSE_ENOUGH:
+            return 0
+        step = reading - (earliest + latest) // 2
+        self._offset += step
+        return step
+
+    def call_at(self, when: int, callback: Callable[[], None]) -> asyncio.Handle:
+        loop, delay = asyncio.get_running_loop(), when - self.now()
+        # An empty context, or the callback would log under the trace of whoever set it.
+        if delay <= 0:
+            return loop.call_soon(callback, context=Context())
+        # Loops round to milliseconds, and must not fire early.
+        return loop.call_later(delay / SECOND + 0.001, callback, context=Context())

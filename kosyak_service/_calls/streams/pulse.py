@@ -1,0 +1,106 @@
+"""What a stream waits on: news, its next heartbeat, or the server's stop."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import Context
+
+from kosyak.internal.errors import TryAgain
+from kosyak_service._base.signal import Signal
+from kosyak_service._calls.limits import StreamLimits
+from kosyak_service._table.keys import Credential
+
+_NO_CONTEXT = Context()
+
+
+def stopping() -> TryAgain:
+    return TryAgain("the server is stopping: send the same call again")
+
+
+class Pulses:
+    """Those of all open streams."""
+
+    def __init__(self, interval: float) -> None:
+        self.interval = interval
+        self.open: set[Pulse] = set()
+        self.stopped = False
+
+    def stop(self) -> None:
+        self.stopped = True
+        for pulse in self.open:
+            pulse.wake()
+
+
+class Audience:
+    """The pulses that one kind of news wakes."""
+
+    def __init__(self, news: Signal[[]], pulses: Pulses, limits: StreamLimits) -> None:
+        self._pulses, self._limits = pulses, limits
+        self._members: set[Pulse] = set()
+        news.listen(self._wake)
+
+    @contextmanager
+    def joined(self, caller: Credential) -> Iterator["Pulse"]:
+        """Each member counts as an open stream. A player's token has a limit of its own."""
+        token = caller.digest if caller.player_id else None
+        self._limits.take(token)
+        with Pulse(self._pulses) as pulse:
+            self._members.add(pulse)
+            try:
+                yield pulse
+            finally:
+                self._members.remove(pulse)
+                self._limits.give_back(token)
+
+    def _wake(self) -> None:
+        for pulse in self._members:
+            pulse.wake()
+
+
+class Pulse:
+    """Holds flags and no queue, so a stream that falls behind costs no memory."""
+
+    __slots__ = ("_all", "_beat", "_timer", "_waiter", "_woken")
+
+    def __init__(self, pulses: Pulses) -> None:
+        self._all = pulses
+        self._woken = self._beat = False
+        self._waiter: asyncio.Future[None] | None = None
+
+    def __enter__(self) -> "Pulse":
+        self._all.open.add(self)
+        self._set_timer()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._all.open.remove(self)
+        self._timer.cancel()
+
+    def wake(self) -> None:
+        self._woken = True
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
+
+    async def wait(self) -> bool:
+        """Returns at once if woken since the last call. True if a heartbeat is due."""
+        if not self._woken and not self._all.stopped:
+            self._waiter = asyncio.get_running_loop().create_future()
+            await self._waiter
+        if self._all.stopped:
+            raise stopping()
+        beat, self._beat, self._woken = self._beat, False, False
+        return beat
+
+    def postpone(self) -> None:
+        """Any message shows that the stream is alive, so only a silent one needs a heartbeat."""
+        self._timer.cancel()
+        self._set_timer()
+
+    def _set_timer(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._timer = loop.call_later(self._all.interval, self._tick, context=_NO_CONTEXT)
+
+    def _tick(self) -> None:
+        self._beat = True
+        self.wake()
+        self._set_timer()

@@ -1,0 +1,225 @@
+"""StreamSeats: many cursors and their moves on one stream."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import AsyncGenerator, AsyncIterator
+from functools import partial
+
+from kosyak.engine import PASS
+from kosyak.internal.errors import InvalidRequest, KosyakError, TryAgain
+from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._calls import requests
+from kosyak_service._calls.access import Access
+from kosyak_service._calls.play import PlayCalls
+from kosyak_service._calls.streams.events import Cursor, EventStreams
+from kosyak_service._calls.streams.pulse import Pulse
+from kosyak_service._observe import metrics, traces
+from kosyak_service._observe.faults import as_refusal
+from kosyak_service._observe.logs import traceparent
+from kosyak_service._table.encoding import replies
+from kosyak_service._table.ids import TABLE_OR_GAME_ID
+from kosyak_service._table.keys import Credential
+
+# Past this, commands are left unread, so a client that does not read cannot pile up answers.
+_MOST_UNANSWERED = 1024
+# Only attachments take a token and count towards the limits, so a stream without any must end.
+_SECONDS_UNUSED = 30
+# More than fit in a message of the default size, unless they are empty.
+_MOST_COMMANDS_A_MESSAGE = 20_000
+# A move may cross its attachment's end, and should get the answer that Play would give.
+_ENDED_REMEMBERED = 1024
+# A message is sent once it is this large: clients take 4 MiB by default.
+_FULL_MESSAGE_BYTES = 512 * 1024
+
+
+class SeatStreams:
+    def __init__(self, streams: EventStreams, calls: PlayCalls, access: Access) -> None:
+        self._streams, self._calls, self._access = streams, calls, access
+
+    async def stream_seats(
+        self, incoming: AsyncIterator[pb.StreamSeatsRequest]
+    ) -> AsyncGenerator[bytes, None]:
+        with Pulse(self._streams.pulses) as pulse:
+            session = _Session(self._streams, self._calls, self._access, pulse)
+            reader = asyncio.create_task(session.read(incoming))
+            reader.add_done_callback(lambda _: pulse.wake())
+            try:
+                while not (reader.done() and session.is_idle()):
+                    if beat := await pulse.wait():
+                        session.on_heartbeat()
+                    if (message := await session.collect()) or beat:
+                        yield message
+                    if reader.done():
+                        reader.result()
+                reader.result()
+            finally:
+                reader.cancel()
+                session.close()
+
+
+class _Session:
+    def __init__(
+        self, streams: EventStreams, calls: PlayCalls, access: Access, pulse: Pulse
+    ) -> None:
+        self._streams, self._calls, self._access, self._pulse = streams, calls, access, pulse
+        self._cursors: dict[int, Cursor] = {}
+        self._ended: OrderedDict[int, tuple[str | None, Credential]] = OrderedDict()
+        self._used_at = time.monotonic()
+        self._opening: dict[int, asyncio.Task[None]] = {}
+        self._with_news: dict[int, None] = {}
+        self._notices: list[bytes] = []
+        self._moves: set[asyncio.Task[None] | None] = set()
+        self._has_room = asyncio.Event()
+
+    async def read(self, incoming: AsyncIterator[pb.StreamSeatsRequest]) -> None:
+        async for request in incoming:
+            if len(request.commands) > _MOST_COMMANDS_A_MESSAGE:
+                raise InvalidRequest("commands: send a few hundred at most in one message")
+            for count, command in enumerate(request.commands, 1):
+                while self._backlog() >= _MOST_UNANSWERED:
+                    self._has_room.clear()
+                    await self._has_room.wait()
+                self._begin(command)
+                # A message can hold thousands, and other callers must get a word in.
+                if count % 64 == 0:
+                    await asyncio.sleep(0)
+
+    async def collect(self) -> bytes:
+        """An encoded StreamSeatsResponse with what there is to tell."""
+        size = 0
+        for attachment in list(self._with_news):
+            if size >= _FULL_MESSAGE_BYTES:
+                self._pulse.wake()
+                break
+            self._with_news.pop(attachment, None)
+            cursor = self._cursors.get(attachment)
+            if cursor is None or attachment in self._opening:
+                continue
+            if not cursor.is_open:
+                self._opening[attachment] = asyncio.create_task(self._open(attachment, cursor))
+                continue
+            try:
+                update = await cursor.advance()
+            except Exception as error:
+                self._end(attachment, cursor, as_refusal(error, game_id=cursor.game_id))
+                continue
+            if update and self._cursors.get(attachment) is cursor:
+                self._notices.append(replies.update_notice(attachment, update))
+                size += len(update)
+            if cursor.is_at_end:
+                self._end(attachment, cursor, None)
+        message = b"".join(self._notices)
+        self._notices.clear()
+        self._has_room.set()
+        return message
+
+    def on_heartbeat(self) -> None:
+        for attachment, cursor in self._cursors.items():
+            if self._access.has_lapsed(cursor.caller):
+                self._wake(attachment)
+        if not self._cursors and time.monotonic() - self._used_at > _SECONDS_UNUSED:
+            raise TryAgain("this stream has no attachment: open a new one when you have a seat")
+
+    def is_idle(self) -> bool:
+        return not self._cursors and not self._backlog()
+
+    def close(self) -> None:
+        """Moves under way are left to finish."""
+        for opening in self._opening.values():
+            opening.cancel()
+        for cursor in self._cursors.values():
+            cursor.close()
+        self._cursors.clear()
+
+    def _backlog(self) -> int:
+        return len(self._moves) + len(self._opening) + len(self._notices)
+
+    def _begin(self, command: pb.Command) -> None:
+        attachment, kind = command.attachment, command.WhichOneof("kind")
+        cursor = self._cursors.get(attachment)
+        seat = _seat_of(cursor) if cursor else self._ended.get(attachment)
+        if kind == "move" and seat:
+            self._moves.add(asyncio.create_task(self._move(attachment, *seat, command.move)))
+        elif kind == "attach" and not cursor:
+            attach = command.attach
+            cursor = self._cursors[attachment] = Cursor(
+                self._streams,
+                attach,
+                self._access.identify(attach.token),
+                partial(self._wake, attachment),
+            )
+            self._opening[attachment] = asyncio.create_task(self._open(attachment, cursor))
+        elif kind == "detach":
+            # With no cursor, it crossed the attachment's own Ended, which answers it.
+            if cursor:
+                self._end(attachment, cursor, None)
+        else:
+            problem = {
+                "move": f"attachment {attachment} is not attached: send Attach first",
+                "attach": f"attachment {attachment} is in use: choose another number",
+            }.get(kind or "", "a command must be one of attach, move and detach")
+            self._answer(attachment, command.move.turn, InvalidRequest(problem))
+
+    async def _open(self, attachment: int, cursor: Cursor) -> None:
+        refusal = None
+        try:
+            await cursor.open()
+        except Exception as error:
+            refusal = as_refusal(error, game_id=cursor.game_id)
+        del self._opening[attachment]
+        if refusal:
+            self._end(attachment, cursor, refusal)
+
+    async def _move(
+        self, attachment: int, game_id: str | None, caller: Credential, command: pb.Move
+    ) -> None:
+        if command.traceparent:
+            traceparent.set(command.traceparent)
+        refusal, span = None, traces.start_call("StreamSeats/Move")
+        game_id = command.game_id[:64] if game_id is None else game_id
+        try:
+            if not game_id:
+                raise InvalidRequest("game_id is required: with follow_table, in each move")
+            move = PASS if command.HasField("take_pile") else requests.move_of(command.play)
+            await self._calls.move(game_id, caller, command.turn, move)
+        except Exception as error:
+            refusal = as_refusal(error, game_id=game_id)
+        if span:
+            known_id = game_id if TABLE_OR_GAME_ID.fullmatch(game_id) else ""
+            traces.end(span, refusal.reason if refusal else "OK", known_id)
+        self._moves.remove(asyncio.current_task())
+        self._answer(attachment, command.turn, refusal)
+
+    def _wake(self, attachment: int) -> None:
+        self._with_news[attachment] = None
+        self._pulse.wake()
+
+    def _answer(self, attachment: int, turn: int, refusal: KosyakError | None) -> None:
+        self._tell(replies.answer_notice(attachment, turn, refusal), refusal)
+
+    def _end(self, attachment: int, cursor: Cursor, refusal: KosyakError | None) -> None:
+        if self._cursors.get(attachment) is not cursor:
+            return
+        if opening := self._opening.pop(attachment, None):
+            opening.cancel()
+        self._cursors.pop(attachment).close()
+        if cursor.was_admitted:
+            self._used_at = time.monotonic()
+        self._ended[attachment] = _seat_of(cursor)
+        if len(self._ended) > _ENDED_REMEMBERED:
+            self._ended.popitem(last=False)
+        self._with_news.pop(attachment, None)
+        self._tell(replies.ended_notice(attachment, refusal), refusal)
+
+    def _tell(self, notice: bytes, refusal: KosyakError | None) -> None:
+        if refusal:
+            metrics.REFUSALS.labels(refusal.reason).inc()
+        self._notices.append(notice)
+        self._pulse.wake()
+
+
+def _seat_of(cursor: Cursor) -> tuple[str | None, Credential]:
+    """The game that its moves are for, or None if each names its own."""
+    # Cut short: an id that was refused can be as long as a message.
+    return None if cursor.follows_table else cursor.game_id[:64], cursor.caller

@@ -1,0 +1,118 @@
+"""PollWaitingGames: the turns that wait for a client, in the order of the store's lanes."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, zip_longest
+from typing import NamedTuple
+
+from kosyak.internal.errors import BadCursor, InvalidRequest
+from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._calls import cursors, requests
+from kosyak_service._calls.access import Access, own_filter
+from kosyak_service._calls.streams.pulse import Audience
+from kosyak_service._queues.fair import FairQueue
+from kosyak_service._store.catalog import Catalog, Listed
+from kosyak_service._store.lanes import LaneRow
+from kosyak_service._table.keys import Credential
+from kosyak_service._table.setup import tag_of, tags_of
+
+_LONGEST_WAIT_SECONDS = 60
+# On a busy server every commit would wake a poll whose filters pass none of it.
+_SECONDS_BETWEEN_LOOKS = 0.05
+
+
+class _Mark(NamedTuple):
+    """A cursor has one for each lane."""
+
+    lane: int
+    run: int
+    seen: int
+    """Turns may have been skipped because of changes up to here, so those must not be lost."""
+    read: int
+
+
+class _Filters(NamedTuple):
+    labels: tuple[bytes, ...]
+    player: bytes | None
+    size: int
+
+
+class WaitingGames:
+    def __init__(self, catalog: Catalog, access: Access, audience: Audience) -> None:
+        self._catalog, self._access, self._audience = catalog, access, audience
+        self._looks = FairQueue("polls", at_once=2, most_a_caller=256, most=20_000)
+
+    async def poll(self, request: pb.PollWaitingGamesRequest, caller: Credential) -> bytes:
+        requests.check_labels("labels", request.labels)
+        requests.check_player_id("player_id", request.player_id)
+        size = requests.page_size_of(request.page_size)
+        if (wait := request.wait.seconds + request.wait.nanos / 1e9) < 0:
+            raise InvalidRequest(f"wait must be 0 s or more, not {wait:g} s")
+        sight = self._access.sight_of(caller)
+        player = tag_of("player", player_id) if (player_id := own_filter(sight, request)) else None
+        filters = _Filters(tuple(tags_of(request.labels, ())), player, size)
+        scope = cursors.scope_of(b"waiting", filters.player or b"", *filters.labels)
+        marks = _marks_in(request.after_cursor, scope) if request.after_cursor else []
+
+        loop = asyncio.get_running_loop()
+        give_up_at = loop.time() + min(wait, _LONGEST_WAIT_SECONDS)
+        with self._audience.joined(caller) as pulse:
+            while True:
+                async with self._looks.turn(scope):
+                    rows, marks = await self._look(marks, filters)
+                self._access.require_current(caller)
+                if rows or loop.time() >= give_up_at:
+                    break
+                with suppress(TimeoutError):
+                    async with asyncio.timeout_at(give_up_at):
+                        await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+                        await pulse.wait()
+        return pb.PollWaitingGamesResponse(
+            games=[self._catalog.summary(row, sight.has_host_data) for row in rows],
+            cursor=cursors.encode(scope, *chain.from_iterable(marks)),
+        ).SerializeToString()
+
+    async def _look(
+        self, marks: Sequence[_Mark], filters: _Filters
+    ) -> tuple[list[Listed], list[_Mark]]:
+        lanes = await self._lanes_since(marks)
+        read = dict.fromkeys(lanes, 0) | {mark.lane: mark.read for mark in marks}
+        found = {
+            lane: await self._catalog.waiting(lane, read[lane], row.position, *filters)
+            for lane, row in lanes.items()
+            if read[lane] < row.position
+        }
+        # From each lane in turn, so that a busy one starves no other.
+        mixed = (row for rows in zip_longest(*found.values()) for row in rows if row)
+        page = list(cursors.page_of(mixed, filters.size))
+        on_page = set(map(id, page))
+        for lane, rows in found.items():
+            taken = [row.position for row in rows if id(row) in on_page]
+            is_read_through = len(taken) == len(rows) < filters.size
+            read[lane] = lanes[lane].position if is_read_through else max(taken, default=read[lane])
+        if found:
+            # The rows were read later than the lanes, and may have shown later changes.
+            lanes = await self._lanes_since(_marks_of(lanes, read))
+        return page, _marks_of(lanes, read)
+
+    async def _lanes_since(self, marks: Sequence[_Mark]) -> dict[int, LaneRow]:
+        lanes = await self._catalog.lanes()
+        for lane, run, seen, _ in marks:
+            if lane not in lanes or not await self._catalog.has_kept(lanes, lane, run, seen):
+                raise BadCursor(
+                    "after_cursor is from another store, or from changes that this one has lost: "
+                    "send none to start again"
+                )
+        return lanes
+
+
+def _marks_of(lanes: Mapping[int, LaneRow], read: Mapping[int, int]) -> list[_Mark]:
+    return [_Mark(lane, row.run, row.position, read.get(lane, 0)) for lane, row in lanes.items()]
+
+
+def _marks_in(cursor: str, scope: str) -> list[_Mark]:
+    numbers = [part for part in cursors.decode(cursor, scope) if isinstance(part, int)]
+    if not numbers or len(numbers) % 4:
+        raise BadCursor("after_cursor is not from a poll with these filters: send none to start")
+    return [_Mark(*numbers[start : start + 4]) for start in range(0, len(numbers), 4)]

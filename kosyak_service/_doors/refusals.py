@@ -1,0 +1,10 @@
+"""What each door does with a refusal, besides sending it."""
+
+from kosyak.internal.errors import KosyakError
+from kosyak_service._observe import metrics
+
+
+def note_refusal(refusal: KosyakError) -> None:
+    metrics.REFUSALS.labels(refusal.reason).inc()
+    # Its frames hold the request in a cycle, which would wait for the garbage collector.
+    refusal.__traceback__ = refusal.__cause__ = refusal.__context__ = None

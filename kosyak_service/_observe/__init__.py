@@ -1,0 +1,1 @@
+"""What the operator can see: logs, metrics, traces and the audit line."""

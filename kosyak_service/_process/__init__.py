@@ -1,0 +1,1 @@
+"""Puts the parts together, and starts and stops them."""

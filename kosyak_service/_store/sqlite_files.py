@@ -1,0 +1,81 @@
+"""Where a SQLite store may be, and who may have it."""
+
+import os
+import re
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+
+from kosyak_service._base.settings import StartupError
+
+APPLICATION_ID = int.from_bytes(b"KSYK")
+_OLDEST_SQLITE = (3, 35)
+_PLAIN_PATH = re.compile(r"[\w .~/\\-]+")
+
+
+def refuse_an_old_sqlite() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise StartupError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and Kosyak needs 3.35 or later: "
+            "install a newer Python, or give --store postgresql://..."
+        )
+
+
+def path_of(store: str) -> Path:
+    """The file that `--store` names. A mistyped database address must never become one."""
+    is_surely_a_path = Path(store).is_absolute() or store.startswith(("./", "../", ".\\"))
+    if not (is_surely_a_path or _PLAIN_PATH.fullmatch(store) or os.path.lexists(store)):
+        # Not quoted, since it may hold a password.
+        raise StartupError(
+            "--store is not a plain file name: "
+            "give postgresql://USER@HOST/DATABASE, or begin a file's name with ./"
+        )
+    # Path's own methods raise RuntimeError for an unknown ~user or a loop of links.
+    return Path(os.path.realpath(os.path.expanduser(store)))  # noqa: PTH111
+
+
+def side_file(path: Path, kind: str) -> Path:
+    return Path(f"{path}-{kind}")
+
+
+def refuse_if_mounted_alone(path: Path) -> None:
+    # `os.path.ismount` does not see a mount that stays on one file system.
+    with suppress(FileNotFoundError):
+        mounts = Path("/proc/self/mountinfo").read_bytes().splitlines()
+        escaped = re.sub(rb"[ \t\n\\]", lambda char: b"\\%03o" % ord(char[0]), bytes(path))
+        if path.is_file() and any(mount.split(b" ")[4] == escaped for mount in mounts):
+            raise StartupError(
+                f"{path} is mounted by itself, so its latest moves, which are in the -wal file "
+                "beside it, would be lost with the container: mount its folder instead"
+            )
+
+
+def lock(path: Path) -> sqlite3.Connection:
+    """Keeps every server off the store until it is closed."""
+    # A second database as the lock: portable, gone with the process, and no bar to backups.
+    holder = sqlite3.connect(
+        side_file(path, "lock"), timeout=0, isolation_level=None, check_same_thread=False
+    )
+    try:
+        holder.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except sqlite3.Error as error:
+        holder.close()
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        raise StartupError(
+            f"another server is using {path}: stop it, or choose another --store"
+        ) from None
+    return holder
+
+
+def keep_private(path: Path) -> None:
+    """The files hold live hands. SQLite gives a new side file the mode of the store."""
+    for file in (path, *(side_file(path, kind) for kind in ("wal", "shm", "lock"))):
+        if file.exists() and file.stat().st_mode & 0o077:
+            try:
+                file.chmod(0o600)
+            except PermissionError:
+                raise StartupError(
+                    f"other users can read {file}, which holds live hands: "
+                    "give it to the server's user with chown"
+                ) from None

@@ -1,0 +1,91 @@
+"""Nobody wins by staying away, or by dealing to seats that have left."""
+
+import pytest
+
+from kosyak.v1 import kosyak_pb2 as pb
+from tests.contract.test_catalog import take_results
+from tests.harness.api import API_KEY, kinds, refused
+
+CLOCK = {"turn_timeout": {"seconds": 60}, "show_up_timeout": {"seconds": 0}}
+HANDS = "2C 2D 2H 2S 7C 7D 7H 7S", "10S 10D 10H 10C QS QD QH QC"
+
+
+async def time_out(game, clock):
+    """Seat 0, if it has come, makes its moves. The clock makes the others."""
+    view = await game.wait_until(lambda view: not view.HasField("show_up_deadline"))
+    while not view.HasField("result"):
+        if view.seats[view.seat_to_move].resigned:
+            pass
+        elif view.seat_to_move == 0 and view.seats[0].shown_up:
+            own = await game.view(0)
+            play = own.legal_plays[0] if own.legal_plays else None
+            fields = {"card": play.card, "declared_rank": play.declared_rank} if play else {}
+            await game.ask("Play" if play else "Pass", 0, turn=view.turn, **fields)
+        else:
+            clock.advance(60)
+        view = await game.wait_until(lambda new, view=view: new.sequence > view.sequence)
+    return view
+
+
+@pytest.mark.parametrize("hands", [HANDS, ("7S", "9S")], ids=["by timeouts", "by going out"])
+async def test_a_game_that_nobody_came_to_has_no_winner(own_server, clock, hands):
+    async with own_server() as api:
+        view = await time_out(await api.create(*hands, **CLOCK), clock)
+        assert (view.result.abort_cause, view.result.winners) == (pb.ABORT_CAUSE_NO_OPPONENT, [])
+        assert [seat.wins for seat in view.seats] == [0, 0]
+        [listed] = (await api.call(pb.ListGamesRequest(), API_KEY)).games
+        assert listed.result.winners == []
+
+
+async def test_a_no_show_loses_only_the_games_that_the_host_dealt(own_server, clock):
+    async with own_server() as api:
+        game = await api.create(*HANDS, **CLOCK)
+        for dealer, wins in ((0, 1), (game.host, 1), (None, 2)):
+            await game.view(0)
+            assert [seat.wins for seat in (await time_out(game, clock)).seats] == [wins, 0]
+            game = game if dealer is None else await game.next(dealer)
+
+
+async def test_a_game_that_a_seat_dealt_counts_once_an_opponent_has_come(api):
+    game = await api.create(turn_timeout={"seconds": 600})
+    await game.ask("AbortGame", game.host)
+    game = await game.next(0)
+    assert (await game.ask("Resign", 1)).game.result.winners == [0]
+
+
+async def test_watching_with_a_seats_token_is_not_showing_up(api):
+    game = await api.create(turn_timeout={"seconds": 600})
+    assert (await game.ask("GetGame", 0, watch_only=True)).game.hand
+    stream = api.stream(pb.StreamEventsRequest(game_id=game.id, watch_only=True), game.token(1))
+    assert not any(seat.connected for seat in (await anext(stream)).game.seats)
+    await stream.aclose()
+    assert kinds(await game.events()) == ["game_started"]
+
+
+async def test_the_feed_tells_how_each_seat_left(own_server, clock):
+    async with own_server() as api:
+        hands = [" ".join(f"{rank}{suit}" for suit in "CDHS" * 3) for rank in "2468Q"]
+        game = await api.create(
+            *hands, turn_timeout={"seconds": 60}, rules={"deadlock_circles": 100}
+        )
+        for seat in (0, 1, 2, 3):
+            await game.view(seat)
+        with refused("NOT_ALLOWED"):
+            await game.ask("Resign", 1, seat=2)
+        with refused("NOT_ALLOWED"):
+            await game.ask("Resign", game.host)
+        for _ in range(2):
+            await game.ask("Resign", game.host, seat=4)
+        assert (await game.view(4)).HasField("turn_deadline")
+        await game.ask("Resign", API_KEY, seat=3)
+        await game.ask("Resign", 2, seat=2)
+        left = [pb.DEPARTURE_RESIGNED, pb.DEPARTURE_REMOVED, pb.DEPARTURE_NEVER_CAME]
+        [live] = (await api.call(pb.ListGamesRequest(), API_KEY)).games
+        assert [seat.departure for seat in live.seats] == [0, 0, *left]
+
+        view = await time_out(game, clock)
+        await game.ask("DeleteGame", game.host)
+        [entry] = await take_results(api, 1)
+        expected = [(1, 0), *((0, how) for how in (pb.DEPARTURE_TIMED_OUT, *left))]
+        for seats in (view.seats, entry.game.seats):
+            assert [(seat.wins, seat.departure) for seat in seats] == expected

@@ -1,0 +1,133 @@
+"""One stream for a whole table: who is there, offers of a next game, and the games that follow."""
+
+from contextlib import aclosing
+
+from kosyak.v1 import kosyak_pb2 as pb
+from tests.harness.api import API_KEY, kinds, refused
+
+HANDS = "7H 2C", "8S 3C"
+
+
+def follow(game, who=None, **fields):
+    request = pb.StreamEventsRequest(game_id=game.id, follow_table=True, **fields)
+    return aclosing(game.api.stream(request, game.token(who)))
+
+
+async def until(stream, condition):
+    """The messages up to the first whose view meets the condition."""
+    messages = []
+    async for message in stream:
+        if message.HasField("game"):
+            messages.append(message)
+            if condition(message.game):
+                return messages
+    raise AssertionError("the stream ended")
+
+
+def history(messages):
+    return [(m.game.number, event.sequence) for m in messages for event in m.events]
+
+
+def flags(view, name):
+    return [getattr(seat, name) for seat in view.seats]
+
+
+async def series(api, games):
+    played = [await api.create(*HANDS)]
+    while len(played) < games:
+        await played[-1].ask("Resign", 0)
+        played.append(await played[-1].next(1))
+    return played
+
+
+async def test_a_table_is_followed_with_no_gap_from_any_cursor(api):
+    first = await api.create(*HANDS)
+    async with follow(first, 1) as stream:
+        messages = [await anext(stream)]
+        await first.play("7H")
+        game = first
+        for number in (2, 3):
+            await game.ask("Resign", 0)
+            game = await game.next(0)
+            messages += await until(stream, lambda view, n=number: view.number == n)
+    whole = [(1, 1), (1, 2), (1, 3), (1, 4), (2, 1), (2, 2), (2, 3), (3, 1)]
+    assert history(messages) == whole and messages[-1].game.hand
+
+    for count, message in enumerate(messages, 1):
+        async with follow(game, 1, after_cursor=message.cursor) as stream:
+            rest = await until(stream, lambda view: view.number == 3)
+        assert history(messages[:count] + rest) == whole
+
+
+async def test_deleted_games_are_skipped_and_deleting_the_latest_ends_the_stream(api):
+    first, second, third = await series(api, 3)
+    cursor = (await anext(second.stream())).cursor
+    await second.ask("DeleteGame", API_KEY)
+    async with follow(first, after_cursor=cursor) as stream:
+        assert (await anext(stream)).game.number == 3
+    async with follow(first) as stream:
+        assert {n for n, _ in history(await until(stream, lambda v: v.number == 3))} == {1, 3}
+        await third.ask("DeleteGame", API_KEY)
+        with refused("GAME_NOT_FOUND"):
+            await until(stream, lambda view: False)
+
+
+async def test_a_cursor_resumes_only_the_history_that_it_is_from(api):
+    (first, second), other = await series(api, 2), await api.create(*HANDS)
+    cursor = (await anext(stream := second.stream())).cursor
+    await stream.aclose()
+    await second.ask("Resign", 0)
+
+    def resume(game, cursor):
+        request = pb.StreamEventsRequest(game_id=game.id, after_cursor=cursor)
+        return api.stream(request, game.spectator)
+
+    assert [kinds(m.events) async for m in resume(second, cursor)] == [
+        ["seat_resigned", "game_ended"]
+    ]
+    for game, wrong in (
+        (first, cursor),
+        (other, cursor),
+        (second, "2"),
+        (second, cursor[:-8] + "0" * 8),
+    ):
+        with refused("BAD_CURSOR"):
+            await anext(resume(game, wrong))
+
+
+async def test_a_seat_is_connected_while_it_streams_or_has_just_polled(own_server, clock):
+    async with own_server() as api:
+        game = await api.create(*HANDS)
+        async with follow(game) as stream:
+            assert flags((await anext(stream)).game, "connected") == [False, False]
+            async with aclosing(game.stream(1)) as own:
+                await anext(own)
+                await game.view(0)
+                await until(stream, lambda view: flags(view, "connected") == [True, True])
+                clock.advance(10)
+                await until(stream, lambda view: flags(view, "connected") == [False, True])
+            # The server hears of the closing a moment later.
+            while any(flags(await game.view(), "connected")):
+                clock.advance(10)
+            [*_, last] = await until(stream, lambda view: not any(flags(view, "connected")))
+        assert last.game.sequence == 1
+
+
+async def test_the_next_game_waits_for_every_taken_seats_offer(api):
+    players = [{}, {}, {"bot": "greedy"}, {"open": True}]
+    game = await api.create(players=players, next_game_policy=pb.NEXT_GAME_POLICY_ALL_SEATS)
+    with refused("GAME_NOT_OVER"):
+        await game.ask("NextGame", 0)
+    await game.ask("AbortGame", game.host)
+    async with follow(game) as stream:
+        for _ in range(2):
+            assert not (await game.ask("NextGame", 1)).HasField("game")
+        await until(stream, lambda view: flags(view, "wants_next") == [False, True, False, False])
+        newcomer = (await game.change_seat(1, name="Гоша")).seat_token
+        assert not (await game.ask("NextGame", 0)).HasField("game")
+        second = await game.next(newcomer)
+        [*_, last] = await until(stream, lambda view: view.number == 2)
+    assert not any(flags(last.game, "wants_next"))
+    assert (await game.next(0)).id == second.id
+    await second.ask("AbortGame", game.host)
+    assert (await second.ask("NextGame", game.host)).game.number == 3

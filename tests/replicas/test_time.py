@@ -1,0 +1,184 @@
+"""A store has one time, and trouble pauses only the tables that it touches.
+
+The servers are real, and so is their time. So a bound on a length is far from the right value, and
+from the wrong one too.
+"""
+
+import asyncio
+import time
+from contextlib import aclosing
+
+import pytest
+
+from kosyak.v1 import kosyak_pb2 as pb
+from tests.harness.api import API_KEY, GrpcApi, eventually
+from tests.harness.cluster import running_cluster
+from tests.harness.false_clock import ServerWithFalseClock
+from tests.harness.load import Persistent
+from tests.harness.stores import query
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(120)]
+
+HANDS = "7H 2C 9D", "8S 3C 4D"
+
+
+async def clocked(api, seconds):
+    game = await api.create(*HANDS, turn_timeout={"seconds": seconds})
+    await game.ask("StartClock", game.host)
+    return game
+
+
+def deadline(view):
+    return view.turn_deadline.ToMicroseconds() / 1e6
+
+
+async def next_view(stream, condition=lambda view: True):
+    while not ((message := await anext(stream)).HasField("game") and condition(message.game)):
+        pass
+    return message.game
+
+
+async def first_turns_length(game):
+    await game.wait_until(lambda view: view.turn > 1)
+    events = await game.events()
+    [started] = [event.time for event in events if event.HasField("clock_started")]
+    moved = next(event.time for event in events if event.mover == pb.MOVER_CLOCK)
+    return (moved.ToMicroseconds() - started.ToMicroseconds()) / 1e6
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+async def test_a_false_clock_leaves_no_trace_once_it_is_corrected(kind, new_store, tmp_path):
+    flags = "--store", new_store(kind), "--api-key", API_KEY
+    server = ServerWithFalseClock(tmp_path, *flags, seconds=3600)
+    try:
+        async with Persistent(GrpcApi(server.address)) as api:
+            long = await clocked(api, 600)
+            await asyncio.sleep(2)
+            server.set_system_clock(0)
+            await asyncio.to_thread(server.restart)
+            assert 540 < deadline(await long.view()) - time.time() < 601
+            assert 1.9 < await first_turns_length(await clocked(api, 2)) < 30
+
+            bots = await api.create(*HANDS, players=[{}, {"bot": "greedy"}])
+            for seconds in (-600, 600):
+                server.set_system_clock(seconds)
+                await asyncio.sleep(3)
+                now = time.time() + seconds * (kind == "sqlite")
+                assert 500 < deadline(await long.view()) - now < 601
+                if seconds < 0:
+                    await bots.move(0, 1, "7H")
+                    await bots.wait_until(lambda view: view.turn > 2)
+            assert (await long.view()).turn == 1
+    finally:
+        server.kill()
+
+
+async def test_replicas_whose_clocks_differ_agree_on_a_turn(postgres):
+    async with running_cluster(postgres, false_clocks=True) as cluster:
+        for replica, seconds in zip(cluster.replicas, (-300, 300), strict=True):
+            replica.server.set_system_clock(seconds)
+        await asyncio.gather(*(replica.restart() for replica in cluster.replicas))
+        behind, ahead = (replica.patient for replica in cluster.replicas)
+        games = [await clocked(behind, 4), await clocked(ahead, 4)]
+        async with aclosing(games[0].via(ahead).stream(0)) as stream:
+            assert abs(deadline(await next_view(stream)) - time.time()) < 60
+            for game in games:
+                assert 3.9 < await first_turns_length(game) < 60
+
+
+async def test_a_far_replica_says_so_and_stops_nobodys_clock(postgres):
+    async with running_cluster(postgres) as cluster:
+        near, far = cluster.replicas
+        far.proxy.delay = 0.08
+        game = await clocked(near.patient, 600)
+        before = deadline(await game.view())
+
+        async def has_said_so():
+            return "the database is far away" in far.server.log
+
+        await eventually(has_said_so)
+        assert deadline(await game.view()) - before < 3
+
+
+async def test_clocks_stand_while_games_are_loaded_in_waves(postgres):
+    """As after a restart, where the queue for loads empties between one wave and the next."""
+
+    async def long_game():
+        game = await replica.patient.create(turn_timeout={"seconds": 600})
+        for call in ("StartClock", "StopClock") * 50:
+            await game.ask(call, game.host)
+        return game
+
+    async with running_cluster(postgres, "--cached-games", "1", replicas=1) as cluster:
+        [replica] = cluster.replicas
+        stored = await asyncio.gather(*(long_game() for _ in range(16)))
+        # The loads then wait for the database, however much CPU the server or the test gets.
+        replica.proxy.delay = 0.02
+        game = await clocked(replica.patient, 4)
+        until = time.monotonic() + 8
+        while time.monotonic() < until:
+            await asyncio.gather(*(each.view(each.host) for each in stored))
+            await asyncio.sleep(0.3)
+        assert (await game.view(game.host)).turn == 1
+        await game.wait_until(lambda view: view.turn > 1)
+
+
+async def test_a_frozen_replica_pauses_its_own_seats_clocks_and_no_others(postgres):
+    async with running_cluster(postgres) as cluster:
+        frozen, sound = cluster.replicas
+        # Both turns are begun by the sound replica, but one's seat is connected to the other.
+        touched, untouched = [await clocked(sound.patient, seconds) for seconds in (8, 600)]
+        before = deadline(await untouched.view())
+        async with aclosing(touched.via(frozen.api).stream(0)) as stream:
+            first = deadline(await next_view(stream))
+
+            async def is_known():
+                return (await touched.view()).seats[0].connected
+
+            await eventually(is_known)
+            async with frozen.stopped():
+                await asyncio.sleep(20)
+            view = await next_view(stream, lambda view: deadline(view) > first + 15)
+            assert view.turn == 1
+            assert (await touched.via(frozen.patient).move(0, 1, "7H")).turn == 2
+        assert deadline(await untouched.view()) - before < 10
+
+
+async def test_a_seat_is_connected_on_every_replica_until_its_own_dies(postgres):
+    async with running_cluster(postgres) as cluster:
+        dying, other = cluster.replicas
+        game = await other.patient.create(*HANDS)
+        request = pb.StreamEventsRequest(game_id=game.id, follow_table=True)
+
+        def is_connected(*seats):
+            return lambda view: [seat.connected for seat in view.seats] == [0 in seats, 1 in seats]
+
+        async with (
+            aclosing(other.api.stream(request, game.spectator)) as watcher,
+            aclosing(game.via(dying.api).stream(0)) as staying,
+        ):
+            await anext(staying)
+            await game.via(dying.api).view(1)
+            await next_view(watcher, is_connected(0, 1))
+            await next_view(watcher, is_connected(0))
+            [(version,)] = await query(cluster.url, "SELECT version FROM kosyak_tables")
+            await asyncio.to_thread(dying.server.kill)
+            await next_view(watcher, is_connected())
+            # Neither waiting nor the death cost a write.
+            assert await query(cluster.url, "SELECT version FROM kosyak_tables") == [(version,)]
+
+
+async def test_a_slow_bot_is_asked_once_however_many_replicas_there_are(postgres, tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "import time\n"
+        "def play(view):\n"
+        f"    print(view.turn, file=open({str(tmp_path / 'asked')!r}, 'a'), flush=True)\n"
+        "    time.sleep(4)\n"
+        "    return view.legal_moves[0]\n"
+    )
+    async with running_cluster(
+        postgres, "--bot", f"slow={tmp_path}/bot.py:play", replicas=3
+    ) as cluster:
+        game = await cluster.replicas[0].patient.create(*HANDS, players=[{"bot": "slow"}, {}])
+        await game.via(cluster.replicas[1].patient).wait_until(lambda view: view.turn == 2)
+    assert (tmp_path / "asked").read_text() == "1\n"
