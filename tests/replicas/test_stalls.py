@@ -92,7 +92,11 @@ async def test_a_database_that_turns_read_only_is_an_outage_that_ends_by_itself(
     replica = cluster.replicas[0]
     game = await replica.patient.create(*HANDS)
     await set_read_only("on")
-    await cluster.sql(CONNECTIONS.replace("count(*)", "pg_terminate_backend(pid)"))
+    # Not only those with our name: a pooler's spare session has none, and could still write.
+    await cluster.sql(
+        """SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity
+            WHERE datname = current_database() AND pid != pg_backend_pid()"""
+    )
     for _ in range(3):
         with refused("TRY_AGAIN"):
             await game.via(replica.api).move(0, 1, "7H")
