@@ -109,7 +109,7 @@ class Parts:
 
     async def start(self) -> None:
         await self._bots.start()
-        await self._heartbeat.start(is_alone=await self.store.open(self._news.hear))
+        await self._heartbeat.start(self._news.hear)
         self._has_started = True
 
     def set_going(self, door: Door) -> None:

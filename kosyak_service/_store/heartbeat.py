@@ -8,7 +8,7 @@ from kosyak_service._base.clock import SECOND, Clock, system_time
 from kosyak_service._observe.logs import logger
 from kosyak_service._queues.batcher import Batcher
 from kosyak_service._store.clocks import Clocks
-from kosyak_service._store.database import Statement
+from kosyak_service._store.database import Hear, Statement
 from kosyak_service._store.lanes import COLUMNS, LaneRow
 from kosyak_service._store.store import Store
 from kosyak_service._store.writer import Writer
@@ -21,6 +21,8 @@ _KEEP = """UPDATE kosyak_lanes SET keeper = $4, clock = $5, shift = $6, resumed_
 _KEEP_OWN = """UPDATE kosyak_lanes SET keeper = $2, clock = $3, shift = $4, resumed_at = $5,
     alive_at = $6 WHERE lane = $1 AND server = $2"""
 _LET_GO = "UPDATE kosyak_lanes SET keeper = 0, alive_at = 0 WHERE lane = $1 AND keeper = $2"
+_FREE = """UPDATE kosyak_lanes SET keeper = 0, alive_at = 0
+    WHERE lane = $1 AND alive_at < $2 AND clock + shift < $2"""
 # Larger than a change, so that a nearly full disk does not pass for a working one.
 _PROBE_BYTES = 65_536
 _FAR = SECOND // 20
@@ -34,10 +36,15 @@ class Heartbeat:
         self._slow_beats = 0
         store.health_changed.listen(self._on_health)
 
-    async def start(self, *, is_alone: bool) -> None:
-        if is_alone:
+    async def start(self, hear: Hear) -> None:
+        """Opens the store. A server that finds no other there frees the lanes that they left."""
+        began = self._clock.ticks()
+        if await self._store.open(hear):
             rows = await self._read_lanes()
-            await self._store.run(*((_LET_GO, (row.lane, row.keeper)) for row in rows))
+            # Replicas may have started since, and their time is not quite this one's.
+            since = self._clock.now() - (self._clock.ticks() - began) - SECOND // 10
+            until = since if self._store.shared else 2**62
+            await self._store.run(*((_FREE, (row.lane, until)) for row in rows))
         await self.beat()
 
     async def beat(self) -> None:
