@@ -29,6 +29,7 @@ class Bots:
             for name, bot in bots.items()
             if name not in INSTANT
         }
+        self._thinking: dict[tuple[str, str], tuple[View, asyncio.Task[Move]]] = {}
 
     async def start(self) -> None:
         await asyncio.gather(*(self._pools[name].start() for name in self._operators))
@@ -37,6 +38,23 @@ class Bots:
         """A legal move. Raises `BotFailed`, or else `TryAgain` or `MissingBot`."""
         if bot not in self.names:
             raise MissingBot(bot)
+        if bot in INSTANT:
+            return await self._ask(bot, game_id, view)
+        # Each new version of a table asks again, and would wait behind its own first question.
+        asked = self._thinking.get(key := (bot, game_id))
+        if not asked or asked[0] != view:
+            asked = self._thinking[key] = view, asyncio.create_task(self._ask(*key, view))
+        try:
+            return await asked[1]
+        finally:
+            if self._thinking.get(key) is asked:
+                del self._thinking[key]
+
+    def close(self) -> None:
+        for pool in self._pools.values():
+            pool.close()
+
+    async def _ask(self, bot: str, game_id: str, view: View) -> Move:
         try:
             if bot in INSTANT:
                 return ask(BUILT_IN[bot], view)
@@ -48,7 +66,3 @@ class Bots:
         except BotError as error:
             logger.error("bot failed", game_id=game_id, bot=bot, cause=error.discreet)
             raise BotFailed from None
-
-    def close(self) -> None:
-        for pool in self._pools.values():
-            pool.close()

@@ -189,8 +189,9 @@ class Timers:
             claimed = handed_over(timing, log, clocks.own, clocks)._replace(lacks_bot=False)
             await self._retime(table, claimed)
             return None
-        if not bot:
+        if not bot or timing.lane != clocks.own:
             # Nobody may lose a turn to a time in which this server could not take their move.
+            # And another server may have taken this lane back since the last beat.
             await self._timekeeper.catch_up()
         now = self._clock.now()
         if not clocks.keeps(timing.lane) or self._is_cut_off(table, seat):

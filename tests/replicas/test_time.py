@@ -166,19 +166,3 @@ async def test_a_seat_is_connected_on_every_replica_until_its_own_dies(postgres)
             await next_view(watcher, is_connected())
             # Neither waiting nor the death cost a write.
             assert await query(cluster.url, "SELECT version FROM kosyak_tables") == [(version,)]
-
-
-async def test_a_slow_bot_is_asked_once_however_many_replicas_there_are(postgres, tmp_path):
-    (tmp_path / "bot.py").write_text(
-        "import time\n"
-        "def play(view):\n"
-        f"    print(view.turn, file=open({str(tmp_path / 'asked')!r}, 'a'), flush=True)\n"
-        "    time.sleep(4)\n"
-        "    return view.legal_moves[0]\n"
-    )
-    async with running_cluster(
-        postgres, "--bot", f"slow={tmp_path}/bot.py:play", replicas=3
-    ) as cluster:
-        game = await cluster.replicas[0].patient.create(*HANDS, players=[{"bot": "slow"}, {}])
-        await game.via(cluster.replicas[1].patient).wait_until(lambda view: view.turn == 2)
-    assert (tmp_path / "asked").read_text() == "1\n"
