@@ -1,7 +1,11 @@
 """A store with a game of every kind, as a release left it, and what that release showed of them.
 
-To pin one, start the release on a new store with the tests' API key and `--heartbeat 200ms`, and
-run `python -m tests.data.every_kind ADDRESS STORE`. Never redo a pinned one.
+To pin one, start the release on a new store with the tests' API key and `--heartbeat 200ms`. Stop
+it for a minute, so that the store has had an outage, and start it again. Then run
+`python -m tests.data.every_kind ADDRESS STORE`. Never redo a pinned one.
+
+Each `postgres-N.sql` has the tables that a release makes in PostgreSQL. It is the output of
+`pg_dump --schema-only --no-owner`, without the comments and the session's settings.
 """
 
 import asyncio
@@ -22,7 +26,7 @@ from tests.harness.feeds import read_feed
 from tests.harness.stores import DAMAGE_IN_ANY_FORMAT, copy_to_postgres
 
 HANDS = "7H 2C 9D", "8S 3C 4D"
-DAY = {"seconds": 86_400}
+HOUR, DAY = {"seconds": 3600}, {"seconds": 86_400}
 
 
 class Pinned:
@@ -53,6 +57,9 @@ async def games_of_every_kind(api):
         "clock not started": await api.create(*HANDS, turn_timeout=DAY),
         "clock started": await api.create(*HANDS, turn_timeout=DAY),
         "clocked move": await api.create(*HANDS, turn_timeout=DAY),
+        "clock stopped": await api.create(*HANDS, turn_timeout=DAY),
+        "waits for latecomers": await api.create(*HANDS, turn_timeout=DAY, show_up_timeout=HOUR),
+        "wait stopped": await api.create(*HANDS, turn_timeout=DAY, show_up_timeout=HOUR),
         "bot to move": await api.create(
             *HANDS, players=[{"bot": "greedy"}, {}], bot_pace={"seconds": 60}
         ),
@@ -64,8 +71,10 @@ async def games_of_every_kind(api):
     await games["live"].play("7H")
     await games["pile discarded"].play("7H 8S")
     await games["pile taken"].play("KH pass")
-    for name in ("clock started", "clocked move"):
+    for name in ("clock started", "clocked move", "clock stopped"):
         await games[name].ask("StartClock", API_KEY)
+    for name in ("clock stopped", "wait stopped"):
+        await games[name].ask("StopClock", API_KEY)
     await games["clocked move"].play("7H")
     await games["clocked move"].ask("ReplaceToken", API_KEY, seat=0)
     await games["one of three resigned"].ask("Resign", 2)

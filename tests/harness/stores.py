@@ -2,13 +2,12 @@
 
 import sqlite3
 from contextlib import closing, contextmanager
+from pathlib import Path
 from unittest.mock import patch
 
 import psycopg
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._store import schema
-from kosyak_service._store.postgres import Postgres
 
 _GARBAGE = b"\xff" * 9
 
@@ -46,20 +45,15 @@ async def copy_to_postgres(file, url):
     """Gives an empty database the format and the rows of a SQLite store."""
     with closing(sqlite3.connect(f"{file.as_uri()}?immutable=1", uri=True)) as source:
         [(version,)] = source.execute("PRAGMA user_version")
-        with patch.object(schema, "MIGRATIONS", schema.MIGRATIONS[:version]):
-            database = Postgres(url)
-            await database.open(print)
-            await database.close()
-        tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name != ?"
+        schema = Path(__file__).parents[1] / f"data/postgres-{version}.sql"
         async with await connect(url) as target:
+            await target.execute(schema.read_text(encoding="utf-8"))
+            await target.execute("INSERT INTO kosyak_schema VALUES ($1)", [version])
+            tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name != ?"
             for (name,) in source.execute(tables, ["kosyak_checkpoint"]):
-                await target.execute(f"TRUNCATE {name}")
                 async with target.cursor().copy(f"COPY {name} FROM STDIN") as copy:
                     for row in source.execute(f"SELECT * FROM {name}"):
                         await copy.write_row(row)
-            if version == 1:
-                # Its release made this table without a key.
-                await target.execute("ALTER TABLE kosyak_schema DROP CONSTRAINT kosyak_schema_pkey")
 
 
 def _running(sql, *values):

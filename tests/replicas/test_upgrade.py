@@ -24,6 +24,7 @@ QUICK = "--heartbeat", "200ms"
 # The pinned games get older every day.
 FOR_EVER = "--idle-timeout", "36500d"
 FIRST = Pinned(1)
+DEADLINES = {"turnDeadline", "showUpDeadline"}
 
 
 def serving(pinned, store):
@@ -33,7 +34,7 @@ def serving(pinned, store):
     return server_in_this_process(store, "grpc", clock, *QUICK)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 async def test_a_store_with_games_of_every_kind_migrates_whole(kind, version, new_store):
     pinned = Pinned(version)
@@ -50,13 +51,11 @@ async def test_a_store_with_games_of_every_kind_migrates_whole(kind, version, ne
             new, record = await all_shown_of(game)
             view, summary = new["game"], MessageToDict(listed[game.id])
             # A deadline moves by the time that the service was down.
-            if deadline := old["game"].pop("turnDeadline", None):
-                moved = datetime.fromisoformat(view["turnDeadline"]) - datetime.fromisoformat(
-                    deadline
-                )
-                assert 0 <= moved.total_seconds() < 30, name
+            for field in old["game"].keys() & DEADLINES:
+                was, now = map(datetime.fromisoformat, (old["game"].pop(field), view[field]))
+                assert 0 <= (now - was).total_seconds() < 30, name
             assert holds(new, old) and record == old_record, name
-            for field in ("turn", "seatToMove", "turnDeadline", "rules", "dealKind", "result"):
+            for field in ("turn", "seatToMove", "rules", "dealKind", "result", *DEADLINES):
                 assert summary.get(field) == view.get(field), (name, field)
             waits = "result" not in view and name != "bot to move"
             assert waiting.get(game.id) == (listed[game.id] if waits else None), name

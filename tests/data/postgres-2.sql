@@ -1,0 +1,95 @@
+CREATE TABLE public.kosyak_events (
+    game_id text NOT NULL,
+    sequence integer NOT NULL,
+    events bytea NOT NULL
+);
+CREATE TABLE public.kosyak_games (
+    id text NOT NULL,
+    created_at bigint NOT NULL,
+    ended_at bigint,
+    setup bytea NOT NULL,
+    facts bytea NOT NULL
+);
+CREATE TABLE public.kosyak_lanes (
+    lane integer NOT NULL,
+    run bigint NOT NULL,
+    "position" bigint NOT NULL,
+    server bigint NOT NULL,
+    live_games bigint NOT NULL,
+    alive_at bigint NOT NULL
+);
+CREATE TABLE public.kosyak_lingering (
+    game_id text NOT NULL,
+    erase_at bigint NOT NULL
+);
+CREATE TABLE public.kosyak_pauses (
+    began_at bigint NOT NULL,
+    ended_at bigint NOT NULL
+);
+CREATE TABLE public.kosyak_results (
+    "position" bigint NOT NULL,
+    game_id text NOT NULL,
+    facts bytea NOT NULL,
+    stamp bigint
+);
+CREATE TABLE public.kosyak_runs (
+    run bigint NOT NULL,
+    "position" bigint NOT NULL
+);
+CREATE TABLE public.kosyak_schema (
+    version integer NOT NULL
+);
+CREATE TABLE public.kosyak_service (
+    id integer NOT NULL,
+    probe bytea
+);
+CREATE TABLE public.kosyak_tables (
+    id text NOT NULL,
+    version bigint NOT NULL,
+    game_id text NOT NULL,
+    access bytea NOT NULL,
+    due_at bigint,
+    active_at bigint,
+    stamp bigint DEFAULT 0 NOT NULL,
+    turn integer,
+    seat integer,
+    has_people integer,
+    clock_from bigint,
+    waiting_for bytea,
+    lane integer,
+    "position" bigint
+);
+CREATE TABLE public.kosyak_tags (
+    tag bytea NOT NULL,
+    created_at bigint NOT NULL,
+    game_id text NOT NULL
+);
+ALTER TABLE ONLY public.kosyak_events
+    ADD CONSTRAINT kosyak_events_pkey PRIMARY KEY (game_id, sequence);
+ALTER TABLE ONLY public.kosyak_games
+    ADD CONSTRAINT kosyak_games_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.kosyak_lanes
+    ADD CONSTRAINT kosyak_lanes_pkey PRIMARY KEY (lane);
+ALTER TABLE ONLY public.kosyak_lingering
+    ADD CONSTRAINT kosyak_lingering_pkey PRIMARY KEY (game_id);
+ALTER TABLE ONLY public.kosyak_pauses
+    ADD CONSTRAINT kosyak_pauses_pkey PRIMARY KEY (ended_at, began_at);
+ALTER TABLE ONLY public.kosyak_results
+    ADD CONSTRAINT kosyak_results_pkey PRIMARY KEY ("position");
+ALTER TABLE ONLY public.kosyak_runs
+    ADD CONSTRAINT kosyak_runs_pkey PRIMARY KEY (run);
+ALTER TABLE ONLY public.kosyak_schema
+    ADD CONSTRAINT kosyak_schema_pkey PRIMARY KEY (version);
+ALTER TABLE ONLY public.kosyak_service
+    ADD CONSTRAINT kosyak_service_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.kosyak_tables
+    ADD CONSTRAINT kosyak_tables_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.kosyak_tags
+    ADD CONSTRAINT kosyak_tags_pkey PRIMARY KEY (tag, created_at, game_id);
+CREATE INDEX kosyak_games_created ON public.kosyak_games USING btree (created_at, id);
+CREATE INDEX kosyak_games_ended ON public.kosyak_games USING btree (ended_at) WHERE (ended_at IS NOT NULL);
+CREATE INDEX kosyak_games_live ON public.kosyak_games USING btree (created_at, id) WHERE (ended_at IS NULL);
+CREATE INDEX kosyak_games_table ON public.kosyak_games USING btree (substr(id, 1, 24), created_at, id);
+CREATE INDEX kosyak_tables_due ON public.kosyak_tables USING btree (due_at) WHERE (due_at IS NOT NULL);
+CREATE INDEX kosyak_tables_live ON public.kosyak_tables USING btree (active_at) WHERE (active_at IS NOT NULL);
+CREATE INDEX kosyak_tables_waiting ON public.kosyak_tables USING btree (lane, "position") WHERE (lane IS NOT NULL);
