@@ -117,7 +117,8 @@ def test_its_own_addresses_are_those_of_ipv4_and_ipv6(tmp_path):
         assert container.health() == 0
         for host in ("127.0.0.1", "[::1]"):
             grpc, http, metrics = (
-                f"{host}:{server[door].rpartition(':')[2]}" for door in ("grpc", "http", "metrics")
+                f"{host}:{server[transport].rpartition(':')[2]}"
+                for transport in ("grpc", "http", "metrics")
             )
             with Client(grpc, api_key=KEY) as client:
                 client.create_game(["Anya", "Boris"])

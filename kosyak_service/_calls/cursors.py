@@ -5,7 +5,7 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 
-from kosyak_service._store.catalog import Listed
+from kosyak_service._store.queries import Listed
 
 LARGEST_NUMBER = 2**63 - 1
 _LONGEST = 20_000

@@ -5,8 +5,8 @@ from functools import partial
 
 from kosyak_service._calls.tables import Tables
 from kosyak_service._observe.logs import logger
-from kosyak_service._store.archive import Archive, Stored
 from kosyak_service._store.commit import Change
+from kosyak_service._store.erasure import Erasure, Stored
 from kosyak_service._store.store import Store
 from kosyak_service._table.ids import no_such_game
 from kosyak_service._table.keys import Credential, Keys
@@ -14,12 +14,12 @@ from kosyak_service._table.referee import require_host
 
 
 class Eraser:
-    def __init__(self, store: Store, archive: Archive, tables: Tables) -> None:
-        self._store, self._archive, self._tables = store, archive, tables
+    def __init__(self, store: Store, erasure: Erasure, tables: Tables) -> None:
+        self._store, self._erasure, self._tables = store, erasure, tables
 
     async def check_deletion(self, game_id: str, caller: Credential) -> None:
         """Raises unless the caller is the game's host, also if the game is deleted already."""
-        stored = await self._archive.read(game_id)
+        stored = await self._erasure.read(game_id)
         if caller.is_api_key:
             return
         keys = Keys.of(stored.access)
@@ -29,11 +29,11 @@ class Eraser:
 
     async def erase(self, game_id: str, *, even_if_live: bool = False) -> bool:
         """False if it is live, and was left alone."""
-        return await self._edit(game_id, self._archive.erasure, even_if_live, "game deleted")
+        return await self._edit(game_id, self._erasure.erasure, even_if_live, "game deleted")
 
     async def forget(self, player_id: str, game_id: str) -> bool:
         """False if the game is live, and was left alone."""
-        blanking = partial(self._archive.blanking, player_id)
+        blanking = partial(self._erasure.blanking, player_id)
         return await self._edit(game_id, blanking, even_if_live=False, event="")
 
     async def scrub(self) -> None:
@@ -42,7 +42,7 @@ class Eraser:
     async def _edit(
         self, game_id: str, edit: Callable[[str, Stored], Change], even_if_live: bool, event: str
     ) -> bool:
-        while (stored := await self._archive.read(game_id)).setup is not None:
+        while (stored := await self._erasure.read(game_id)).setup is not None:
             if stored.ended_at is None and not even_if_live:
                 return False
             if await self._tables.submit(edit(game_id, stored)):

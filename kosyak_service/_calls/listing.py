@@ -5,7 +5,7 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls import cursors, requests
 from kosyak_service._calls.access import Access, own_filter
 from kosyak_service._queues.fair import FairQueue
-from kosyak_service._store.catalog import Catalog
+from kosyak_service._store.queries import Queries
 from kosyak_service._table.ids import split_table_id
 from kosyak_service._table.keys import Credential
 from kosyak_service._table.setup import tags_of
@@ -18,8 +18,8 @@ _IS_LIVE: dict[int, bool | None] = {
 
 
 class ListingCalls:
-    def __init__(self, catalog: Catalog, access: Access) -> None:
-        self._catalog, self._access = catalog, access
+    def __init__(self, queries: Queries, access: Access) -> None:
+        self._queries, self._access = queries, access
         self._listings = FairQueue("listings", at_once=2, most_a_caller=256, most=2000)
 
     async def list_games(self, request: pb.ListGamesRequest, caller: Credential) -> bytes:
@@ -36,10 +36,10 @@ class ListingCalls:
         # Each kind of listing takes its turn, so that a slow one holds up only itself.
         async with self._listings.turn(sight.player_id or scope):
             live = _IS_LIVE[request.state]
-            rows = await self._catalog.games(tags, live, table_id, before, size + 1)
+            rows = await self._queries.games(tags, live, table_id, before, size + 1)
             shown = list(cursors.page_of(rows, size))
             page = pb.ListGamesResponse(
-                games=[self._catalog.summary(row, sight.has_host_data) for row in shown]
+                games=[self._queries.summary(row, sight.has_host_data) for row in shown]
             )
         if len(shown) < len(rows):
             page.next_page_token = cursors.encode(scope, shown[-1].position, shown[-1].game_id)

@@ -12,7 +12,7 @@ from kosyak_service._calls.erasing import Eraser
 from kosyak_service._calls.tables import Tables
 from kosyak_service._observe.faults import as_refusal
 from kosyak_service._queues.fair import FairQueue
-from kosyak_service._store.catalog import Catalog
+from kosyak_service._store.queries import Queries
 from kosyak_service._table import seating
 from kosyak_service._table.keys import Credential
 from kosyak_service._table.setup import tag_of
@@ -23,8 +23,8 @@ _MOST_ATTEMPTS = 5
 
 
 class PlayerCalls:
-    def __init__(self, tables: Tables, eraser: Eraser, catalog: Catalog, access: Access) -> None:
-        self._tables, self._eraser, self._catalog, self._access = tables, eraser, catalog, access
+    def __init__(self, tables: Tables, eraser: Eraser, queries: Queries, access: Access) -> None:
+        self._tables, self._eraser, self._queries, self._access = tables, eraser, queries, access
         self._queue = FairQueue("players to forget", at_once=4, most_a_caller=16, most=2000)
 
     async def forget_player(self, request: pb.ForgetPlayerRequest, caller: Credential) -> bytes:
@@ -61,7 +61,7 @@ class PlayerCalls:
         return [
             game_id
             for role in ("successor", "player")
-            for game_id in await self._catalog.games_with(
+            for game_id in await self._queries.games_with(
                 tag_of(role, player_id), _GAMES_A_ROUND + len(but)
             )
             if game_id not in but

@@ -11,13 +11,13 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._base.settings import Settings
 from kosyak_service._calls.access import Access
 from kosyak_service._calls.report import Report
-from kosyak_service._calls.streams.pulse import Pulses, stopping
+from kosyak_service._calls.streams.waker import Wakers, stopping
 from kosyak_service._observe import traces
 from kosyak_service._store.store import Store
 from kosyak_service._table.keys import Credential
 
 METHODS = pb.DESCRIPTOR.services_by_name["KosyakService"].methods_by_name
-"""The contract's methods, from which each door builds its routes."""
+"""The contract's methods, from which each transport builds its routes."""
 
 # A request stays in memory for as long as its stream does.
 _LARGEST_STREAM_REQUEST = 65_536
@@ -50,18 +50,18 @@ class Service:
         settings: Settings,
         store: Store,
         access: Access,
-        pulses: Pulses,
+        wakers: Wakers,
         unary: Mapping[str, Unary],
         streaming: Mapping[str, Streaming],
     ) -> None:
         self._most_bytes = settings.max_message_bytes
         self._logs_calls = settings.log_level == "debug"
-        self._store, self._access, self._pulses = store, access, pulses
+        self._store, self._access, self._wakers = store, access, wakers
         self._unary, self._streaming = unary, streaming
 
     @property
     def is_serving(self) -> bool:
-        return self._store.healthy and not self._pulses.stopped
+        return self._store.healthy and not self._wakers.stopped
 
     async def call(self, method: str, request: bytes, caller: Caller) -> bytes:
         report = _begin(method, caller)
@@ -79,7 +79,7 @@ class Service:
     async def stream(
         self, method: str, request: bytes | AsyncIterator[bytes], caller: Caller
     ) -> AsyncGenerator[bytes, None]:
-        """The door must close it, with `aclosing`, also when the caller goes away."""
+        """The transport must close it, with `aclosing`, also when the caller goes away."""
         report = _begin(method, caller)
         try:
             credential = self._admit(caller)
@@ -105,7 +105,7 @@ class Service:
         )
 
     def _admit(self, caller: Caller) -> Credential:
-        if self._pulses.stopped:
+        if self._wakers.stopped:
             raise stopping()
         scheme, _, token = caller.authorization.partition(" ")
         return self._access.identify(

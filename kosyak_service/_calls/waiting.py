@@ -10,10 +10,10 @@ from kosyak.internal.errors import BadCursor, InvalidRequest
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls import cursors, requests
 from kosyak_service._calls.access import Access, own_filter
-from kosyak_service._calls.streams.pulse import Audience
+from kosyak_service._calls.streams.waker import Audience
 from kosyak_service._queues.fair import FairQueue
-from kosyak_service._store.catalog import Catalog, Listed
 from kosyak_service._store.lanes import LaneRow
+from kosyak_service._store.queries import Listed, Queries
 from kosyak_service._table.keys import Credential
 from kosyak_service._table.setup import tag_of, tags_of
 
@@ -39,8 +39,8 @@ class _Filters(NamedTuple):
 
 
 class WaitingGames:
-    def __init__(self, catalog: Catalog, access: Access, audience: Audience) -> None:
-        self._catalog, self._access, self._audience = catalog, access, audience
+    def __init__(self, queries: Queries, access: Access, audience: Audience) -> None:
+        self._queries, self._access, self._audience = queries, access, audience
         self._looks = FairQueue("polls", at_once=2, most_a_caller=256, most=20_000)
 
     async def poll(self, request: pb.PollWaitingGamesRequest, caller: Credential) -> bytes:
@@ -57,7 +57,7 @@ class WaitingGames:
 
         loop = asyncio.get_running_loop()
         give_up_at = loop.time() + min(wait, _LONGEST_WAIT_SECONDS)
-        with self._audience.joined(caller) as pulse:
+        with self._audience.joined(caller) as waker:
             while True:
                 async with self._looks.turn(scope):
                     rows, marks = await self._look(marks, filters)
@@ -67,9 +67,9 @@ class WaitingGames:
                 with suppress(TimeoutError):
                     async with asyncio.timeout_at(give_up_at):
                         await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
-                        await pulse.wait()
+                        await waker.wait()
         return pb.PollWaitingGamesResponse(
-            games=[self._catalog.summary(row, sight.has_host_data) for row in rows],
+            games=[self._queries.summary(row, sight.has_host_data) for row in rows],
             cursor=cursors.encode(scope, *chain.from_iterable(marks)),
         ).SerializeToString()
 
@@ -79,7 +79,7 @@ class WaitingGames:
         lanes = await self._lanes_since(marks)
         read = dict.fromkeys(lanes, 0) | {mark.lane: mark.read for mark in marks}
         found = {
-            lane: await self._catalog.waiting(lane, read[lane], row.position, *filters)
+            lane: await self._queries.waiting(lane, read[lane], row.position, *filters)
             for lane, row in lanes.items()
             if read[lane] < row.position
         }
@@ -97,9 +97,9 @@ class WaitingGames:
         return page, _marks_of(lanes, read)
 
     async def _lanes_since(self, marks: Sequence[_Mark]) -> dict[int, LaneRow]:
-        lanes = await self._catalog.lanes()
+        lanes = await self._queries.lanes()
         for lane, run, seen, _ in marks:
-            if lane not in lanes or not await self._catalog.has_kept(lanes, lane, run, seen):
+            if lane not in lanes or not await self._queries.has_kept(lanes, lane, run, seen):
                 raise BadCursor(
                     "after_cursor is from another store, or from changes that this one has lost: "
                     "send none to start again"

@@ -1,4 +1,4 @@
-"""The process: opens the store and the doors, and closes them on a signal."""
+"""The process: opens the store and the transports, and closes them on a signal."""
 
 import asyncio
 import gc
@@ -16,13 +16,13 @@ from kosyak.internal.errors import TryAgain
 from kosyak_service._base.clock import Clock
 from kosyak_service._base.settings import Address, Settings, StartupError
 from kosyak_service._calls.service import Service
-from kosyak_service._doors.grpc import GrpcDoor
-from kosyak_service._doors.metrics_door import MetricsDoor
-from kosyak_service._doors.ports import listen_on, raise_file_limit
-from kosyak_service._doors.tls import Certificate
 from kosyak_service._observe import logs, metrics, traces
 from kosyak_service._observe.logs import logger
-from kosyak_service._process.parts import Parts
+from kosyak_service._process.wiring import Wiring
+from kosyak_service._transports.grpc import GrpcTransport
+from kosyak_service._transports.metrics import MetricsTransport
+from kosyak_service._transports.ports import listen_on, raise_file_limit
+from kosyak_service._transports.tls import Certificate
 
 # Together under the 5 s in which the server promises to exit.
 _GRACE_SECONDS = 2.5
@@ -30,7 +30,7 @@ _STORE_CLOSE_SECONDS = 1.0
 _TRACE_FLUSH_SECONDS = 1.0
 
 
-class Door(Protocol):
+class Transport(Protocol):
     async def start(self) -> Address:
         """Returns where it listens, with the port that it got."""
 
@@ -61,48 +61,48 @@ async def serving(
     certificate = None
     if settings.tls_cert and settings.tls_key:
         certificate = Certificate(settings.tls_cert, settings.tls_key)
-    parts = Parts(settings, clock)
-    service = parts.service
-    grpc_door = GrpcDoor(service, settings, certificate)
-    doors: dict[str, Door] = {"grpc": grpc_door}
+    wiring = Wiring(settings, clock)
+    service = wiring.service
+    grpc_transport = GrpcTransport(service, settings, certificate)
+    transports: dict[str, Transport] = {"grpc": grpc_transport}
     if settings.http:
-        doors["http"] = _web_door(service, settings, certificate)
+        transports["http"] = _http_transport(service, settings, certificate)
     if settings.metrics:
-        doors["metrics"] = MetricsDoor(settings.metrics)
+        transports["metrics"] = MetricsTransport(settings.metrics)
     loop = asyncio.get_running_loop()
     metrics.TASKS.set_function(lambda: len(asyncio.all_tasks(loop)))
     async with AsyncExitStack() as stack:
-        stack.push_async_callback(_close, parts)
-        stack.push_async_callback(_drain, parts, doors)
-        addresses = {"grpc": str(await grpc_door.start())}
+        stack.push_async_callback(_close, wiring)
+        stack.push_async_callback(_drain, wiring, transports)
+        addresses = {"grpc": str(await grpc_transport.start())}
         try:
-            await parts.start()
+            await wiring.start()
         except TryAgain:
             raise StartupError("the store failed while the server was starting") from None
-        grpc_door.let_calls_in()
-        for name in doors.keys() - addresses.keys():
-            addresses[name] = str(await doors[name].start())
+        grpc_transport.let_calls_in()
+        for name in transports.keys() - addresses.keys():
+            addresses[name] = str(await transports[name].start())
         reports: set[asyncio.Task[None]] = set()
 
         def report_health(healthy: bool) -> None:
-            reports.add(task := asyncio.create_task(grpc_door.set_health(healthy)))
+            reports.add(task := asyncio.create_task(grpc_transport.set_health(healthy)))
             task.add_done_callback(reports.discard)
 
-        parts.store.health_changed.listen(report_health)
-        await grpc_door.set_health(parts.store.healthy)
+        wiring.store.health_changed.listen(report_health)
+        await grpc_transport.set_health(wiring.store.healthy)
         if reload_wanted:
-            reloading = _keep_reloading(reload_wanted, settings, parts, certificate)
+            reloading = _keep_reloading(reload_wanted, settings, wiring, certificate)
             stack.callback(asyncio.create_task(reloading).cancel)
-        parts.set_going(grpc_door.probe.wait)
+        wiring.set_going(grpc_transport.probe.wait)
         yield addresses
 
 
 async def _keep_reloading(
-    wanted: asyncio.Event, settings: Settings, parts: Parts, certificate: Certificate | None
+    wanted: asyncio.Event, settings: Settings, wiring: Wiring, certificate: Certificate | None
 ) -> None:
     readers: dict[str, Callable[[], None]] = {}
     if settings.api_key_file:
-        readers["API keys"] = lambda: parts.access.use_keys(settings.read_api_keys())
+        readers["API keys"] = lambda: wiring.access.use_keys(settings.read_api_keys())
     if certificate:
         readers["certificate"] = certificate.reload
     while await wanted.wait():
@@ -145,24 +145,26 @@ async def _serve_until_signal(settings: Settings) -> None:
         logger.info("stopping")
 
 
-async def _drain(parts: Parts, doors: dict[str, Door]) -> None:
-    await parts.drain()
-    await asyncio.gather(*(door.stop(_GRACE_SECONDS) for door in doors.values()))
+async def _drain(wiring: Wiring, transports: dict[str, Transport]) -> None:
+    await wiring.drain()
+    await asyncio.gather(*(transport.stop(_GRACE_SECONDS) for transport in transports.values()))
 
 
-async def _close(parts: Parts) -> None:
+async def _close(wiring: Wiring) -> None:
     # Whatever was answered is stored already, so a store that hangs can be left.
     with suppress(TimeoutError):
         async with asyncio.timeout(_STORE_CLOSE_SECONDS):
-            await parts.close()
+            await wiring.close()
 
 
-def _web_door(service: Service, settings: Settings, certificate: Certificate | None) -> Door:
+def _http_transport(
+    service: Service, settings: Settings, certificate: Certificate | None
+) -> Transport:
     try:
-        from kosyak_service._doors.web import WebDoor
+        from kosyak_service._transports.http import HttpTransport
     except ModuleNotFoundError:
         raise StartupError("--http needs the web extra: install kosyak[web]") from None
-    return WebDoor(service, settings, certificate)
+    return HttpTransport(service, settings, certificate)
 
 
 def _check_ports(settings: Settings) -> None:

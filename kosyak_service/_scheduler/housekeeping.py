@@ -8,22 +8,22 @@ from kosyak_service._base.clock import Clock
 from kosyak_service._base.settings import Settings
 from kosyak_service._calls.erasing import Eraser
 from kosyak_service._observe.faults import as_refusal
-from kosyak_service._store.archive import Archive
-from kosyak_service._store.catalog import Catalog
+from kosyak_service._store.erasure import Erasure
+from kosyak_service._store.queries import Queries
 
 _GAMES_AT_ONCE = 8
 
 
 class Housekeeping:
     def __init__(
-        self, eraser: Eraser, archive: Archive, catalog: Catalog, settings: Settings, clock: Clock
+        self, eraser: Eraser, erasure: Erasure, queries: Queries, settings: Settings, clock: Clock
     ) -> None:
-        self._eraser, self._archive, self._catalog = eraser, archive, catalog
+        self._eraser, self._erasure, self._queries = eraser, erasure, queries
         self._settings, self._clock = settings, clock
         self._unerasable: set[str] = set()
 
     async def tidy(self) -> None:
-        chores = self._erase_games, self._drop_results, self._archive.erase_lingering_events
+        chores = self._erase_games, self._drop_results, self._erasure.erase_lingering_events
         has_worked = False
         while any([await chore() for chore in chores]):
             has_worked = True
@@ -34,7 +34,7 @@ class Housekeeping:
         if not (retention := self._settings.retention):
             return False
         most = _GAMES_AT_ONCE + len(self._unerasable)
-        expired = await self._catalog.games_ended_by(self._clock.now() - retention, most)
+        expired = await self._queries.games_ended_by(self._clock.now() - retention, most)
         return any(await asyncio.gather(*map(self._erase, set(expired) - self._unerasable)))
 
     async def _erase(self, game_id: str) -> bool:
@@ -49,4 +49,4 @@ class Housekeeping:
     async def _drop_results(self) -> bool:
         if not (retention := self._settings.feed_retention):
             return False
-        return await self._catalog.drop_results(self._clock.now() - retention)
+        return await self._queries.drop_results(self._clock.now() - retention)

@@ -23,9 +23,9 @@ from kosyak_service._scheduler.bots import BotFailed, Bots, MissingBot
 from kosyak_service._scheduler.tasks import Backlog, Tasks
 from kosyak_service._scheduler.timekeeper import Timekeeper
 from kosyak_service._store.cache import TableCache
-from kosyak_service._store.catalog import Catalog
 from kosyak_service._store.clocks import Clocks
 from kosyak_service._store.commit import ANY_KEEPER
+from kosyak_service._store.queries import Queries
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.table import Table
 from kosyak_service._table.timing import Timing, handed_over
@@ -40,7 +40,7 @@ class Timers:
         self,
         tables: Tables,
         cache: TableCache,
-        catalog: Catalog,
+        queries: Queries,
         presence: Presence,
         timekeeper: Timekeeper,
         clocks: Clocks,
@@ -49,7 +49,7 @@ class Timers:
         settings: Settings,
         clock: Clock,
     ) -> None:
-        self._tables, self._cache, self._catalog, self._presence = tables, cache, catalog, presence
+        self._tables, self._cache, self._queries, self._presence = tables, cache, queries, presence
         self._timekeeper, self._clocks, self._clock = timekeeper, clocks, clock
         self._bots, self._tasks, self._idle_timeout = bots, tasks, settings.idle_timeout
         self._attended: dict[str, int] = {}
@@ -68,7 +68,7 @@ class Timers:
         keepers = {lane: self._clocks.read(lane).now for lane in self._clocks.kept}
         for has_people in (True, False) if bots_behind < 1000 else (True,):
             self._newer_than_the_sweep.clear()
-            for table_id, stamp, game_id in await self._catalog.overdue(
+            for table_id, stamp, game_id in await self._queries.overdue(
                 {**keepers, ANY_KEEPER: 0}, self._idle_timeout, has_people
             ):
                 attended = self._attended.get(table_id)

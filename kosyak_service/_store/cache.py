@@ -13,8 +13,8 @@ from itertools import islice
 from kosyak.internal.errors import KosyakError
 from kosyak_service._base.signal import Signal
 from kosyak_service._observe.faults import as_refusal
+from kosyak_service._store.change_feed import ChangeFeed
 from kosyak_service._store.loading import Guard, Loader
-from kosyak_service._store.news import News
 from kosyak_service._store.store import Store
 from kosyak_service._table.table import Table
 
@@ -39,17 +39,17 @@ class _Pin:
 
 
 class TableCache:
-    def __init__(self, store: Store, news: News, live_tables: int) -> None:
+    def __init__(self, store: Store, change_feed: ChangeFeed, live_tables: int) -> None:
         self.loader = Loader(store)
         self._most_live = live_tables
         self._live: OrderedDict[str, Table] = OrderedDict()
         self._finished: OrderedDict[str, Table] = OrderedDict()
         self._pins: dict[str, _Pin] = {}
-        self._news = news
+        self._change_feed = change_feed
         self.may_be_old = store.shared
         self.learned = Signal[[Table | None, Table]]()
         """Sends the version that was known before, and the new one."""
-        news.changed_elsewhere.listen(self.catch_up)
+        change_feed.changed_elsewhere.listen(self.catch_up)
 
     def get(self, table_id: str) -> Table | None:
         if pin := self._pins.get(table_id):
@@ -119,7 +119,7 @@ class TableCache:
     async def keep_watch(self, heartbeat: float) -> None:
         """Finds changes that were never announced, at a cost that streams do not add to."""
         while True:
-            await self._news.check(patience=min(heartbeat / 4, 1))
+            await self._change_feed.check(patience=min(heartbeat / 4, 1))
             # Rows that were changed by hand move no lane. Each table's turn comes in time.
             for table_id in list(islice(self._pins, _SPOT_CHECKS)):
                 self._pins[table_id] = self._pins.pop(table_id)

@@ -1,7 +1,7 @@
 """The lanes' clocks, as `_table/timing.py` uses them.
 
 A server keeps its own lane's clock, and those of lanes whose servers are silent. They run only
-while it has fresh proof that it takes moves: a beat that was stored, and no crowd at the door. Each
+while it has fresh proof that it takes moves: a beat that was stored, and no crowd at the port. Each
 beat saves them, so whoever keeps them next goes on from there, whatever the time of day.
 """
 
@@ -78,7 +78,7 @@ class Clocks:
         self._has_failed = True
 
     def note_clear(self) -> None:
-        """No move waits at the door, or for its game to be loaded."""
+        """No move waits at the transport, or for its game to be loaded."""
         self._stand_without_proof()
         self._clear_at = self._clock.ticks()
 

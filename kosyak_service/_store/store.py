@@ -30,7 +30,7 @@ _SECONDS_BETWEEN_SCRUBS = 0.2
 def _database_at(location: str, direct_url: str | None = None) -> Database:
     if location.startswith(("postgresql://", "postgres://")):
         try:
-            from kosyak_service._store.postgres import Postgres
+            from kosyak_service._store.postgres.database import Postgres
         except ModuleNotFoundError:
             raise StartupError("PostgreSQL needs the postgres extra: kosyak[postgres]") from None
         return Postgres(location, direct_url)
@@ -38,7 +38,7 @@ def _database_at(location: str, direct_url: str | None = None) -> Database:
         raise StartupError("--store-direct needs a postgresql:// URL in --store too")
     if "://" in location or not location.strip():
         raise StartupError("--store must be a SQLite file's path, postgresql://..., or memory")
-    from kosyak_service._store.sqlite import Sqlite
+    from kosyak_service._store.sqlite.database import Sqlite
 
     return Sqlite(None if location in ("memory", ":memory:") else location)
 

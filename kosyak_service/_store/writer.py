@@ -7,16 +7,18 @@ from kosyak_service._base.clock import SECOND, Clock
 from kosyak_service._observe import metrics
 from kosyak_service._queues.batcher import Batcher
 from kosyak_service._store import commit
+from kosyak_service._store.change_feed import ChangeFeed
 from kosyak_service._store.clocks import Clocks
 from kosyak_service._store.commit import Change
 from kosyak_service._store.lanes import Lane, LaneLost, LaneRow
-from kosyak_service._store.news import News
 from kosyak_service._store.store import Store
 
 
 class Writer:
-    def __init__(self, store: Store, lane: Lane, clocks: Clocks, news: News, clock: Clock) -> None:
-        self._store, self._lane, self._news = store, lane, news
+    def __init__(
+        self, store: Store, lane: Lane, clocks: Clocks, change_feed: ChangeFeed, clock: Clock
+    ) -> None:
+        self._store, self._lane, self._change_feed = store, lane, change_feed
         self._clocks, self._clock = clocks, clock
         self._batches = Batcher(self._write, TryAgain)
         self._live_here = self._live_elsewhere = 0
@@ -57,6 +59,6 @@ class Writer:
             self._clocks.pause(queued_at)
         metrics.COMMIT_SECONDS.observe((now - began) / SECOND)
         metrics.CHANGES.inc(len(won))
-        self._news.tell(won, stretch)
+        self._change_feed.tell(won, stretch)
         winners = {change.head.table_id for change in won}
         return [change.head.table_id in winners for change in changes]

@@ -14,9 +14,9 @@ import click
 
 from kosyak.internal.terminal import Failure, printable
 from kosyak_service._base.settings import Settings
-from kosyak_service._store import sqlite_files
-from kosyak_service._store.sqlite_files import APPLICATION_ID, side_file
-from kosyak_service._store.sqlite_log import refuse_a_foreign_log
+from kosyak_service._store.sqlite import files
+from kosyak_service._store.sqlite.files import APPLICATION_ID, side_file
+from kosyak_service._store.sqlite.log import refuse_a_foreign_log
 
 _AFTER_A_RESTORE = """\
 Before you start the server:
@@ -70,7 +70,7 @@ def restore(file: Path, store: str) -> None:
     The backup is checked, and stays as it is. The store that it replaces is kept in a new folder.
     """
     path = _path_of(store)
-    sqlite_files.refuse_if_mounted_alone(path)
+    files.refuse_if_mounted_alone(path)
     if path.is_dir():
         raise Failure(f"--store {store} is a folder: name the store's file in it")
     real = Path(os.path.realpath(file))
@@ -79,7 +79,7 @@ def restore(file: Path, store: str) -> None:
     with closing(_open(real, f"the backup {file}", mode)) as source:
         try:
             _check(source, file)
-            with closing(sqlite_files.lock(path)), _copy_of(source, path.parent) as copy:
+            with closing(files.lock(path)), _copy_of(source, path.parent) as copy:
                 source.close()
                 _give_to_the_owner_of(path, copy, side_file(path, "lock"))
                 kept = _set_aside(path)
@@ -97,7 +97,7 @@ def _path_of(store: str) -> Path:
         raise Failure("--store is a URL, not a SQLite file: PostgreSQL has pg_dump and pg_restore")
     if store in ("memory", ":memory:"):
         raise Failure("--store memory keeps nothing on disk, so there is nothing to copy")
-    return sqlite_files.path_of(store)
+    return files.path_of(store)
 
 
 def _open(path: Path, described: str, mode: str = "mode=ro") -> sqlite3.Connection:
@@ -116,7 +116,7 @@ def _open(path: Path, described: str, mode: str = "mode=ro") -> sqlite3.Connecti
 
 def _check(source: sqlite3.Connection, file: Path) -> None:
     # Imported here so that `kosyak --help` does not load the server.
-    from kosyak_service._store.schema import refuse_if_newer
+    from kosyak_service._store.migrations.schema import refuse_if_newer
 
     [(version,)] = source.execute("PRAGMA user_version")
     refuse_if_newer(version)

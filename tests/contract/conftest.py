@@ -1,11 +1,11 @@
-"""Every test in this folder runs on every store, and through every door."""
+"""Every test in this folder runs on every store, and through every transport."""
 
 import pytest
 
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY
 from tests.harness.clock import ManualClock
-from tests.harness.servers import BACKENDS, door_flags, open_api, server_in_this_process
+from tests.harness.servers import BACKENDS, open_api, server_in_this_process, transport_flags
 
 
 @pytest.fixture(scope="session", params=BACKENDS, ids="-".join)
@@ -16,10 +16,10 @@ def backend(request):
 @pytest.fixture(scope="session")
 async def api(backend, new_store):
     """A real server process, shared between tests."""
-    store, door = backend
-    flags = ["--store", new_store(store), "--api-key", API_KEY, *door_flags(door)]
+    store, transport = backend
+    flags = ["--store", new_store(store), "--api-key", API_KEY, *transport_flags(transport)]
     with running_server(*flags) as server:
-        async with open_api(door, server.address, server.http_address) as api:
+        async with open_api(transport, server.address, server.http_address) as api:
             yield api
     assert '"level": "error"' not in server.log
 
@@ -32,5 +32,5 @@ def clock():
 @pytest.fixture
 def own_server(backend, new_store, clock):
     """Starts a server with the given flags, on `clock`. Each start has the same store."""
-    store, door = new_store(backend[0]), backend[1]
-    return lambda *flags: server_in_this_process(store, door, clock, *flags)
+    store, transport = new_store(backend[0]), backend[1]
+    return lambda *flags: server_in_this_process(store, transport, clock, *flags)

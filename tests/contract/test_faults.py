@@ -8,8 +8,8 @@ from kosyak_service._calls.limits import GameLimits
 from kosyak_service._scheduler import bots
 from kosyak_service._store import commit
 from kosyak_service._store.database import Unavailable
-from kosyak_service._store.postgres import Postgres
-from kosyak_service._store.sqlite import Sqlite
+from kosyak_service._store.postgres.database import Postgres
+from kosyak_service._store.sqlite.database import Sqlite
 from kosyak_service._table.game_log import GameLog
 from tests.harness.api import Refused, moves_in, refused
 

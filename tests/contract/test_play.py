@@ -33,7 +33,7 @@ async def replay_vector(api, vector):
 
 @pytest.mark.parametrize("every", [29, pytest.param(1, marks=pytest.mark.slow)])
 async def test_reference_games_agree(api, backend, every):
-    # All of them once; a sample is enough to show that stores and doors do not differ.
+    # All of them once; a sample is enough to show that stores and transports do not differ.
     step = every if backend == ("sqlite", "grpc") else max(every, 13)
     await asyncio.gather(*(replay_vector(api, vector) for vector in GAMES[::step]))
 

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from google.protobuf.json_format import MessageToDict
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._store.schema import MIGRATIONS
+from kosyak_service._store.migrations.schema import MIGRATIONS
 from kosyak_service.commands import backup
 from tests.harness.api import API_KEY, method_of
 from tests.harness.clock import ManualClock

@@ -1,4 +1,4 @@
-"""The contract through the web door, with connectrpc's own client."""
+"""The contract through the HTTP transport, with connectrpc's own client."""
 
 import asyncio
 from contextlib import aclosing, contextmanager
@@ -14,7 +14,7 @@ from pyqwest import Client, HTTPTransport
 from kosyak.v1 import kosyak_pb2 as pb
 from tests.harness.api import Api, Refused, method_of
 
-WEB_DOORS = {
+HTTP_PROTOCOLS = {
     "connect": (ProtocolType.CONNECT, google_protobuf_json_codec()),
     "connect-binary": (ProtocolType.CONNECT, google_protobuf_binary_codec()),
     "grpc-web": (ProtocolType.GRPC_WEB, google_protobuf_binary_codec()),
@@ -22,8 +22,8 @@ WEB_DOORS = {
 
 
 class ConnectApi(Api):
-    def __init__(self, address, door="connect", authority=None):
-        protocol, codec = WEB_DOORS[door]
+    def __init__(self, address, transport="connect", authority=None):
+        protocol, codec = HTTP_PROTOCOLS[transport]
         self._transport = HTTPTransport(tls_ca_cert=authority)
         self._client = ConnectClient(
             f"{'https' if authority else 'http'}://{address}",

@@ -1,4 +1,4 @@
-"""Servers for tests, behind any of the doors."""
+"""Servers for tests, behind any of the transports."""
 
 from contextlib import asynccontextmanager
 
@@ -10,25 +10,25 @@ from tests.harness.connect import ConnectApi
 
 STORES = ["memory", "sqlite", "postgres"]
 BACKENDS = [(store, "grpc") for store in STORES] + [("memory", "connect")]
-"""The stores and doors that the contract suite runs on."""
+"""The stores and transports that the contract suite runs on."""
 
 
-def door_flags(door):
-    return [] if door == "grpc" else ["--http", "127.0.0.1:0"]
+def transport_flags(transport):
+    return [] if transport == "grpc" else ["--http", "127.0.0.1:0"]
 
 
-def open_api(door, grpc_address, http_address):
-    return GrpcApi(grpc_address) if door == "grpc" else ConnectApi(http_address, door)
+def open_api(transport, grpc_address, http_address):
+    return GrpcApi(grpc_address) if transport == "grpc" else ConnectApi(http_address, transport)
 
 
 @asynccontextmanager
-async def server_in_this_process(store, door, clock, *flags):
+async def server_in_this_process(store, transport, clock, *flags):
     """For tests that need their own clock, or to plant a fault."""
     flags = ["--listen", "127.0.0.1:0", "--store", store, "--api-key", API_KEY, *flags]
-    settings = Settings(**serve.make_context("serve", [*flags, *door_flags(door)]).params)
+    settings = Settings(**serve.make_context("serve", [*flags, *transport_flags(transport)]).params)
     async with (
         serving(settings, clock) as addresses,
-        open_api(door, addresses["grpc"], addresses.get("http")) as api,
+        open_api(transport, addresses["grpc"], addresses.get("http")) as api,
     ):
         api.grpc_address = addresses["grpc"]
         yield api

@@ -12,9 +12,10 @@ import trustme
 from structlog.testing import capture_logs
 
 from kosyak_service._base.settings import StartupError
-from kosyak_service._store import postgres_listener, progress
 from kosyak_service._store.database import ForEach, Together, Unavailable
-from kosyak_service._store.postgres import Postgres as Database
+from kosyak_service._store.migrations import progress
+from kosyak_service._store.postgres import listener as postgres_listener
+from kosyak_service._store.postgres.database import Postgres as Database
 from kosyak_service.testing import RunningServer
 from tests.data.every_kind import Pinned
 from tests.harness.api import eventually

@@ -12,7 +12,7 @@ import pytest
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._base.settings import StartupError
 from kosyak_service._store.database import ForEach
-from kosyak_service._store.sqlite import Sqlite
+from kosyak_service._store.sqlite.database import Sqlite
 from tests.harness.api import API_KEY
 from tests.harness.clock import ManualClock
 from tests.harness.servers import server_in_this_process

@@ -35,20 +35,20 @@ def site(postgres, tmp_path_factory):
         yield SimpleNamespace(replicas=(one, other), **front._asdict())
 
 
-def through(site, door, address=None):
+def through(site, transport, address=None):
     address, authority = address or site.address, site.authority.read_bytes()
-    if door == "grpc":
+    if transport == "grpc":
         return GrpcApi(address, authority=authority)
-    return ConnectApi(address, door, authority=authority)
+    return ConnectApi(address, transport, authority=authority)
 
 
-@pytest.mark.parametrize("door", ["grpc", "connect", "grpc-web"])
-async def test_one_port_serves_each_protocol_and_spreads_its_calls(site, door):
+@pytest.mark.parametrize("transport", ["grpc", "connect", "grpc-web"])
+async def test_one_port_serves_each_protocol_and_spreads_its_calls(site, transport):
     def views():
         labels = {"method": "GetGame", "code": "OK"}
         return [metric(each, "kosyak_calls_total", **labels) or 0 for each in site.replicas]
 
-    async with through(site, door) as api:
+    async with through(site, transport) as api:
         game = await api.create(rules={"turn_limit": 10})
         streamed, _ = await asyncio.gather(events_from(game.stream()), game.play_out())
         assert streamed == await game.events()
@@ -112,36 +112,36 @@ async def test_one_address_has_only_so_many_connections(site):
 async def test_a_rolling_restart_costs_no_turn_on_a_clock_of_three_seconds(site):
     moves, games, restarting = Counter(), [], True
 
-    async def keep_playing(door, play_seat):
+    async def keep_playing(transport, play_seat):
         while restarting:
             game = await api.create(turn_timeout={"seconds": 3}, rules={"turn_limit": 40})
             games.append(game)
-            await asyncio.gather(*(play_seat(door, game, seat) for seat in (0, 1)))
+            await asyncio.gather(*(play_seat(transport, game, seat) for seat in (0, 1)))
 
-    async def with_the_sdk(door, game, seat):
+    async def with_the_sdk(transport, game, seat):
         async def unhurried(view):
             await asyncio.sleep(0.2)
-            moves[door] += 1
+            moves[transport] += 1
             return greedy(view)
 
         await client.seat(game.id, game.created.seat_tokens[seat]).run(unhurried)
 
-    async def as_a_page_does(door, game, seat):
+    async def as_a_page_does(transport, game, seat):
         async with aclosing(game.via(web).stream(seat)) as updates:
             async for update in updates:
                 if legal := codec.legal_moves_from_wire(update.game):
                     await asyncio.sleep(0.2)
                     await game.via(web).move(seat, update.game.turn, legal[0])
-                    moves[door] += 1
+                    moves[transport] += 1
 
     async def both_play_on():
-        goal = {door: moves[door] + 10 for door in ("grpc", "web")}
+        goal = {transport: moves[transport] + 10 for transport in ("grpc", "web")}
 
         async def reached():
             for table in tables:
                 if table.done():
                     table.result()
-            return all(moves[door] >= count for door, count in goal.items())
+            return all(moves[transport] >= count for transport, count in goal.items())
 
         await eventually(reached)
 

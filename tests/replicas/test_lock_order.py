@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from kosyak_service._base.clock import SECOND, Clock
-from kosyak_service._store.archive import Archive
-from kosyak_service._store.catalog import Catalog
+from kosyak_service._store.erasure import Erasure
+from kosyak_service._store.queries import Queries
 from kosyak_service._store.store import Store
 from tests.harness.servers import server_in_this_process
 from tests.harness.stores import query
@@ -58,9 +58,9 @@ async def test_replicas_tidy_together_whatever_order_their_plans_read_in(url, ta
 
     async def tidy(store):
         if table == "results":
-            await Catalog(store, None, None).drop_results(clock.now() + SECOND)
+            await Queries(store, None, None).drop_results(clock.now() + SECOND)
         else:
-            await Archive(store, clock).erase_lingering_events()
+            await Erasure(store, clock).erase_lingering_events()
 
     plans = ("indexscan", "bitmapscan", "nestloop"), ("seqscan", "bitmapscan", "hashjoin")
     options = ["%20".join(f"-cenable_{step}%3Doff" for step in plan) for plan in plans]

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from kosyak_service._store.sqlite import Sqlite
+from kosyak_service._store.sqlite.database import Sqlite
 from tests.harness.stores import sqlite_steps
 
 FORMAT_1 = Path(__file__).parents[1] / "data/store-1.sqlite3"

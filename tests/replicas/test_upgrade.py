@@ -9,7 +9,7 @@ from google.protobuf.json_format import MessageToDict
 
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._base.clock import SECOND
-from kosyak_service._store import schema
+from kosyak_service._store.migrations import schema
 from tests.data.every_kind import HANDS, Pinned, all_shown_of
 from tests.harness.api import API_KEY, events_from, eventually, moves_in, refused
 from tests.harness.clock import ManualClock
@@ -54,6 +54,8 @@ async def test_a_store_with_games_of_every_kind_migrates_whole(kind, version, ne
             for field in old["game"].keys() & DEADLINES:
                 was, now = map(datetime.fromisoformat, (old["game"].pop(field), view[field]))
                 assert 0 <= (now - was).total_seconds() < 30, name
+            for seat in old["game"]["seats"]:
+                seat.pop("connected", None)
             assert holds(new, old) and record == old_record, name
             for field in ("turn", "seatToMove", "rules", "dealKind", "result", *DEADLINES):
                 assert summary.get(field) == view.get(field), (name, field)

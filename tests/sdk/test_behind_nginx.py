@@ -80,12 +80,14 @@ async def test_130_long_polls_leave_room_for_the_call_that_they_wait_for(nginx):
 
 
 @pytest.mark.parametrize("status", STATUSES)
-@pytest.mark.parametrize("door", ["grpc", "web"])
-def test_what_the_proxy_says_in_the_servers_place_is_an_outage(nginx, door, status, caplog):
+@pytest.mark.parametrize("transport", ["grpc", "web"])
+def test_what_the_proxy_says_in_the_servers_place_is_an_outage(nginx, transport, status, caplog):
     excuse = nginx.folder / str(status)
     with Client(nginx.address, api_key=API_KEY) as client:
         own = client.create_game(["Аня", "Борис"], hands=["7S", "QC"], dealer=1).seat(0)
-    link = own.link if door == "grpc" else f"http://{nginx.web}/#seat/{own.game_id}/{own.token}"
+    link = (
+        own.link if transport == "grpc" else f"http://{nginx.web}/#seat/{own.game_id}/{own.token}"
+    )
 
     def come_back(record):
         excuse.unlink(missing_ok=True)

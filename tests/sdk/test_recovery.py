@@ -154,15 +154,17 @@ async def test_many_seats_share_one_stream_and_one_seats_failure_is_its_own():
             assert await eventually(streams_counted) == 1
 
 
-@pytest.mark.parametrize("door", ["grpc", "web"])
-async def test_a_follower_that_stops_reading_is_detached_and_later_misses_nothing(door, caplog):
+@pytest.mark.parametrize("transport", ["grpc", "web"])
+async def test_a_follower_that_stops_reading_is_detached_and_later_misses_nothing(
+    transport, caplog
+):
     with (
         running_server(*METRICS, "--http", "127.0.0.1:0") as server,
         Client(server.address, retry_for=0) as client,
     ):
         hosts = [client.create_game(["a", "b"])]
         link = Link.parse(hosts[0].spectator().link)
-        page = f"http://{server.http_address}/" if door == "web" else None
+        page = f"http://{server.http_address}/" if transport == "web" else None
         with Spectator.connect(str(replace(link, page=page)), retry_for=0) as spectator:
             updates = spectator.updates(follow_table=True)
             seen = [next(updates)]

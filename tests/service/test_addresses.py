@@ -4,7 +4,7 @@ import pytest
 
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls.service import Service
-from kosyak_service._doors.addresses import caller_address
+from kosyak_service._transports.addresses import caller_address
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY
 from tests.harness.clock import ManualClock
@@ -39,11 +39,11 @@ def test_whose_call_it_is(peer, forwarded_for, expected):
     assert caller_address(peer, forwarded_for, PROXIES) == expected
 
 
-@pytest.mark.parametrize("door", ["grpc", "connect"])
+@pytest.mark.parametrize("transport", ["grpc", "connect"])
 @pytest.mark.parametrize(
     ("proxy", "expected"), [("127.0.0.0/8", "198.51.100.7"), ("10.0.0.1", "127.0.0.1")]
 )
-async def test_each_door_tells_the_core(monkeypatch, door, proxy, expected):
+async def test_each_transport_tells_the_core(monkeypatch, transport, proxy, expected):
     seen, call = [], Service.call
 
     def noting(self, method, request, caller):
@@ -52,14 +52,14 @@ async def test_each_door_tells_the_core(monkeypatch, door, proxy, expected):
 
     monkeypatch.setattr(Service, "call", noting)
     flags = ("--trusted-proxy", "::1", "--trusted-proxy", proxy)
-    async with server_in_this_process("memory", door, ManualClock(), *flags) as api:
+    async with server_in_this_process("memory", transport, ManualClock(), *flags) as api:
         forwarded = {"x-forwarded-for": "203.0.113.9, 198.51.100.7"}
         await api.call(pb.ListGamesRequest(), API_KEY, **forwarded)
     assert seen == [expected]
 
 
-@pytest.mark.parametrize("door", ["grpc", "connect"])
-async def test_each_door_knows_a_call_that_came_through_a_proxy(monkeypatch, door):
+@pytest.mark.parametrize("transport", ["grpc", "connect"])
+async def test_each_transport_knows_a_call_that_came_through_a_proxy(monkeypatch, transport):
     seen, call = [], Service.call
 
     def noting(self, method, request, caller):
@@ -68,11 +68,11 @@ async def test_each_door_knows_a_call_that_came_through_a_proxy(monkeypatch, doo
 
     monkeypatch.setattr(Service, "call", noting)
     of_proxies = ["forwarded", "via", "x-forwarded-proto", "x-real-ip", "cf-connecting-ip"]
-    async with server_in_this_process("memory", door, ManualClock()) as api:
+    async with server_in_this_process("memory", transport, ManualClock()) as api:
         for name in ["cookie", *of_proxies]:
             await api.call(pb.ListGamesRequest(), API_KEY, **{name: ""})
     flags = "--trusted-proxy", "127.0.0.1"
-    async with server_in_this_process("memory", door, ManualClock(), *flags) as api:
+    async with server_in_this_process("memory", transport, ManualClock(), *flags) as api:
         await api.call(pb.ListGamesRequest(), API_KEY)
     assert seen == [False] + [True] * 6
 

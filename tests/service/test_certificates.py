@@ -11,7 +11,7 @@ import trustme
 
 from kosyak_client import AsyncClient, BadToken
 from kosyak_service._base.settings import StartupError
-from kosyak_service._doors.tls import Certificate
+from kosyak_service._transports.tls import Certificate
 from kosyak_service.testing import running_server
 from tests.harness.api import eventually
 from tests.harness.probes import log_entries
@@ -26,7 +26,7 @@ def self_signed(folder, kind):
     return chain, key
 
 
-async def both_doors_work(server, authority, key=None):
+async def both_transports_work(server, authority, key=None):
     trust = ssl.create_default_context(cafile=authority)
     with urlopen(f"https://{server.http_address}/healthz", context=trust) as health:
         assert health.status == 200
@@ -67,7 +67,7 @@ async def test_the_other_keys_work_also_as_notepad_saves_them(tmp_path, kind):
     chain.write_text(f"# до мая\n{chain.read_text()}", "utf-8-sig", newline="\r\n")
     key.write_text(key.read_text().strip(), "utf-8-sig", newline="\r\n")
     with serving(chain, key) as server:
-        await both_doors_work(server, authority)
+        await both_transports_work(server, authority)
 
 
 async def test_sighup_reads_keys_and_certificate_again_and_keeps_the_old_if_they_are_bad(tmp_path):
@@ -89,13 +89,13 @@ async def test_sighup_reads_keys_and_certificate_again_and_keeps_the_old_if_they
 
     old = renew("old")
     with serving(pem, pem, "--api-key-file", str(keys)) as server:
-        await both_doors_work(server, *old)
+        await both_transports_work(server, *old)
         pem.write_text("half writ")
         keys.unlink()
         await reloading("not reloaded")
-        await both_doors_work(server, *old)
+        await both_transports_work(server, *old)
         new = renew("new")
         await reloading("reloaded")
-        await both_doors_work(server, *new)
+        await both_transports_work(server, *new)
         with pytest.raises(BadToken):
-            await both_doors_work(server, new[0], "old")
+            await both_transports_work(server, new[0], "old")

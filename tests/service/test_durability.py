@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._store import schema
-from kosyak_service._store.sqlite import Sqlite
+from kosyak_service._store.migrations import schema
+from kosyak_service._store.sqlite.database import Sqlite
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, GrpcApi, Refused, eventually, moves_in, refused
 from tests.harness.clock import ManualClock

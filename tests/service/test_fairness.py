@@ -12,7 +12,7 @@ from kosyak.internal.errors import TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls.service import Service
 from kosyak_service._queues.fair import FairQueue
-from kosyak_service._store import catalog, commit
+from kosyak_service._store import commit, queries
 from kosyak_service._table import keys, referee
 from kosyak_service._table.game_log import GameLog
 from kosyak_service.testing import running_server
@@ -23,8 +23,8 @@ from tests.harness.servers import server_in_this_process
 from tests.harness.stores import sqlite_steps
 
 
-def server(*flags, store="memory", door="grpc"):
-    return server_in_this_process(store, door, ManualClock(), *flags)
+def server(*flags, store="memory", transport="grpc"):
+    return server_in_this_process(store, transport, ManualClock(), *flags)
 
 
 async def test_callers_take_turns_and_the_excess_is_refused():
@@ -106,11 +106,11 @@ async def test_a_seat_that_keeps_dealing_leaves_new_games_for_the_others():
         await api.create()
 
 
-@pytest.mark.parametrize("door", ["grpc", "connect"])
+@pytest.mark.parametrize("transport", ["grpc", "connect"])
 @pytest.mark.parametrize("limit", ["--new-games-burst", "--max-live-games"])
-async def test_an_anonymous_address_leaves_new_games_for_the_others(door, limit):
+async def test_an_anonymous_address_leaves_new_games_for_the_others(transport, limit):
     flags = ("--allow-anonymous", "--trusted-proxy", "127.0.0.1", limit, "20")
-    async with server(*flags, door=door) as api:
+    async with server(*flags, transport=transport) as api:
 
         def create(address):
             request = pb.CreateGameRequest(players=[{}, {}])
@@ -121,9 +121,9 @@ async def test_an_anonymous_address_leaves_new_games_for_the_others(door, limit)
         await api.create()
 
 
-@pytest.mark.parametrize("door", ["grpc", "connect"])
+@pytest.mark.parametrize("transport", ["grpc", "connect"])
 async def test_a_long_game_is_replayed_in_pages_and_only_for_its_own_table(
-    door, new_store, monkeypatch
+    transport, new_store, monkeypatch
 ):
     store, pages, caught_up = new_store("sqlite"), [], GameLog.caught_up
     async with server(store=store) as api:
@@ -138,7 +138,7 @@ async def test_a_long_game_is_replayed_in_pages_and_only_for_its_own_table(
         return longer
 
     monkeypatch.setattr(GameLog, "caught_up", counted)
-    async with server(store=store, door=door) as api:
+    async with server(store=store, transport=transport) as api:
         game = game.via(api)
         for _ in ("as the table's latest game", "as an earlier one"):
             pages.clear()
@@ -160,7 +160,7 @@ async def test_a_long_game_is_replayed_in_pages_and_only_for_its_own_table(
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 async def test_a_listing_or_a_poll_walks_its_rarest_filter(kind, new_store, monkeypatch):
-    monkeypatch.setattr(catalog, "_MANY", 4)
+    monkeypatch.setattr(queries, "_MANY", 4)
 
     async def work_of(request):
         # The least of three, since the server's own chores can fall into any call.

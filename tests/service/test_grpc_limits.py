@@ -1,4 +1,4 @@
-"""The gRPC door holds a bounded amount for any caller, for a bounded time."""
+"""The gRPC transport holds a bounded amount for any caller, for a bounded time."""
 
 import asyncio
 import resource
@@ -11,7 +11,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._base.settings import Address, Settings
-from kosyak_service._doors.ports import most_connections
+from kosyak_service._transports.ports import most_connections
 from kosyak_service.testing import running_server
 from tests.harness.api import GrpcApi, Refused, eventually, refusal_in, refused
 
@@ -173,7 +173,7 @@ async def test_connections_and_health_watchers_are_limited():
 @pytest.mark.parametrize(
     ("files", "http", "most"), [(10**6, True, 10_000), (1024, False, 768), (1024, True, 384)]
 )
-def test_the_doors_leave_file_descriptors_for_the_rest(monkeypatch, files, http, most):
+def test_the_transports_leave_file_descriptors_for_the_rest(monkeypatch, files, http, most):
     monkeypatch.setattr(resource, "getrlimit", lambda _: (files, files))
     assert most_connections(Settings(http=Address("::1", 0) if http else None)) == most
 

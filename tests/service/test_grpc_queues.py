@@ -1,4 +1,4 @@
-"""A move that waits behind a burst of calls at the gRPC door loses nothing to its clock."""
+"""A move that waits behind a burst of calls at the gRPC transport loses nothing to its clock."""
 
 import asyncio
 import os
@@ -14,7 +14,7 @@ from structlog.testing import capture_logs
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._base.clock import Clock
 from kosyak_service._calls.service import Service
-from kosyak_service._doors import probe
+from kosyak_service._transports import grpc_probe as probe
 from kosyak_service.testing import running_server
 from tests.harness.api import GrpcApi, eventually
 from tests.harness.clock import ManualClock

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kosyak_service._doors.ports import raise_file_limit
+from kosyak_service._transports.ports import raise_file_limit
 
 
 def test_the_file_limit_is_raised_where_an_infinite_one_is_refused(monkeypatch):

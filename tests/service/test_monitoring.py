@@ -191,9 +191,9 @@ async def test_refusals_clock_moves_and_lag_are_counted():
             game = await api.create("7S", "8S", turn_timeout={"seconds": 1})
             await game.view(0)
             await game.view(1)
-            for door in (api, web):
+            for transport in (api, web):
                 with refused("BAD_TOKEN"):
-                    await game.via(door).view("wrong")
+                    await game.via(transport).view("wrong")
             async with seats_on(api) as seats:
                 await seats.send(move(7, 1, "7S"))
                 await seats.next(7, "answer")

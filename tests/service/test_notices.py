@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, aclosing
 
 from kosyak_service._store import cache
 from kosyak_service._store.loading import Loader
-from kosyak_service._store.postgres import Postgres
+from kosyak_service._store.postgres.database import Postgres
 from tests.harness.clock import ManualClock
 from tests.harness.servers import server_in_this_process
 

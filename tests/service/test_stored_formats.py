@@ -8,7 +8,7 @@ import pytest
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._store import schema
+from kosyak_service._store.migrations import schema
 from tests.data.make_store import first_reply
 from tests.harness.clock import ManualClock
 from tests.harness.servers import server_in_this_process

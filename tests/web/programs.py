@@ -1,4 +1,4 @@
-"""Runs the programs that play through the web door."""
+"""Runs the programs that play through the HTTP transport."""
 
 import asyncio
 import fcntl

@@ -1,4 +1,4 @@
-"""The web door holds a bounded amount for any caller, for a bounded time."""
+"""The HTTP transport holds a bounded amount for any caller, for a bounded time."""
 
 import asyncio
 import json
@@ -168,7 +168,7 @@ async def test_refused_requests_are_let_go_at_once(connect):
         assert psutil.Process(server.pid).memory_info().rss - before < 20 * 2**20
 
 
-async def test_a_full_door_turns_newcomers_away_until_a_place_is_free(connect):
+async def test_a_full_transport_turns_newcomers_away_until_a_place_is_free(connect):
     with running_server(*WEB, "--max-connections", "2") as server:
         # One after the other, since a connection counts twice at the moment that it opens.
         reader, writer = await connect(server.http_address, CALL)

@@ -11,7 +11,7 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls.access import Access
 from kosyak_service._calls.limits import StreamLimits
 from kosyak_service._calls.presence import Presence
-from kosyak_service._calls.streams.pulse import Pulse, Pulses
+from kosyak_service._calls.streams.waker import Waker, Wakers
 from kosyak_service._calls.tables import Tables
 from kosyak_service._store.cache import TableCache
 from kosyak_service._store.clocks import Clocks
@@ -34,20 +34,20 @@ class EventStreams(NamedTuple):
     presence: Presence
     clocks: Clocks
     limits: StreamLimits
-    pulses: Pulses
+    wakers: Wakers
 
     async def stream_events(
         self, request: pb.StreamEventsRequest, caller: Credential
     ) -> AsyncGenerator[bytes, None]:
-        with Pulse(self.pulses) as pulse:
-            cursor = Cursor(self, request, caller, pulse.wake)
+        with Waker(self.wakers) as waker:
+            cursor = Cursor(self, request, caller, waker.wake)
             try:
                 while not cursor.is_at_end:
                     if not cursor.is_open:
                         await cursor.open()
-                    beat = await pulse.wait()
+                    beat = await waker.wait()
                     if update := await cursor.advance():
-                        pulse.postpone()
+                        waker.postpone()
                         yield update
                     elif beat:
                         yield replies.HEARTBEAT

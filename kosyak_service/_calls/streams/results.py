@@ -6,8 +6,8 @@ from kosyak.internal.errors import BadCursor, NotAllowed
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls import cursors
 from kosyak_service._calls.access import Access
-from kosyak_service._calls.streams.pulse import Audience
-from kosyak_service._store.catalog import Catalog, Listed
+from kosyak_service._calls.streams.waker import Audience
+from kosyak_service._store.queries import Listed, Queries
 from kosyak_service._table.keys import Credential
 
 _SCOPE = "results"
@@ -15,8 +15,8 @@ _RESULTS_A_MESSAGE = 100
 
 
 class ResultStreams:
-    def __init__(self, catalog: Catalog, access: Access, audience: Audience) -> None:
-        self._catalog, self._access, self._audience = catalog, access, audience
+    def __init__(self, queries: Queries, access: Access, audience: Audience) -> None:
+        self._queries, self._access, self._audience = queries, access, audience
 
     async def stream_results(
         self, request: pb.StreamResultsRequest, caller: Credential
@@ -24,7 +24,7 @@ class ResultStreams:
         if (sight := self._access.sight_of(caller)).player_id:
             raise NotAllowed("a player's token cannot read the results of all games")
         after = cursors.decode(request.after_cursor, _SCOPE) if request.after_cursor else None
-        with self._audience.joined(caller) as pulse:
+        with self._audience.joined(caller) as waker:
             must_send = True
             while True:
                 rows = await self._rows_after(after)
@@ -32,7 +32,7 @@ class ResultStreams:
                 entries = [
                     pb.ResultEntry(
                         cursor=cursors.encode(_SCOPE, *_name_of(row)),
-                        game=self._catalog.summary(row, sight.has_host_data),
+                        game=self._queries.summary(row, sight.has_host_data),
                     )
                     for row in rows
                     if row.facts
@@ -42,16 +42,16 @@ class ResultStreams:
                 if rows:
                     after = _name_of(rows[-1])
                 if len(rows) == _RESULTS_A_MESSAGE:
-                    pulse.wake()
-                must_send = await pulse.wait()
+                    waker.wake()
+                must_send = await waker.wait()
 
     async def _rows_after(self, after: list[int | str] | None) -> list[Listed]:
         """Each read begins with the last entry again, to see that the store still has it."""
         match after:
             case None:
-                return await self._catalog.results_from(0, _RESULTS_A_MESSAGE)
+                return await self._queries.results_from(0, _RESULTS_A_MESSAGE)
             case [int(position), *_]:
-                rows = await self._catalog.results_from(position, _RESULTS_A_MESSAGE + 1)
+                rows = await self._queries.results_from(position, _RESULTS_A_MESSAGE + 1)
                 if rows and _name_of(rows[0]) == after:
                     return rows[1:]
                 if rows and not rows[0].facts and rows[0].position > position:

@@ -13,7 +13,7 @@ from kosyak_service._calls import requests
 from kosyak_service._calls.access import Access
 from kosyak_service._calls.play import PlayCalls
 from kosyak_service._calls.streams.events import Cursor, EventStreams
-from kosyak_service._calls.streams.pulse import Pulse
+from kosyak_service._calls.streams.waker import Waker
 from kosyak_service._observe import metrics, traces
 from kosyak_service._observe.faults import as_refusal
 from kosyak_service._observe.logs import traceparent
@@ -40,13 +40,13 @@ class SeatStreams:
     async def stream_seats(
         self, incoming: AsyncIterator[pb.StreamSeatsRequest]
     ) -> AsyncGenerator[bytes, None]:
-        with Pulse(self._streams.pulses) as pulse:
-            session = _Session(self._streams, self._calls, self._access, pulse)
+        with Waker(self._streams.wakers) as waker:
+            session = _Session(self._streams, self._calls, self._access, waker)
             reader = asyncio.create_task(session.read(incoming))
-            reader.add_done_callback(lambda _: pulse.wake())
+            reader.add_done_callback(lambda _: waker.wake())
             try:
                 while not (reader.done() and session.is_idle()):
-                    if beat := await pulse.wait():
+                    if beat := await waker.wait():
                         session.on_heartbeat()
                     if (message := await session.collect()) or beat:
                         yield message
@@ -60,9 +60,9 @@ class SeatStreams:
 
 class _Session:
     def __init__(
-        self, streams: EventStreams, calls: PlayCalls, access: Access, pulse: Pulse
+        self, streams: EventStreams, calls: PlayCalls, access: Access, waker: Waker
     ) -> None:
-        self._streams, self._calls, self._access, self._pulse = streams, calls, access, pulse
+        self._streams, self._calls, self._access, self._waker = streams, calls, access, waker
         self._cursors: dict[int, Cursor] = {}
         self._ended: OrderedDict[int, tuple[str | None, Credential]] = OrderedDict()
         self._used_at = time.monotonic()
@@ -90,7 +90,7 @@ class _Session:
         size = 0
         for attachment in list(self._with_news):
             if size >= _FULL_MESSAGE_BYTES:
-                self._pulse.wake()
+                self._waker.wake()
                 break
             self._with_news.pop(attachment, None)
             cursor = self._cursors.get(attachment)
@@ -193,7 +193,7 @@ class _Session:
 
     def _wake(self, attachment: int) -> None:
         self._with_news[attachment] = None
-        self._pulse.wake()
+        self._waker.wake()
 
     def _answer(self, attachment: int, turn: int, refusal: KosyakError | None) -> None:
         self._tell(replies.answer_notice(attachment, turn, refusal), refusal)
@@ -216,7 +216,7 @@ class _Session:
         if refusal:
             metrics.REFUSALS.labels(refusal.reason).inc()
         self._notices.append(notice)
-        self._pulse.wake()
+        self._waker.wake()
 
 
 def _seat_of(cursor: Cursor) -> tuple[str | None, Credential]:

@@ -1,4 +1,4 @@
-"""What each door does with a refusal, besides sending it."""
+"""What each transport does with a refusal, besides sending it."""
 
 from kosyak.internal.errors import KosyakError
 from kosyak_service._observe import metrics

@@ -1,4 +1,4 @@
-"""aiohttp, on as many connections as the door has room for."""
+"""aiohttp, on as many connections as the transport has room for."""
 
 import asyncio
 import logging
@@ -11,11 +11,11 @@ from aiohttp.http import HttpProcessingError
 from kosyak_service._base.clock import SECOND
 from kosyak_service._base.settings import Address, Settings
 from kosyak_service._calls.service import Service
-from kosyak_service._doors.ports import listen_on, most_connections
-from kosyak_service._doors.tls import Certificate
-from kosyak_service._doors.waiting import Warner
-from kosyak_service._doors.web.app import web_app
 from kosyak_service._observe import metrics
+from kosyak_service._transports.http.app import web_app
+from kosyak_service._transports.ports import listen_on, most_connections
+from kosyak_service._transports.tls import Certificate
+from kosyak_service._transports.waiting_room import Warner
 
 _MOST_HEADERS = 100
 # Small, since the event loop reads all that has come on every connection before it does more.
@@ -24,7 +24,7 @@ _WINDOW_BYTES = 8 * 1024
 _ACCEPTED_AT_ONCE = 4
 
 
-class WebDoor:
+class HttpTransport:
     def __init__(
         self, service: Service, settings: Settings, certificate: Certificate | None
     ) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from kosyak_service._base.settings import StartupError
 from kosyak_service._observe.logs import logger
-from kosyak_service._store import upgrade_2, upgrade_3
 from kosyak_service._store.database import Script
+from kosyak_service._store.migrations import format_2, format_3
 
 # Times are microseconds since 1970. BYTEA is a name that both databases take for bytes.
 _FORMAT_1 = """
@@ -152,12 +152,12 @@ _FORMAT_3_ONCE_FILLED_IN = """
 
 def _format_2() -> Script[None]:
     yield from _statements_in(_FORMAT_2)
-    yield from upgrade_2.fill_in()
+    yield from format_2.fill_in()
 
 
 def _format_3() -> Script[None]:
     yield from _statements_in(_FORMAT_3)
-    yield from upgrade_3.fill_in()
+    yield from format_3.fill_in()
     yield from _statements_in(_FORMAT_3_ONCE_FILLED_IN)
 
 

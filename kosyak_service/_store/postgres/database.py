@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 import psycopg
 
 from kosyak_service._base.settings import StartupError
-from kosyak_service._store import schema
 from kosyak_service._store.database import (
     ForEach,
     Hear,
@@ -23,15 +22,16 @@ from kosyak_service._store.database import (
     Together,
     Unavailable,
 )
-from kosyak_service._store.postgres_connection import (
+from kosyak_service._store.migrations import schema
+from kosyak_service._store.migrations.progress import Progress
+from kosyak_service._store.postgres.connection import (
     FAILURES,
     TIMEOUT,
     Connection,
     describe,
     options_in,
 )
-from kosyak_service._store.postgres_listener import HearsNothing, Listener
-from kosyak_service._store.progress import Progress
+from kosyak_service._store.postgres.listener import HearsNothing, Listener
 
 T = TypeVar("T")
 _Step = Statement | ForEach | Together

@@ -47,7 +47,7 @@ class _Query:
         self.conditions.append(condition.format(*map(self.value, values)))
 
 
-class Catalog:
+class Queries:
     def __init__(self, store: Store, writer: Writer, clocks: Clocks) -> None:
         self._store, self._writer, self._clocks = store, writer, clocks
 

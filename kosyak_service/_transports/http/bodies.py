@@ -8,7 +8,7 @@ from aiohttp import web
 
 from kosyak_service._base.clock import SECOND
 from kosyak_service._base.settings import Settings
-from kosyak_service._doors.waiting import WaitingRoom
+from kosyak_service._transports.waiting_room import WaitingRoom
 
 # Up to this size, a body counts as part of what any connection costs.
 _SHORT_BYTES = 16 * 1024

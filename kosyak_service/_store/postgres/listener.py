@@ -11,7 +11,7 @@ import psycopg
 
 from kosyak_service._observe.logs import logger
 from kosyak_service._store.database import Hear, Statement, Unavailable
-from kosyak_service._store.postgres_connection import (
+from kosyak_service._store.postgres.connection import (
     FAILURES,
     TIMEOUT,
     Connection,

@@ -1,4 +1,4 @@
-"""Floods that need no token: they load the doors."""
+"""Floods that need no token: they load the transports."""
 
 import asyncio
 from contextlib import suppress

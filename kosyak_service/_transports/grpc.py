@@ -1,4 +1,4 @@
-"""The gRPC door."""
+"""The gRPC transport."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -20,12 +20,12 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._base.clock import SECOND
 from kosyak_service._base.settings import Address, Settings, StartupError
 from kosyak_service._calls.service import METHODS, Caller, Service
-from kosyak_service._doors.addresses import caller_of
-from kosyak_service._doors.ports import most_connections
-from kosyak_service._doors.probe import Probe, end_if_probe
-from kosyak_service._doors.refusals import note_refusal
-from kosyak_service._doors.tls import Certificate
-from kosyak_service._doors.waiting import WaitingRoom
+from kosyak_service._transports.addresses import caller_of
+from kosyak_service._transports.grpc_probe import Probe, end_if_probe
+from kosyak_service._transports.ports import most_connections
+from kosyak_service._transports.refusals import note_refusal
+from kosyak_service._transports.tls import Certificate
+from kosyak_service._transports.waiting_room import WaitingRoom
 
 _SERVICE = "kosyak.v1.KosyakService"
 _LIVENESS = "liveness"
@@ -54,7 +54,7 @@ _TOO_SLOW = (
 Context = grpc.aio.ServicerContext[Any, Any]
 
 
-class GrpcDoor:
+class GrpcTransport:
     """It opens before the store, so that a server which is migrating that counts as alive."""
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Opens ports, and says how many connections each door may have."""
+"""Opens ports, and says how many connections each transport may have."""
 
 import socket
 import sys
@@ -26,7 +26,7 @@ def raise_file_limit() -> None:
 
 
 def most_connections(settings: Settings) -> int:
-    """For each door: the setting, or less where the process would run out of file descriptors."""
+    """For each port: the setting, or less where the process would run out of file descriptors."""
     if sys.platform == "win32":
         return settings.max_connections
     import resource
@@ -34,8 +34,8 @@ def most_connections(settings: Settings) -> int:
     files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     if files == resource.RLIM_INFINITY:
         return settings.max_connections
-    for_doors = max(files - _FILES_KEPT_BACK, files // 2)
-    return min(settings.max_connections, for_doors // (2 if settings.http else 1))
+    for_ports = max(files - _FILES_KEPT_BACK, files // 2)
+    return min(settings.max_connections, for_ports // (2 if settings.http else 1))
 
 
 def listen_on(where: Address, flag: str) -> socket.socket:

@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from kosyak_service._base.settings import StartupError
-from kosyak_service._store.sqlite_files import side_file
+from kosyak_service._store.sqlite.files import side_file
 
 # About the 1,000 pages after which SQLite would make one.
 _ROWS_A_CHECKPOINT = 500

@@ -17,57 +17,57 @@ def stopping() -> TryAgain:
     return TryAgain("the server is stopping: send the same call again")
 
 
-class Pulses:
+class Wakers:
     """Those of all open streams."""
 
     def __init__(self, interval: float) -> None:
         self.interval = interval
-        self.open: set[Pulse] = set()
+        self.open: set[Waker] = set()
         self.stopped = False
 
     def stop(self) -> None:
         self.stopped = True
-        for pulse in self.open:
-            pulse.wake()
+        for waker in self.open:
+            waker.wake()
 
 
 class Audience:
-    """The pulses that one kind of news wakes."""
+    """The wakers that one kind of news wakes."""
 
-    def __init__(self, news: Signal[[]], pulses: Pulses, limits: StreamLimits) -> None:
-        self._pulses, self._limits = pulses, limits
-        self._members: set[Pulse] = set()
+    def __init__(self, news: Signal[[]], wakers: Wakers, limits: StreamLimits) -> None:
+        self._wakers, self._limits = wakers, limits
+        self._members: set[Waker] = set()
         news.listen(self._wake)
 
     @contextmanager
-    def joined(self, caller: Credential) -> Iterator["Pulse"]:
+    def joined(self, caller: Credential) -> Iterator["Waker"]:
         """Each member counts as an open stream. A player's token has a limit of its own."""
         token = caller.digest if caller.player_id else None
         self._limits.take(token)
-        with Pulse(self._pulses) as pulse:
-            self._members.add(pulse)
+        with Waker(self._wakers) as waker:
+            self._members.add(waker)
             try:
-                yield pulse
+                yield waker
             finally:
-                self._members.remove(pulse)
+                self._members.remove(waker)
                 self._limits.give_back(token)
 
     def _wake(self) -> None:
-        for pulse in self._members:
-            pulse.wake()
+        for waker in self._members:
+            waker.wake()
 
 
-class Pulse:
+class Waker:
     """Holds flags and no queue, so a stream that falls behind costs no memory."""
 
     __slots__ = ("_all", "_beat", "_timer", "_waiter", "_woken")
 
-    def __init__(self, pulses: Pulses) -> None:
-        self._all = pulses
+    def __init__(self, wakers: Wakers) -> None:
+        self._all = wakers
         self._woken = self._beat = False
         self._waiter: asyncio.Future[None] | None = None
 
-    def __enter__(self) -> "Pulse":
+    def __enter__(self) -> "Waker":
         self._all.open.add(self)
         self._set_timer()
         return self

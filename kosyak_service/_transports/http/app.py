@@ -9,15 +9,16 @@ from urllib.parse import quote
 import segno
 from aiohttp import web
 
+import kosyak_web
 from kosyak.internal.errors import REASON_TRAILER
 from kosyak_service._base.settings import Settings
 from kosyak_service._calls.service import METHODS, Service
-from kosyak_service._doors.web.bodies import Bodies
-from kosyak_service._doors.web.browsers import OtherSites
-from kosyak_service._doors.web.rpc import Rpc
 from kosyak_service._observe import metrics
+from kosyak_service._transports.http.bodies import Bodies
+from kosyak_service._transports.http.browsers import OtherSites
+from kosyak_service._transports.http.rpc import Rpc
 
-_STATIC = Path(__file__).with_name("static")
+_STATIC = Path(kosyak_web.__file__).with_name("static")
 _MOST_LINK_BYTES = 400
 
 

@@ -41,7 +41,7 @@ class Stored(NamedTuple):
     head: Head
 
 
-class Archive:
+class Erasure:
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store, self._clock = store, clock
 

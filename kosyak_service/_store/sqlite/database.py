@@ -14,7 +14,6 @@ from typing import Any, TypeVar
 
 from kosyak_service._base.settings import StartupError
 from kosyak_service._queues.batcher import resolve
-from kosyak_service._store import schema, sqlite_files
 from kosyak_service._store.database import (
     ForEach,
     Hear,
@@ -24,9 +23,11 @@ from kosyak_service._store.database import (
     Together,
     Unavailable,
 )
-from kosyak_service._store.progress import Progress
-from kosyak_service._store.sqlite_files import APPLICATION_ID
-from kosyak_service._store.sqlite_log import Log, refuse_a_foreign_log
+from kosyak_service._store.migrations import schema
+from kosyak_service._store.migrations.progress import Progress
+from kosyak_service._store.sqlite import files
+from kosyak_service._store.sqlite.files import APPLICATION_ID
+from kosyak_service._store.sqlite.log import Log, refuse_a_foreign_log
 
 T = TypeVar("T")
 _Job = tuple[Callable[[], Any], asyncio.Future[Any]]
@@ -41,8 +42,8 @@ class Sqlite:
 
     def __init__(self, path: str | None) -> None:
         """No path: in memory."""
-        sqlite_files.refuse_an_old_sqlite()
-        self._path = sqlite_files.path_of(path) if path else None
+        files.refuse_an_old_sqlite()
+        self._path = files.path_of(path) if path else None
         self._writer = _Connection()
         # A database in memory belongs to one connection.
         self._readers = {
@@ -104,10 +105,10 @@ class Sqlite:
 
     def _open(self, progress: Progress) -> None:
         if self._path:
-            sqlite_files.refuse_if_mounted_alone(self._path)
+            files.refuse_if_mounted_alone(self._path)
             refuse_a_foreign_log(self._path)
             os.close(os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600))
-            self._files.enter_context(closing(sqlite_files.lock(self._path)))
+            self._files.enter_context(closing(files.lock(self._path)))
         connection = self._writer.connect(self._path)
         [(application, version, objects)] = connection.execute(
             """SELECT *, (SELECT count(*) FROM sqlite_master)
@@ -120,7 +121,7 @@ class Sqlite:
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON"
         )
         if self._path:
-            sqlite_files.keep_private(self._path)
+            files.keep_private(self._path)
             self._log = self._files.enter_context(closing(Log(self._path, connection)))
 
         def migrate() -> Script[None]:

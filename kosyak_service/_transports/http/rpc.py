@@ -8,13 +8,13 @@ from google.protobuf.descriptor import MethodDescriptor
 from kosyak.internal.errors import REASON_TRAILER, KosyakError
 from kosyak_service._base.settings import Settings
 from kosyak_service._calls.service import Caller, Service
-from kosyak_service._doors.addresses import caller_of
-from kosyak_service._doors.refusals import note_refusal
-from kosyak_service._doors.web import protocols
-from kosyak_service._doors.web.bodies import Bodies
-from kosyak_service._doors.web.codecs import from_json, to_json, to_json_in_slices
-from kosyak_service._doors.web.protocols import Protocol, framed
 from kosyak_service._queues.fair import FairQueue
+from kosyak_service._transports.addresses import caller_of
+from kosyak_service._transports.http import protocols
+from kosyak_service._transports.http.bodies import Bodies
+from kosyak_service._transports.http.codecs import from_json, to_json, to_json_in_slices
+from kosyak_service._transports.http.protocols import Protocol, framed
+from kosyak_service._transports.refusals import note_refusal
 
 _LONG_REPLY_BYTES = 8192
 

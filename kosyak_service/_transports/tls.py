@@ -1,4 +1,4 @@
-"""The server's certificate and key, for both doors."""
+"""The server's certificate and key, for both transports."""
 
 import ssl
 from pathlib import Path
@@ -14,7 +14,7 @@ _USABLE_KEYS = "RSA", "secp256r1", "secp384r1"
 
 class Certificate:
     context: ssl.SSLContext
-    """For the web door's next connection."""
+    """For the HTTP transport's next connection."""
 
     def __init__(self, chain_file: Path, key_file: Path) -> None:
         self._chain_file, self._key_file = chain_file, key_file
@@ -23,7 +23,7 @@ class Certificate:
     def reload(self) -> None:
         """Changes nothing if it raises."""
         # It is slow to import, and most servers have no certificate.
-        from kosyak_service._doors.key_kinds import kind_of_key
+        from kosyak_service._transports.key_kinds import kind_of_key
 
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         try:

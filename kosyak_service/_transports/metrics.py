@@ -8,7 +8,7 @@ from prometheus_client import start_http_server
 from kosyak_service._base.settings import Address
 
 
-class MetricsDoor:
+class MetricsTransport:
     def __init__(self, address: Address) -> None:
         self._address = address
         self._server: WSGIServer | None = None

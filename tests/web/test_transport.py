@@ -1,4 +1,4 @@
-"""What the web door adds to the contract. tests/contract runs through it too."""
+"""What the HTTP transport adds to the contract. tests/contract runs through it too."""
 
 import asyncio
 import http.client
@@ -15,7 +15,7 @@ from kosyak_service._base.settings import StartupError
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, events_from, refused
 from tests.harness.clock import ManualClock
-from tests.harness.connect import WEB_DOORS, ConnectApi
+from tests.harness.connect import HTTP_PROTOCOLS, ConnectApi
 from tests.harness.servers import server_in_this_process
 from tests.web.pages import home
 
@@ -37,9 +37,9 @@ def send(server, verb, path, body=None, headers=JSON, tls=None):
         return response.status, response.headers, response.read()
 
 
-@pytest.mark.parametrize("door", WEB_DOORS)
-async def test_each_protocol_plays_streams_and_refuses(web, door):
-    async with ConnectApi(web.http_address, door) as api:
+@pytest.mark.parametrize("transport", HTTP_PROTOCOLS)
+async def test_each_protocol_plays_streams_and_refuses(web, transport):
+    async with ConnectApi(web.http_address, transport) as api:
         game = await api.create(players=[{"name": "Аня"}, {}], rules={"turn_limit": 10})
         streamed, last = await asyncio.gather(events_from(game.stream()), game.play_out())
         assert streamed == await game.events() and last.seats[0].player.name == "Аня"
@@ -84,7 +84,7 @@ def test_bad_json_is_an_invalid_request(web, body, saying):
         ("POST", f"{SERVICE}/CreateGame", {"content-type": "text/plain"}, 415),
         ("GET", f"{SERVICE}/CreateGame", {}, 405),
         ("POST", f"{SERVICE}/Cheat", {}, 404),
-        ("GET", "/static/../door.py", {}, 404),
+        ("GET", "/static/../__init__.py", {}, 404),
         ("GET", "/static/%00", {}, 404),
     ],
 )

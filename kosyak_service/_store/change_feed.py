@@ -11,7 +11,7 @@ from kosyak_service._store.notices import RESULTS, Notices
 from kosyak_service._store.store import Store
 
 
-class News:
+class ChangeFeed:
     def __init__(self, store: Store) -> None:
         self._store, self._notices = store, Notices()
         self.result_added = Signal[[]]()

@@ -1,1 +1,0 @@
-"""The network: each door turns a request into bytes for the service, within its limits."""

@@ -1,0 +1,1 @@
+"""The stored format, and the way to it from each earlier one."""

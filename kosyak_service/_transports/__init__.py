@@ -1,0 +1,1 @@
+"""The network: each transport turns a request into bytes for the service, within its limits."""

@@ -1,0 +1,1 @@
+"""The browser's table. Its pages, scripts and styles are in `static/`, and need no build step."""
