@@ -167,7 +167,7 @@ class _DepartureEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     DEPARTURE_RESIGNED: _Departure.ValueType  # 1
     """Its player called Resign."""
     DEPARTURE_TIMED_OUT: _Departure.ValueType  # 2
-    """It ran out of time three times in a row."""
+    """It ran out of time too often in a row: see CreateGameRequest.resign_after_timeouts."""
     DEPARTURE_NEVER_CAME: _Departure.ValueType  # 3
     """When it was resigned, by anyone, or when the game ended, nobody had taken it, or it had not
     shown up. Only a game with a turn clock knows who has shown up.
@@ -183,7 +183,7 @@ DEPARTURE_UNSPECIFIED: Departure.ValueType  # 0
 DEPARTURE_RESIGNED: Departure.ValueType  # 1
 """Its player called Resign."""
 DEPARTURE_TIMED_OUT: Departure.ValueType  # 2
-"""It ran out of time three times in a row."""
+"""It ran out of time too often in a row: see CreateGameRequest.resign_after_timeouts."""
 DEPARTURE_NEVER_CAME: Departure.ValueType  # 3
 """When it was resigned, by anyone, or when the game ended, nobody had taken it, or it had not
 shown up. Only a game with a turn clock knows who has shown up.
@@ -554,6 +554,8 @@ class CreateGameRequest(google.protobuf.message.Message):
     HOST_DATA_FIELD_NUMBER: builtins.int
     SHOW_UP_TIMEOUT_FIELD_NUMBER: builtins.int
     NEXT_GAME_POLICY_FIELD_NUMBER: builtins.int
+    TIME_BANK_FIELD_NUMBER: builtins.int
+    RESIGN_AFTER_TIMEOUTS_FIELD_NUMBER: builtins.int
     dealer: builtins.int
     """The seat after the dealer leads. Unset: drawn by lot."""
     seed: builtins.str
@@ -563,6 +565,10 @@ class CreateGameRequest(google.protobuf.message.Message):
     GAME_NOT_FOUND if it was deleted. Empty: every call makes a new game.
     """
     next_game_policy: global___NextGamePolicy.ValueType
+    resign_after_timeouts: builtins.int
+    """A seat is resigned when its time runs out this many times in a row. With 1, running out of time
+    loses the game. 1 to 100. It needs turn_timeout. Unset: 3.
+    """
     @property
     def players(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Player]:
         """2 to 5, in seat order. Seats are numbered from 0."""
@@ -573,9 +579,9 @@ class CreateGameRequest(google.protobuf.message.Message):
     def arranged(self) -> global___ArrangedDeal: ...
     @property
     def turn_timeout(self) -> google.protobuf.duration_pb2.Duration:
-        """The time for one move, 1 s to 365 days. When it passes, the server moves for the seat; three
-        such moves in a row resign it. The clock waits until every client's seat has shown up,
-        StartClock is called, or show_up_timeout passes. Unset: no clock.
+        """The time for one move, 1 s to 365 days. When it passes, the server moves for the seat. The
+        clock waits until every client's seat has shown up, StartClock is called, or show_up_timeout
+        passes. Unset: no clock.
         """
 
     @property
@@ -592,6 +598,12 @@ class CreateGameRequest(google.protobuf.message.Message):
         It needs turn_timeout. Unset: the clock waits for everyone, however long that takes.
         """
 
+    @property
+    def time_bank(self) -> google.protobuf.duration_pb2.Duration:
+        """Each seat's reserve, which runs down only once a turn's own time is over. It is full again in
+        each game. 0 s to 365 days. It needs turn_timeout. Unset: none.
+        """
+
     def __init__(
         self,
         *,
@@ -606,11 +618,15 @@ class CreateGameRequest(google.protobuf.message.Message):
         host_data: global___HostData | None = ...,
         show_up_timeout: google.protobuf.duration_pb2.Duration | None = ...,
         next_game_policy: global___NextGamePolicy.ValueType = ...,
+        time_bank: google.protobuf.duration_pb2.Duration | None = ...,
+        resign_after_timeouts: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_dealer", b"_dealer", "arranged", b"arranged", "bot_pace", b"bot_pace", "deal", b"deal", "dealer", b"dealer", "host_data", b"host_data", "rules", b"rules", "seed", b"seed", "show_up_timeout", b"show_up_timeout", "turn_timeout", b"turn_timeout"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_dealer", b"_dealer", "arranged", b"arranged", "bot_pace", b"bot_pace", "deal", b"deal", "dealer", b"dealer", "host_data", b"host_data", "idempotency_secret", b"idempotency_secret", "next_game_policy", b"next_game_policy", "players", b"players", "rules", b"rules", "seed", b"seed", "show_up_timeout", b"show_up_timeout", "turn_timeout", b"turn_timeout"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_dealer", b"_dealer", "_resign_after_timeouts", b"_resign_after_timeouts", "arranged", b"arranged", "bot_pace", b"bot_pace", "deal", b"deal", "dealer", b"dealer", "host_data", b"host_data", "resign_after_timeouts", b"resign_after_timeouts", "rules", b"rules", "seed", b"seed", "show_up_timeout", b"show_up_timeout", "time_bank", b"time_bank", "turn_timeout", b"turn_timeout"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_dealer", b"_dealer", "_resign_after_timeouts", b"_resign_after_timeouts", "arranged", b"arranged", "bot_pace", b"bot_pace", "deal", b"deal", "dealer", b"dealer", "host_data", b"host_data", "idempotency_secret", b"idempotency_secret", "next_game_policy", b"next_game_policy", "players", b"players", "resign_after_timeouts", b"resign_after_timeouts", "rules", b"rules", "seed", b"seed", "show_up_timeout", b"show_up_timeout", "time_bank", b"time_bank", "turn_timeout", b"turn_timeout"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_dealer", b"_dealer"]) -> typing.Literal["dealer"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_resign_after_timeouts", b"_resign_after_timeouts"]) -> typing.Literal["resign_after_timeouts"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["deal", b"deal"]) -> typing.Literal["seed", "arranged"] | None: ...
 
@@ -685,6 +701,8 @@ class Game(google.protobuf.message.Message):
     BOT_PACE_FIELD_NUMBER: builtins.int
     SHOW_UP_TIMEOUT_FIELD_NUMBER: builtins.int
     NEXT_GAME_POLICY_FIELD_NUMBER: builtins.int
+    TIME_BANK_FIELD_NUMBER: builtins.int
+    RESIGN_AFTER_TIMEOUTS_FIELD_NUMBER: builtins.int
     SHOW_UP_DEADLINE_FIELD_NUMBER: builtins.int
     CLOCK_STOPPED_FIELD_NUMBER: builtins.int
     TURN_TIME_LEFT_FIELD_NUMBER: builtins.int
@@ -717,6 +735,8 @@ class Game(google.protobuf.message.Message):
     next_game_id: builtins.str
     """Empty until NextGame has dealt it. No event announces it: see follow_table."""
     next_game_policy: global___NextGamePolicy.ValueType
+    resign_after_timeouts: builtins.int
+    """The number in force. 0 in a game with no clock."""
     clock_stopped: builtins.bool
     """The host has called StopClock. Both deadlines are unset meanwhile."""
     viewer_seat: builtins.int
@@ -741,8 +761,8 @@ class Game(google.protobuf.message.Message):
 
     @property
     def turn_deadline(self) -> google.protobuf.timestamp_pb2.Timestamp:
-        """When the server will move for the seat to move. Unset while no clock runs for it. It moves
-        later by any time in which the seat's server could not take moves. Streams then send a view.
+        """When the server will move for the seat to move, its time bank included. Unset while no clock
+        runs for it. After trouble on the server's side it may move later. Streams then send a view.
         """
 
     @property
@@ -754,12 +774,16 @@ class Game(google.protobuf.message.Message):
     @property
     def show_up_timeout(self) -> google.protobuf.duration_pb2.Duration: ...
     @property
+    def time_bank(self) -> google.protobuf.duration_pb2.Duration: ...
+    @property
     def show_up_deadline(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When the clock will start without the absent seats. Unset if it has started, or will not."""
 
     @property
     def turn_time_left(self) -> google.protobuf.duration_pb2.Duration:
-        """While a clock that had started is stopped: the time that a client's seat to move has left."""
+        """While a clock that had started is stopped: the time that a client's seat to move has left, its
+        time bank included.
+        """
 
     @property
     def hand(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Card]:
@@ -794,6 +818,8 @@ class Game(google.protobuf.message.Message):
         bot_pace: google.protobuf.duration_pb2.Duration | None = ...,
         show_up_timeout: google.protobuf.duration_pb2.Duration | None = ...,
         next_game_policy: global___NextGamePolicy.ValueType = ...,
+        time_bank: google.protobuf.duration_pb2.Duration | None = ...,
+        resign_after_timeouts: builtins.int = ...,
         show_up_deadline: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         clock_stopped: builtins.bool = ...,
         turn_time_left: google.protobuf.duration_pb2.Duration | None = ...,
@@ -803,8 +829,8 @@ class Game(google.protobuf.message.Message):
         can_pass: builtins.bool = ...,
         next_viewer_seat: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_dealer", b"_dealer", "_next_viewer_seat", b"_next_viewer_seat", "_seat_to_move", b"_seat_to_move", "_viewer_seat", b"_viewer_seat", "bot_pace", b"bot_pace", "dealer", b"dealer", "next_viewer_seat", b"next_viewer_seat", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "show_up_deadline", b"show_up_deadline", "show_up_timeout", b"show_up_timeout", "turn_deadline", b"turn_deadline", "turn_time_left", b"turn_time_left", "turn_timeout", b"turn_timeout", "viewer_seat", b"viewer_seat"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_dealer", b"_dealer", "_next_viewer_seat", b"_next_viewer_seat", "_seat_to_move", b"_seat_to_move", "_viewer_seat", b"_viewer_seat", "bot_pace", b"bot_pace", "can_pass", b"can_pass", "clock_stopped", b"clock_stopped", "commitment", b"commitment", "deal_kind", b"deal_kind", "dealer", b"dealer", "discarded_count", b"discarded_count", "game_id", b"game_id", "hand", b"hand", "legal_plays", b"legal_plays", "next_game_id", b"next_game_id", "next_game_policy", b"next_game_policy", "next_viewer_seat", b"next_viewer_seat", "number", b"number", "pile", b"pile", "quiet_turns", b"quiet_turns", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "seats", b"seats", "seed", b"seed", "sequence", b"sequence", "show_up_deadline", b"show_up_deadline", "show_up_timeout", b"show_up_timeout", "table_id", b"table_id", "turn", b"turn", "turn_deadline", b"turn_deadline", "turn_time_left", b"turn_time_left", "turn_timeout", b"turn_timeout", "viewer_seat", b"viewer_seat"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_dealer", b"_dealer", "_next_viewer_seat", b"_next_viewer_seat", "_seat_to_move", b"_seat_to_move", "_viewer_seat", b"_viewer_seat", "bot_pace", b"bot_pace", "dealer", b"dealer", "next_viewer_seat", b"next_viewer_seat", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "show_up_deadline", b"show_up_deadline", "show_up_timeout", b"show_up_timeout", "time_bank", b"time_bank", "turn_deadline", b"turn_deadline", "turn_time_left", b"turn_time_left", "turn_timeout", b"turn_timeout", "viewer_seat", b"viewer_seat"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_dealer", b"_dealer", "_next_viewer_seat", b"_next_viewer_seat", "_seat_to_move", b"_seat_to_move", "_viewer_seat", b"_viewer_seat", "bot_pace", b"bot_pace", "can_pass", b"can_pass", "clock_stopped", b"clock_stopped", "commitment", b"commitment", "deal_kind", b"deal_kind", "dealer", b"dealer", "discarded_count", b"discarded_count", "game_id", b"game_id", "hand", b"hand", "legal_plays", b"legal_plays", "next_game_id", b"next_game_id", "next_game_policy", b"next_game_policy", "next_viewer_seat", b"next_viewer_seat", "number", b"number", "pile", b"pile", "quiet_turns", b"quiet_turns", "resign_after_timeouts", b"resign_after_timeouts", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "seats", b"seats", "seed", b"seed", "sequence", b"sequence", "show_up_deadline", b"show_up_deadline", "show_up_timeout", b"show_up_timeout", "table_id", b"table_id", "time_bank", b"time_bank", "turn", b"turn", "turn_deadline", b"turn_deadline", "turn_time_left", b"turn_time_left", "turn_timeout", b"turn_timeout", "viewer_seat", b"viewer_seat"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_dealer", b"_dealer"]) -> typing.Literal["dealer"] | None: ...
     @typing.overload
@@ -829,6 +855,7 @@ class Seat(google.protobuf.message.Message):
     CONNECTED_FIELD_NUMBER: builtins.int
     WANTS_NEXT_FIELD_NUMBER: builtins.int
     DEPARTURE_FIELD_NUMBER: builtins.int
+    TIME_BANK_LEFT_FIELD_NUMBER: builtins.int
     card_count: builtins.int
     resigned: builtins.bool
     wins: builtins.int
@@ -852,6 +879,12 @@ class Seat(google.protobuf.message.Message):
         changed hands, or got its name, too late for this one.
         """
 
+    @property
+    def time_bank_left(self) -> google.protobuf.duration_pb2.Duration:
+        """What is left of its time bank as this view is sent. For the seat to move, the bank is the last
+        part of the time until turn_deadline. Unset if the game has no bank, or is over.
+        """
+
     def __init__(
         self,
         *,
@@ -864,9 +897,10 @@ class Seat(google.protobuf.message.Message):
         connected: builtins.bool = ...,
         wants_next: builtins.bool = ...,
         departure: global___Departure.ValueType = ...,
+        time_bank_left: google.protobuf.duration_pb2.Duration | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["next_player", b"next_player", "player", b"player"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["card_count", b"card_count", "connected", b"connected", "departure", b"departure", "next_player", b"next_player", "player", b"player", "resigned", b"resigned", "shown_up", b"shown_up", "wants_next", b"wants_next", "wins", b"wins"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["next_player", b"next_player", "player", b"player", "time_bank_left", b"time_bank_left"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["card_count", b"card_count", "connected", b"connected", "departure", b"departure", "next_player", b"next_player", "player", b"player", "resigned", b"resigned", "shown_up", b"shown_up", "time_bank_left", b"time_bank_left", "wants_next", b"wants_next", "wins", b"wins"]) -> None: ...
 
 global___Seat = Seat
 
@@ -924,6 +958,7 @@ class Event(google.protobuf.message.Message):
     INVITATION_ACCEPTED_FIELD_NUMBER: builtins.int
     SEAT_CHANGED_FIELD_NUMBER: builtins.int
     CLOCK_STOPPED_FIELD_NUMBER: builtins.int
+    WAIT_RESUMED_FIELD_NUMBER: builtins.int
     sequence: builtins.int
     """1, 2, 3 ... with no gaps."""
     turn: builtins.int
@@ -960,6 +995,8 @@ class Event(google.protobuf.message.Message):
     def seat_changed(self) -> global___SeatChanged: ...
     @property
     def clock_stopped(self) -> global___ClockStopped: ...
+    @property
+    def wait_resumed(self) -> global___WaitResumed: ...
     def __init__(
         self,
         *,
@@ -980,13 +1017,14 @@ class Event(google.protobuf.message.Message):
         invitation_accepted: global___InvitationAccepted | None = ...,
         seat_changed: global___SeatChanged | None = ...,
         clock_stopped: global___ClockStopped | None = ...,
+        wait_resumed: global___WaitResumed | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_next_seat", b"_next_seat", "card_played", b"card_played", "clock_started", b"clock_started", "clock_stopped", b"clock_stopped", "game_ended", b"game_ended", "game_started", b"game_started", "invitation_accepted", b"invitation_accepted", "kind", b"kind", "next_seat", b"next_seat", "pile_discarded", b"pile_discarded", "pile_taken", b"pile_taken", "seat_changed", b"seat_changed", "seat_resigned", b"seat_resigned", "seat_shown_up", b"seat_shown_up", "time", b"time", "token_replaced", b"token_replaced"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_next_seat", b"_next_seat", "card_played", b"card_played", "clock_started", b"clock_started", "clock_stopped", b"clock_stopped", "game_ended", b"game_ended", "game_started", b"game_started", "invitation_accepted", b"invitation_accepted", "kind", b"kind", "mover", b"mover", "next_seat", b"next_seat", "pile_discarded", b"pile_discarded", "pile_taken", b"pile_taken", "seat_changed", b"seat_changed", "seat_resigned", b"seat_resigned", "seat_shown_up", b"seat_shown_up", "sequence", b"sequence", "time", b"time", "token_replaced", b"token_replaced", "turn", b"turn"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_next_seat", b"_next_seat", "card_played", b"card_played", "clock_started", b"clock_started", "clock_stopped", b"clock_stopped", "game_ended", b"game_ended", "game_started", b"game_started", "invitation_accepted", b"invitation_accepted", "kind", b"kind", "next_seat", b"next_seat", "pile_discarded", b"pile_discarded", "pile_taken", b"pile_taken", "seat_changed", b"seat_changed", "seat_resigned", b"seat_resigned", "seat_shown_up", b"seat_shown_up", "time", b"time", "token_replaced", b"token_replaced", "wait_resumed", b"wait_resumed"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_next_seat", b"_next_seat", "card_played", b"card_played", "clock_started", b"clock_started", "clock_stopped", b"clock_stopped", "game_ended", b"game_ended", "game_started", b"game_started", "invitation_accepted", b"invitation_accepted", "kind", b"kind", "mover", b"mover", "next_seat", b"next_seat", "pile_discarded", b"pile_discarded", "pile_taken", b"pile_taken", "seat_changed", b"seat_changed", "seat_resigned", b"seat_resigned", "seat_shown_up", b"seat_shown_up", "sequence", b"sequence", "time", b"time", "token_replaced", b"token_replaced", "turn", b"turn", "wait_resumed", b"wait_resumed"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_next_seat", b"_next_seat"]) -> typing.Literal["next_seat"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["game_started", "card_played", "pile_taken", "pile_discarded", "game_ended", "seat_resigned", "seat_shown_up", "clock_started", "token_replaced", "invitation_accepted", "seat_changed", "clock_stopped"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["game_started", "card_played", "pile_taken", "pile_discarded", "game_ended", "seat_resigned", "seat_shown_up", "clock_started", "token_replaced", "invitation_accepted", "seat_changed", "clock_stopped", "wait_resumed"] | None: ...
 
 global___Event = Event
 
@@ -1175,6 +1213,18 @@ class ClockStopped(google.protobuf.message.Message):
     ) -> None: ...
 
 global___ClockStopped = ClockStopped
+
+@typing.final
+class WaitResumed(google.protobuf.message.Message):
+    """The host undid StopClock while a seat was still absent, so the wait for latecomers goes on."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___WaitResumed = WaitResumed
 
 @typing.final
 class TokenReplaced(google.protobuf.message.Message):
@@ -1925,13 +1975,19 @@ class StartClockRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     GAME_ID_FIELD_NUMBER: builtins.int
+    WITHOUT_LATECOMERS_FIELD_NUMBER: builtins.int
     game_id: builtins.str
+    without_latecomers: builtins.bool
+    """Starts the turn clock even if the host has stopped this game's wait for latecomers at some
+    time. Without it, the call then only lets that wait go on, so that a retry cannot end it.
+    """
     def __init__(
         self,
         *,
         game_id: builtins.str = ...,
+        without_latecomers: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["game_id", b"game_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["game_id", b"game_id", "without_latecomers", b"without_latecomers"]) -> None: ...
 
 global___StartClockRequest = StartClockRequest
 

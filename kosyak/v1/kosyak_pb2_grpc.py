@@ -249,7 +249,7 @@ class KosyakServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def StartClock(self, request, context):
-        """Starts the turn clock without waiting for every seat to show up, or lets a stopped one go on.
+        """Undoes StopClock, or else starts the turn clock without waiting for every seat to show up.
         Changes nothing if the clock is running, or the game has none. Takes the host token.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -257,8 +257,9 @@ class KosyakServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def StopClock(self, request, context):
-        """Stops the game's clock until StartClock. Moves are still taken, and the game can still expire.
-        Changes nothing if the clock is stopped, or the game has none. Takes the host token.
+        """Stops the turn clock, or the wait for latecomers, until StartClock. Moves are still taken, and
+        the game can still expire. Changes nothing if the clock is stopped, or the game has none.
+        Takes the host token.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -152,7 +152,7 @@ class KosyakServiceStub:
         kosyak.v1.kosyak_pb2.StartClockRequest,
         kosyak.v1.kosyak_pb2.StartClockResponse,
     ]
-    """Starts the turn clock without waiting for every seat to show up, or lets a stopped one go on.
+    """Undoes StopClock, or else starts the turn clock without waiting for every seat to show up.
     Changes nothing if the clock is running, or the game has none. Takes the host token.
     """
 
@@ -160,8 +160,9 @@ class KosyakServiceStub:
         kosyak.v1.kosyak_pb2.StopClockRequest,
         kosyak.v1.kosyak_pb2.StopClockResponse,
     ]
-    """Stops the game's clock until StartClock. Moves are still taken, and the game can still expire.
-    Changes nothing if the clock is stopped, or the game has none. Takes the host token.
+    """Stops the turn clock, or the wait for latecomers, until StartClock. Moves are still taken, and
+    the game can still expire. Changes nothing if the clock is stopped, or the game has none.
+    Takes the host token.
     """
 
     ReplaceToken: grpc.UnaryUnaryMultiCallable[
@@ -321,7 +322,7 @@ class KosyakServiceAsyncStub:
         kosyak.v1.kosyak_pb2.StartClockRequest,
         kosyak.v1.kosyak_pb2.StartClockResponse,
     ]
-    """Starts the turn clock without waiting for every seat to show up, or lets a stopped one go on.
+    """Undoes StopClock, or else starts the turn clock without waiting for every seat to show up.
     Changes nothing if the clock is running, or the game has none. Takes the host token.
     """
 
@@ -329,8 +330,9 @@ class KosyakServiceAsyncStub:
         kosyak.v1.kosyak_pb2.StopClockRequest,
         kosyak.v1.kosyak_pb2.StopClockResponse,
     ]
-    """Stops the game's clock until StartClock. Moves are still taken, and the game can still expire.
-    Changes nothing if the clock is stopped, or the game has none. Takes the host token.
+    """Stops the turn clock, or the wait for latecomers, until StartClock. Moves are still taken, and
+    the game can still expire. Changes nothing if the clock is stopped, or the game has none.
+    Takes the host token.
     """
 
     ReplaceToken: grpc.aio.UnaryUnaryMultiCallable[
@@ -516,7 +518,7 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         request: kosyak.v1.kosyak_pb2.StartClockRequest,
         context: _ServicerContext,
     ) -> typing.Union[kosyak.v1.kosyak_pb2.StartClockResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.StartClockResponse]]:
-        """Starts the turn clock without waiting for every seat to show up, or lets a stopped one go on.
+        """Undoes StopClock, or else starts the turn clock without waiting for every seat to show up.
         Changes nothing if the clock is running, or the game has none. Takes the host token.
         """
 
@@ -526,8 +528,9 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         request: kosyak.v1.kosyak_pb2.StopClockRequest,
         context: _ServicerContext,
     ) -> typing.Union[kosyak.v1.kosyak_pb2.StopClockResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.StopClockResponse]]:
-        """Stops the game's clock until StartClock. Moves are still taken, and the game can still expire.
-        Changes nothing if the clock is stopped, or the game has none. Takes the host token.
+        """Stops the turn clock, or the wait for latecomers, until StartClock. Moves are still taken, and
+        the game can still expire. Changes nothing if the clock is stopped, or the game has none.
+        Takes the host token.
         """
 
     @abc.abstractmethod
