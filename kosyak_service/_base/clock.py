@@ -6,6 +6,8 @@ from collections.abc import Callable
 from contextvars import Context
 
 SECOND = 1_000_000
+HELD_UP = SECOND
+"""A server whose moves wait for longer than this is in trouble, and not merely busy."""
 _CLOSE_ENOUGH = SECOND // 20
 
 
@@ -14,7 +16,7 @@ def system_time() -> int:
 
 
 class Clock:
-    """It runs on the monotonic clock, so it steps only when it is set."""
+    """This server's copy of the time. It runs on the monotonic clock, and steps only when set."""
 
     def __init__(self) -> None:
         self._offset = system_time() - self.ticks()
@@ -22,12 +24,16 @@ class Clock:
     def now(self) -> int:
         return self.ticks() + self._offset
 
+    def real_now(self) -> int:
+        """As `now`, less any time that a test has skipped, which must not count as downtime."""
+        return self.now()
+
     def ticks(self) -> int:
         """For measuring lengths. A test that jumps ahead does not move this one."""
         return time.monotonic_ns() // 1000
 
     def set(self, reading: int, asked_at: int) -> int:
-        """Takes a time that was read since the ticks `asked_at`. Returns the step made."""
+        """Takes the store's answer to a question asked at those ticks. Returns the step made."""
         earliest, latest = asked_at + self._offset, self.now()
         if earliest - _CLOSE_ENOUGH <= reading <= latest + _CLOSE_ENOUGH:
             return 0
@@ -42,3 +48,11 @@ class Clock:
             return loop.call_soon(callback, context=Context())
         # Loops round to milliseconds, and must not fire early.
         return loop.call_later(delay / SECOND + 0.001, callback, context=Context())
+
+    async def sleep(self, length: int) -> None:
+        due = asyncio.Event()
+        timer = self.call_at(self.now() + length, due.set)
+        try:
+            await due.wait()
+        finally:
+            timer.cancel()

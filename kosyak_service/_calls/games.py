@@ -75,7 +75,8 @@ class GameCalls:
         return replies.with_game(self._tables.view(seen))
 
     async def start_clock(self, request: pb.StartClockRequest, caller: Credential) -> bytes:
-        seen = await self._tables.rule(request.game_id, caller, referee.start_clock)
+        start = partial(referee.start_clock, request.without_latecomers)
+        seen = await self._tables.rule(request.game_id, caller, start)
         return replies.with_game(self._tables.view(seen))
 
     async def stop_clock(self, request: pb.StopClockRequest, caller: Credential) -> bytes:

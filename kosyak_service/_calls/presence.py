@@ -5,17 +5,17 @@ from functools import partial
 
 from kosyak_service._base.clock import SECOND, Clock
 from kosyak_service._base.signal import Signal
-from kosyak_service._store.clocks import Clocks
+from kosyak_service._store.heartbeat import Heartbeat
+from kosyak_service._table.present import Connections
 from kosyak_service._table.table import Table
-from kosyak_service._table.timing import Connections
 
 # So that a seat which polls, or opens its stream again, stays connected and costs no write.
 _LINGER = 7 * SECOND
 
 
 class Presence:
-    def __init__(self, clocks: Clocks, clock: Clock, *, is_shared: bool) -> None:
-        self._clocks, self._clock, self._is_shared = clocks, clock, is_shared
+    def __init__(self, heartbeat: Heartbeat, clock: Clock, *, is_shared: bool) -> None:
+        self._heartbeat, self._clock, self._is_shared = heartbeat, clock, is_shared
         self._holds: dict[str, dict[int, int]] = {}
         self._lingering: dict[tuple[str, int], asyncio.Handle] = {}
         self.changed = Signal[[str]]()
@@ -28,15 +28,12 @@ class Presence:
             self.changed.send(table_id)
 
     def release(self, table_id: str, seat: int) -> None:
-        """The latest hold to be released lasts a few seconds more."""
+        """The seat stays connected for a few seconds after its last release."""
         if earlier := self._lingering.get((table_id, seat)):
             earlier.cancel()
             self._holds[table_id][seat] -= 1
         leave = partial(self._leave, table_id, seat)
         self._lingering[table_id, seat] = self._clock.call_at(self._clock.now() + _LINGER, leave)
-
-    def is_here(self, table_id: str, seat: int | None) -> bool:
-        return seat in self._holds.get(table_id, ())
 
     def connected(self, table: Table) -> int:
         """A bit for each seat."""
@@ -55,14 +52,14 @@ class Presence:
         return frozenset([*others, *self._own(table.id)])
 
     def is_recorded(self, table: Table) -> bool:
-        own = {pair for pair in table.connections if pair[1] == self._clocks.server}
+        own = {pair for pair in table.connections if pair[1] == self._heartbeat.server}
         return not self._is_shared or own == self._own(table.id)
 
     def _own(self, table_id: str) -> set[tuple[int, int]]:
-        return {(seat, self._clocks.server) for seat in self._holds.get(table_id, ())}
+        return {(seat, self._heartbeat.server) for seat in self._holds.get(table_id, ())}
 
     def _is_another(self, server: int) -> bool:
-        return server != self._clocks.server and server in self._clocks.servers
+        return server != self._heartbeat.server and server in self._heartbeat.servers
 
     def _leave(self, table_id: str, seat: int) -> None:
         del self._lingering[table_id, seat]

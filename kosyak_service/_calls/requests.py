@@ -109,12 +109,7 @@ def setup_of(request: pb.CreateGameRequest, bots: Sequence[str]) -> stored_pb2.S
         earlier_wins=[0] * seats,
         bot_pace=_microseconds("bot_pace", request.bot_pace, 0, 60),
     )
-    if request.HasField("turn_timeout"):
-        stored.turn_timeout = _microseconds("turn_timeout", request.turn_timeout, 1, _YEAR)
-    if request.HasField("show_up_timeout"):
-        if not stored.turn_timeout:
-            raise InvalidRequest("show_up_timeout starts the turn clock, so it needs turn_timeout")
-        stored.show_up_timeout = _microseconds("show_up_timeout", request.show_up_timeout, 0, _YEAR)
+    _set_clock(stored, request)
     if (policy := request.next_game_policy) not in pb.NextGamePolicy.values():
         raise InvalidRequest(f"next_game_policy must be a NextGamePolicy, not {policy}")
     stored.next_game_policy = policy
@@ -143,6 +138,21 @@ def page_size_of(page_size: int) -> int:
     if page_size < 0:
         raise InvalidRequest(f"page_size must be 0 or more, not {page_size}")
     return min(page_size or 50, 500)
+
+
+def _set_clock(stored: stored_pb2.Setup, request: pb.CreateGameRequest) -> None:
+    if not request.HasField("turn_timeout"):
+        for field in ("show_up_timeout", "time_bank", "resign_after_timeouts"):
+            if request.HasField(field):
+                raise InvalidRequest(f"{field} is part of the turn clock, so it needs turn_timeout")
+        return
+    stored.turn_timeout = _microseconds("turn_timeout", request.turn_timeout, 1, _YEAR)
+    stored.time_bank = _microseconds("time_bank", request.time_bank, 0, _YEAR)
+    if request.HasField("show_up_timeout"):
+        stored.show_up_timeout = _microseconds("show_up_timeout", request.show_up_timeout, 0, _YEAR)
+    stored.resign_after_timeouts = most = request.resign_after_timeouts
+    if request.HasField("resign_after_timeouts") and not 1 <= most <= 100:
+        raise InvalidRequest(f"resign_after_timeouts must be 1 to 100, not {most}")
 
 
 def _check_players(request: pb.CreateGameRequest, bots: Sequence[str]) -> None:

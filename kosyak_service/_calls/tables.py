@@ -10,6 +10,7 @@ from functools import partial
 
 from kosyak.internal.errors import BadToken, KosyakError, LimitReached
 from kosyak_service._base.clock import Clock
+from kosyak_service._base.signal import Signal
 from kosyak_service._calls.access import Access
 from kosyak_service._calls.limits import GameLimits
 from kosyak_service._calls.presence import Presence
@@ -18,8 +19,8 @@ from kosyak_service._observe.faults import as_refusal
 from kosyak_service._observe.logs import logger, traceparent
 from kosyak_service._queues.batcher import resolve
 from kosyak_service._store.cache import TableCache
-from kosyak_service._store.clocks import Clocks
 from kosyak_service._store.commit import Change, change_between
+from kosyak_service._store.heartbeat import Heartbeat
 from kosyak_service._store.loading import Guard
 from kosyak_service._store.writer import Writer
 from kosyak_service._table.game_log import GameLog
@@ -48,13 +49,15 @@ class Tables:
         access: Access,
         limits: GameLimits,
         presence: Presence,
-        clocks: Clocks,
+        heartbeat: Heartbeat,
         clock: Clock,
     ) -> None:
         self._cache, self._writer, self._access, self._limits = cache, writer, access, limits
-        self._presence, self._clocks, self._clock = presence, clocks, clock
+        self._presence, self._heartbeat, self._clock = presence, heartbeat, clock
         self._committing: dict[str, list[asyncio.Future[bool]]] = {}
         self._games_starting = 0
+        self.committed = Signal[[Table | None, Table]]()
+        """Sends each version that this server has stored, after the one that it replaced."""
 
     async def rule(self, game_id: str, caller: Credential, ruling: Ruling) -> Seen:
         """As `change`, after finding the caller's role."""
@@ -70,7 +73,7 @@ class Tables:
         return Seen(table, log, role)
 
     async def change(
-        self, game_id: str, decide: Decide, guard: Guard = id
+        self, game_id: str, decide: Decide, guard: Guard | None = None
     ) -> tuple[Table, GameLog]:
         """Stores what `decide` gives, and returns the table and the game afterwards.
 
@@ -78,7 +81,7 @@ class Tables:
         may be old.
         """
         table = self._cache.get(game_id.rpartition("-")[0])
-        is_current = not self._cache.may_be_old
+        is_current, has_beaten = not self._cache.may_be_old, False
         while True:
             if table is None or not (is_current or table.game_id == game_id):
                 table, is_current = await self._load(game_id, guard), True
@@ -87,8 +90,12 @@ class Tables:
                 log = log or await self.game(table, game_id, guard)
                 changed = decide(table, log, self._clock.now())
                 is_done = is_current
-                if changed is not table:
-                    changed = self._as_of_now(table, changed)
+                if changed is not table and not has_beaten and self._heartbeat.is_overdue():
+                    # An outage must be counted as downtime before any clock is set or charged.
+                    await self._heartbeat.beat()
+                    is_done, has_beaten = False, True
+                elif changed is not table:
+                    changed = self._completed(table, changed)
                     is_done = await self._commit(table, changed)
             except KosyakError as refusal:
                 if is_current or refusal.code in ("UNAVAILABLE", "INTERNAL"):
@@ -103,7 +110,9 @@ class Tables:
 
         `address` is that of an anonymous creator.
         """
-        table = self._as_of_now(None, table)
+        if self._heartbeat.is_overdue():
+            await self._heartbeat.beat()
+        table = self._completed(None, table)
         while True:
             try:
                 if await self._commit(None, table, address):
@@ -128,19 +137,22 @@ class Tables:
         cached = None if self._cache.may_be_old else self._cache.get(table_id)
         return guard(cached or await self._cache.load(table_id, guard))
 
-    async def game(self, table: Table, game_id: str, guard: Guard = id) -> GameLog:
+    async def game(self, table: Table, game_id: str, guard: Guard | None = None) -> GameLog:
         """Any game of the table. Earlier ones are over, so they cannot be newer than `table`."""
         if table.game_id != game_id and table.has_had(game_id):
-            return await self._cache.loader.earlier_game(game_id, partial(guard, table))
+            return await self._cache.loader.earlier_game(game_id, guard and partial(guard, table))
         if table.game_id == game_id and table.log:
             return table.log
         raise no_such_game(game_id)
 
     def view(self, seen: Seen) -> bytes:
-        return seen.view(self._presence.connected(seen.table), self._clocks)
+        connected, heartbeat = self._presence.connected(seen.table), self._heartbeat
+        return seen.view(connected, heartbeat.uptime(), heartbeat.downtime)
 
-    def submit(self, change: Change, table: Table | None = None) -> asyncio.Future[bool]:
-        """Tells whether the change won. With no `table` to show for it, it empties the cache."""
+    def submit(
+        self, change: Change, older: Table | None = None, table: Table | None = None
+    ) -> asyncio.Future[bool]:
+        """Tells whether the change won. Without the `table` that it makes, the cached one goes."""
         table_id, trace = change.head.table_id, traceparent.get()
         won: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         if (rivals := self._committing.get(table_id)) is not None:
@@ -161,6 +173,7 @@ class Tables:
             resolve(won, outcome)
             if outcome is True and table:
                 self._cache.put(table)
+                self.committed.send(older, table)
                 if change.starts_game or change.result:
                     _log_milestone(table, trace)
             elif outcome is not False:
@@ -172,8 +185,8 @@ class Tables:
         self._games_starting += change.starts_game
         return won
 
-    def _as_of_now(self, older: Table | None, table: Table) -> Table:
-        return table.as_of_now(older, self._presence.to_record(table), self._clocks)
+    def _completed(self, older: Table | None, table: Table) -> Table:
+        return table.completed(older, self._presence.to_record(table), self._heartbeat.uptime())
 
     def _commit(
         self, older: Table | None, table: Table, address: str | None = None
@@ -182,9 +195,9 @@ class Tables:
         if change.starts_game and table.id not in self._committing:
             live_games = self._writer.live_games + self._games_starting
             self._limits.admit(live_games, address=address, table_id=table.id if older else None)
-        return self.submit(change, table)
+        return self.submit(change, older, table)
 
-    async def _load(self, game_id: str, guard: Guard) -> Table:
+    async def _load(self, game_id: str, guard: Guard | None) -> Table:
         try:
             table = await self._cache.load(split_game_id(game_id)[0], guard)
         except BadToken:

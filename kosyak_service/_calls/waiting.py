@@ -1,4 +1,4 @@
-"""PollWaitingGames: the turns that wait for a client, in the order of the store's lanes."""
+"""PollWaitingGames: the turns that wait for a client, in the order of the writer logs."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -12,8 +12,8 @@ from kosyak_service._calls import cursors, requests
 from kosyak_service._calls.access import Access, own_filter
 from kosyak_service._calls.streams.waker import Audience
 from kosyak_service._queues.fair import FairQueue
-from kosyak_service._store.lanes import LaneRow
 from kosyak_service._store.queries import Listed, Queries
+from kosyak_service._store.writer_log import WriterRow
 from kosyak_service._table.keys import Credential
 from kosyak_service._table.setup import tag_of, tags_of
 
@@ -23,13 +23,14 @@ _SECONDS_BETWEEN_LOOKS = 0.05
 
 
 class _Mark(NamedTuple):
-    """A cursor has one for each lane."""
+    """A cursor has one for each writer log."""
 
-    lane: int
-    run: int
+    writer: int
+    epoch: int
     seen: int
-    """Turns may have been skipped because of changes up to here, so those must not be lost."""
+    """The log's end at the time. A change up to here may have ended a turn, and so hidden it."""
     read: int
+    """The waiting turns up to here have been reported."""
 
 
 class _Filters(NamedTuple):
@@ -76,39 +77,46 @@ class WaitingGames:
     async def _look(
         self, marks: Sequence[_Mark], filters: _Filters
     ) -> tuple[list[Listed], list[_Mark]]:
-        lanes = await self._lanes_since(marks)
-        read = dict.fromkeys(lanes, 0) | {mark.lane: mark.read for mark in marks}
+        writers = await self._writers_since(marks)
+        read = dict.fromkeys(writers, 0) | {mark.writer: mark.read for mark in marks}
         found = {
-            lane: await self._queries.waiting(lane, read[lane], row.position, *filters)
-            for lane, row in lanes.items()
-            if read[lane] < row.position
+            writer: await self._queries.waiting(writer, read[writer], row.position, *filters)
+            for writer, row in writers.items()
+            if read[writer] < row.position
         }
-        # From each lane in turn, so that a busy one starves no other.
+        # From each writer in turn, so that a busy one starves no other.
         mixed = (row for rows in zip_longest(*found.values()) for row in rows if row)
         page = list(cursors.page_of(mixed, filters.size))
         on_page = set(map(id, page))
-        for lane, rows in found.items():
+        for writer, rows in found.items():
             taken = [row.position for row in rows if id(row) in on_page]
             is_read_through = len(taken) == len(rows) < filters.size
-            read[lane] = lanes[lane].position if is_read_through else max(taken, default=read[lane])
+            read[writer] = (
+                writers[writer].position if is_read_through else max(taken, default=read[writer])
+            )
         if found:
-            # The rows were read later than the lanes, and may have shown later changes.
-            lanes = await self._lanes_since(_marks_of(lanes, read))
-        return page, _marks_of(lanes, read)
+            # The rows were read later than the writers, and may have shown later changes.
+            writers = await self._writers_since(_marks_of(writers, read))
+        return page, _marks_of(writers, read)
 
-    async def _lanes_since(self, marks: Sequence[_Mark]) -> dict[int, LaneRow]:
-        lanes = await self._queries.lanes()
-        for lane, run, seen, _ in marks:
-            if lane not in lanes or not await self._queries.has_kept(lanes, lane, run, seen):
+    async def _writers_since(self, marks: Sequence[_Mark]) -> dict[int, WriterRow]:
+        writers = await self._queries.writers()
+        for writer, epoch, seen, _ in marks:
+            if writer not in writers or not await self._queries.has_kept(
+                writers[writer], epoch, seen
+            ):
                 raise BadCursor(
                     "after_cursor is from another store, or from changes that this one has lost: "
                     "send none to start again"
                 )
-        return lanes
+        return writers
 
 
-def _marks_of(lanes: Mapping[int, LaneRow], read: Mapping[int, int]) -> list[_Mark]:
-    return [_Mark(lane, row.run, row.position, read.get(lane, 0)) for lane, row in lanes.items()]
+def _marks_of(writers: Mapping[int, WriterRow], read: Mapping[int, int]) -> list[_Mark]:
+    return [
+        _Mark(writer, row.epoch, row.position, read.get(writer, 0))
+        for writer, row in writers.items()
+    ]
 
 
 def _marks_in(cursor: str, scope: str) -> list[_Mark]:

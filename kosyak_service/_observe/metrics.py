@@ -1,7 +1,5 @@
 """What Prometheus can scrape. No label ever holds a caller's text."""
 
-import asyncio
-
 from prometheus_client import Counter, Gauge, Histogram
 
 from kosyak.internal.errors import KosyakError
@@ -21,7 +19,10 @@ STORE_UP = Gauge("kosyak_store_up", "1 while the store works.")
 REFUSALS = Counter("kosyak_refusals", "Refusals, by their reason or else HTTP status.", ["reason"])
 SHED = Counter("kosyak_shed", "Work turned away, and callers cut off.", ["limit"])
 CLOCK_MOVES = Counter("kosyak_clock_moves", "Moves made for a seat whose time ran out.")
-PAUSED = Counter("kosyak_paused_seconds", "Time for which this server's turn clocks stood.")
+PAUSED = Counter("kosyak_paused_seconds", "The store's downtime, in which all turn clocks stood.")
+TROUBLE = Counter(
+    "kosyak_trouble", "Heartbeats that reported trouble, which extends turns.", ["cause"]
+)
 LOG_LINES_DROPPED = Counter("kosyak_log_lines_dropped", "Lines that the log did not take.")
 LOOP_LAG = Histogram(
     "kosyak_event_loop_lag_seconds", "How late the event loop gets to its work.", buckets=_SECONDS
@@ -30,11 +31,3 @@ LOOP_LAG = Histogram(
 # From zero, or an alert on a reason's increase would miss the first.
 for _kind in KosyakError.__subclasses__():
     REFUSALS.labels(_kind.reason)
-
-
-async def watch_the_loop() -> None:
-    loop = asyncio.get_running_loop()
-    while True:
-        due = loop.time() + 0.25
-        await asyncio.sleep(0.25)
-        LOOP_LAG.observe(max(0, loop.time() - due))

@@ -20,6 +20,7 @@ from kosyak_service._observe import logs, metrics, traces
 from kosyak_service._observe.logs import logger
 from kosyak_service._process.wiring import Wiring
 from kosyak_service._transports.grpc import GrpcTransport
+from kosyak_service._transports.grpc_probe import Probe
 from kosyak_service._transports.metrics import MetricsTransport
 from kosyak_service._transports.ports import listen_on, raise_file_limit
 from kosyak_service._transports.tls import Certificate
@@ -61,9 +62,10 @@ async def serving(
     certificate = None
     if settings.tls_cert and settings.tls_key:
         certificate = Certificate(settings.tls_cert, settings.tls_key)
-    wiring = Wiring(settings, clock)
+    probe = Probe()
+    wiring = Wiring(settings, clock, probe)
     service = wiring.service
-    grpc_transport = GrpcTransport(service, settings, certificate)
+    grpc_transport = GrpcTransport(service, settings, certificate, probe)
     transports: dict[str, Transport] = {"grpc": grpc_transport}
     if settings.http:
         transports["http"] = _http_transport(service, settings, certificate)
@@ -93,7 +95,7 @@ async def serving(
         if reload_wanted:
             reloading = _keep_reloading(reload_wanted, settings, wiring, certificate)
             stack.callback(asyncio.create_task(reloading).cancel)
-        wiring.set_going(grpc_transport.probe.wait)
+        wiring.set_going()
         yield addresses
 
 

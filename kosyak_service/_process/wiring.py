@@ -1,7 +1,6 @@
 """All of the server but its transports, put together."""
 
 from contextlib import suppress
-from functools import partial
 
 from kosyak.internal.errors import TryAgain
 from kosyak_service._base.clock import SECOND, Clock
@@ -23,47 +22,51 @@ from kosyak_service._calls.streams.seats import SeatStreams
 from kosyak_service._calls.streams.waker import Audience, Wakers
 from kosyak_service._calls.tables import Tables
 from kosyak_service._calls.waiting import WaitingGames
-from kosyak_service._observe import metrics
+from kosyak_service._scheduler.bot_turns import BotTurns
 from kosyak_service._scheduler.bots import Bots
 from kosyak_service._scheduler.connections import Connections
 from kosyak_service._scheduler.housekeeping import Housekeeping
+from kosyak_service._scheduler.refresher import Refresher
+from kosyak_service._scheduler.scheduler import Scheduler
 from kosyak_service._scheduler.tasks import Tasks
-from kosyak_service._scheduler.timekeeper import Door, Timekeeper
-from kosyak_service._scheduler.timers import Timers
 from kosyak_service._store.cache import TableCache
 from kosyak_service._store.change_feed import ChangeFeed
-from kosyak_service._store.clocks import Clocks
 from kosyak_service._store.erasure import Erasure
 from kosyak_service._store.heartbeat import Heartbeat
-from kosyak_service._store.lanes import Lane
+from kosyak_service._store.loading import Loader
 from kosyak_service._store.queries import Queries
 from kosyak_service._store.store import Store
 from kosyak_service._store.writer import Writer
+from kosyak_service._transports.grpc_probe import Probe
 
 
 class Wiring:
     _has_started = False
 
-    def __init__(self, settings: Settings, clock: Clock) -> None:
+    def __init__(self, settings: Settings, clock: Clock, probe: Probe) -> None:
         self.store = store = Store(settings.store, settings.store_direct)
         self._change_feed = change_feed = ChangeFeed(store)
-        clocks = Clocks(clock, lane := Lane())
-        self._writer = writer = Writer(store, lane, clocks, change_feed, clock)
-        self._heartbeat = Heartbeat(store, writer, clocks, clock)
-        self._cache = cache = TableCache(store, change_feed, settings.cached_games)
-        queries, erasure = Queries(store, writer, clocks), Erasure(store, clock)
+        self._writer = writer = Writer(store, change_feed, clock)
+        loader = Loader(store, clock)
+        heartbeat = Heartbeat(store, writer, loader, clock, probe.are_calls_held_up)
+        self._heartbeat = heartbeat
+        self._cache = cache = TableCache(store, loader, change_feed, settings.cached_games)
+        queries, erasure = Queries(store, writer, heartbeat), Erasure(store, clock)
 
         self.access = access = Access(settings, clock)
-        presence = Presence(clocks, clock, is_shared=store.shared)
-        presence.changed.listen(cache.retell)
-        tables = Tables(cache, writer, access, GameLimits(settings, clock), presence, clocks, clock)
+        presence = Presence(heartbeat, clock, is_shared=store.shared)
+        presence.changed.listen(cache.wake_watchers)
+        tables = Tables(
+            cache, writer, access, GameLimits(settings, clock), presence, heartbeat, clock
+        )
         eraser = Eraser(store, erasure, tables)
 
         self._bots = bots = Bots(settings)
         self._tasks = tasks = Tasks(clock)
-        self._timekeeper = timekeeper = Timekeeper(store, self._heartbeat, clocks, cache, clock)
-        self._timers = Timers(
-            tables, cache, queries, presence, timekeeper, clocks, bots, tasks, settings, clock
+        idle = settings.idle_timeout
+        bot_turns = BotTurns(tables, bots, heartbeat, tasks, clock, idle, is_shared=store.shared)
+        self._scheduler = Scheduler(
+            tables, cache, queries, heartbeat, bot_turns, tasks, clock, idle
         )
         self._housekeeping = Housekeeping(eraser, erasure, queries, settings, clock)
         self._connections = Connections(tables, cache, presence, tasks) if store.shared else None
@@ -74,7 +77,7 @@ class Wiring:
         games = GameCalls(tables, eraser, access, bots.names, clock)
         seating, listing = SeatingCalls(tables, bots.names), ListingCalls(queries, access)
         players = PlayerCalls(tables, eraser, queries, access)
-        streams = EventStreams(tables, cache, access, presence, clocks, limits, wakers)
+        streams = EventStreams(tables, cache, access, presence, heartbeat, limits, wakers)
         results = ResultStreams(queries, access, Audience(change_feed.result_added, wakers, limits))
         waiting = WaitingGames(queries, access, Audience(change_feed.turn_may_wait, wakers, limits))
         seats = SeatStreams(streams, play, access)
@@ -109,25 +112,27 @@ class Wiring:
 
     async def start(self) -> None:
         await self._bots.start()
-        await self._heartbeat.start(self._change_feed.hear)
+        await self.store.open(self._change_feed.hear)
+        await self._heartbeat.beat()
         self._has_started = True
 
-    def set_going(self, door: Door) -> None:
+    def set_going(self) -> None:
         """Starts the clocks and the bots, once moves can come in."""
         tasks = self._tasks
-        self._timekeeper.start(tasks, door)
-        tasks.spawn(metrics.watch_the_loop)
-        tasks.each_second(self._timers.sweep)
+        tasks.every(1, self._heartbeat.beat)
+        tasks.spawn(self._heartbeat.watch_the_loop)
+        tasks.every(1, Refresher(self._cache, self._heartbeat).refresh)
+        tasks.each_second(self._scheduler.sweep)
         tasks.each_second(self._housekeeping.tidy)
         if self._connections:
-            tasks.keep_up(self._connections.retry)
-            tasks.spawn(partial(self._cache.keep_watch, self._wakers.interval))
+            tasks.every(1, self._connections.retry)
+            tasks.every(self._wakers.interval / 2, self._cache.check_watched)
 
     async def drain(self) -> None:
         """Ends streams and refuses new calls. Calls under way finish."""
         self._wakers.stop()
         await self._tasks.stop()
-        self._timers.close()
+        self._scheduler.close()
         self._bots.close()
 
     async def close(self) -> None:

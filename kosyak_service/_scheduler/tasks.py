@@ -1,47 +1,78 @@
 """The server's own tasks, which all end when it stops."""
 
 import asyncio
-from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Hashable
+from contextvars import Context
 from typing import Any
 
+from kosyak.internal.errors import GameNotFound, TryAgain
 from kosyak_service._base.clock import SECOND, Clock
 from kosyak_service._observe.faults import as_refusal
 
 Work = Callable[[], Awaitable[None]]
 
+# So that a damaged game, which fails each time, does not fill the log.
+_REST_AFTER_A_FAULT = 60 * SECOND
+
 
 class Tasks:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._running: set[asyncio.Task[None]] = set()
+        # In order, since a semaphore is slow to drop a waiter from the middle of its queue.
+        self._running: dict[asyncio.Task[None], None] = {}
+        self._under_way: set[Hashable] = set()
+        self._slots: dict[tuple[str, bool], asyncio.Semaphore] = {}
         self._stopped = False
 
     def spawn(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
         if not self._stopped:
-            self._running.add(task := asyncio.create_task(work()))
-            task.add_done_callback(self._running.discard)
+            # An empty context, or the task would log under the trace of whoever caused it.
+            self._running[task := asyncio.create_task(work(), context=Context())] = None
+            task.add_done_callback(self._running.pop)
+
+    def once(self, game_id: str, purpose: Hashable, work: Work) -> None:
+        """Starts work on a game, unless work for that purpose is under way or has just failed."""
+
+        async def attempt() -> None:
+            try:
+                await work()
+            except (TryAgain, GameNotFound):
+                pass
+            except Exception as error:
+                as_refusal(error, game_id=game_id)
+                await self._clock.sleep(_REST_AFTER_A_FAULT)
+            finally:
+                self._under_way.remove(key)
+
+        if (key := (game_id, purpose)) not in self._under_way:
+            self._under_way.add(key)
+            self.spawn(attempt)
+
+    def slots(self, kind: str, *, has_people: bool) -> asyncio.Semaphore:
+        """Limits how much of one kind of work goes on at once."""
+        if (kind, has_people) not in self._slots:
+            # Tables of bots would take all the time there is, so only a few of them move at once.
+            self._slots[kind, has_people] = asyncio.Semaphore(256 if has_people else 8)
+        return self._slots[kind, has_people]
 
     def each_second(self, work: Work) -> None:
+        """By the store's time, so also when a test moves that ahead."""
+
         async def repeat() -> None:
             while True:
-                due = asyncio.Event()
-                timer = self._clock.call_at(self._clock.now() + SECOND, due.set)
-                try:
-                    await _logging_faults(work)
-                    await due.wait()
-                finally:
-                    timer.cancel()
+                due_at = self._clock.now() + SECOND
+                await _logging_faults(work)
+                await self._clock.sleep(min(SECOND, due_at - self._clock.now()))
 
         self.spawn(repeat)
 
-    def keep_up(self, work: Work) -> None:
-        """As `each_second`, but by the event loop's own time, and not at once."""
+    def every(self, seconds: float, work: Work) -> None:
+        """By the event loop's own time, and not at once."""
 
         async def repeat() -> None:
+            await asyncio.sleep(seconds)
             while True:
-                await asyncio.sleep(1)
-                await _logging_faults(work)
+                await asyncio.gather(_logging_faults(work), asyncio.sleep(seconds))
 
         self.spawn(repeat)
 
@@ -50,28 +81,6 @@ class Tasks:
         for task in self._running:
             task.cancel()
         await asyncio.gather(*self._running, return_exceptions=True)
-
-
-class Backlog:
-    """Work that is done in order, with only so much of it under way."""
-
-    def __init__(self, tasks: Tasks, *, at_once: int) -> None:
-        self._tasks, self._idle_workers = tasks, at_once
-        self._waiting: deque[Work] = deque()
-
-    def __len__(self) -> int:
-        return len(self._waiting)
-
-    def add(self, work: Work) -> None:
-        self._waiting.append(work)
-        if self._idle_workers:
-            self._idle_workers -= 1
-            self._tasks.spawn(self._work)
-
-    async def _work(self) -> None:
-        while self._waiting:
-            await _logging_faults(self._waiting.popleft())
-        self._idle_workers += 1
 
 
 async def _logging_faults(work: Work) -> None:

@@ -6,11 +6,11 @@ Losing a table from here costs only a load.
 import asyncio
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import Context
 from dataclasses import dataclass, field
-from itertools import islice
 
-from kosyak.internal.errors import KosyakError
+from kosyak.internal.errors import KosyakError, TryAgain
 from kosyak_service._base.signal import Signal
 from kosyak_service._observe.faults import as_refusal
 from kosyak_service._store.change_feed import ChangeFeed
@@ -23,12 +23,12 @@ Watcher = Callable[[Table | KosyakError | None], None]
 
 # Enough for last retries and NextGame, without ended games crowding out live ones.
 _FINISHED_TABLES = 256
-_SPOT_CHECKS = 32
+_CHECKED_AT_ONCE = 1000
 
 
 @dataclass(slots=True)
 class _Pin:
-    """Keeps a table that is being watched or loaded, whatever the shelves do."""
+    """Keeps a table in memory while it is watched or being loaded, even if the cache is full."""
 
     table: Table | None
     holders: int = 0
@@ -39,16 +39,17 @@ class _Pin:
 
 
 class TableCache:
-    def __init__(self, store: Store, change_feed: ChangeFeed, live_tables: int) -> None:
-        self.loader = Loader(store)
+    def __init__(
+        self, store: Store, loader: Loader, change_feed: ChangeFeed, live_tables: int
+    ) -> None:
+        self.loader = loader
         self._most_live = live_tables
         self._live: OrderedDict[str, Table] = OrderedDict()
         self._finished: OrderedDict[str, Table] = OrderedDict()
         self._pins: dict[str, _Pin] = {}
-        self._change_feed = change_feed
         self.may_be_old = store.shared
-        self.learned = Signal[[Table | None, Table]]()
-        """Sends the version that was known before, and the new one."""
+        self.learned = Signal[[Table]]()
+        """Sends each version that is new to this server."""
         change_feed.changed_elsewhere.listen(self.catch_up)
 
     def get(self, table_id: str) -> Table | None:
@@ -63,12 +64,12 @@ class TableCache:
             self._set(table.id, table)
 
     def drop(self, table_id: str) -> None:
-        self._unshelve(table_id)
+        self._evict(table_id)
         if pin := self._pins.get(table_id):
             pin.table, pin.changes = None, pin.changes + 1
             self.catch_up(table_id)
 
-    async def load(self, table_id: str, guard: Guard = id) -> Table | None:
+    async def load(self, table_id: str, guard: Guard | None = None) -> Table | None:
         """The table as the store has it now."""
         pin = self._pin(table_id)
         try:
@@ -95,13 +96,10 @@ class TableCache:
         self._pins[table_id].watchers.remove(watcher)
         self._unpin(table_id)
 
-    def is_watched(self, table_id: str) -> bool:
-        return table_id in self._pins and bool(self._pins[table_id].watchers)
-
     def watched(self) -> list[Table]:
         return [pin.table for pin in self._pins.values() if pin.table and pin.watchers]
 
-    def retell(self, table_id: str) -> None:
+    def wake_watchers(self, table_id: str) -> None:
         """For a change that makes no new version, such as a deadline that has moved."""
         if (pin := self._pins.get(table_id)) and pin.table:
             for watcher in pin.watchers:
@@ -116,15 +114,17 @@ class TableCache:
                     work = self._catch_up(watched, pin)
                     pin.catching_up = asyncio.create_task(work, context=Context())
 
-    async def keep_watch(self, heartbeat: float) -> None:
-        """Finds changes that were never announced, at a cost that streams do not add to."""
-        while True:
-            await self._change_feed.check(patience=min(heartbeat / 4, 1))
-            # Rows that were changed by hand move no lane. Each table's turn comes in time.
-            for table_id in list(islice(self._pins, _SPOT_CHECKS)):
-                self._pins[table_id] = self._pins.pop(table_id)
-                self.catch_up(table_id)
-            await asyncio.sleep(heartbeat / 2)
+    async def check_watched(self) -> None:
+        """Finds changes whose notification was lost, as when a replica died after its commit."""
+        watched = [table.id for table in self.watched()]
+        for start in range(0, len(watched), _CHECKED_AT_ONCE):
+            table_ids, stored = watched[start : start + _CHECKED_AT_ONCE], {}
+            # If the store is down, the loads fail too, which sends the streams to another replica.
+            with suppress(TryAgain):
+                stored = await self.loader.versions(table_ids)
+            for table in filter(None, map(self.get, table_ids)):
+                if stored.get(table.id) != (table.version, table.stamp):
+                    self.catch_up(table.id)
 
     async def _catch_up(self, table_id: str, pin: _Pin) -> None:
         try:
@@ -139,22 +139,21 @@ class TableCache:
             pin.catching_up = None
 
     def _set(self, table_id: str, table: Table | None) -> None:
-        older = self.get(table_id)
-        self._unshelve(table_id)
+        self._evict(table_id)
         if table:
             is_live = table.is_live
-            shelf = self._live if is_live else self._finished
-            shelf[table_id] = table
-            if len(shelf) > (self._most_live if is_live else _FINISHED_TABLES):
-                shelf.popitem(last=False)
+            recent = self._live if is_live else self._finished
+            recent[table_id] = table
+            if len(recent) > (self._most_live if is_live else _FINISHED_TABLES):
+                recent.popitem(last=False)
         if pin := self._pins.get(table_id):
             pin.table, pin.changes = table, pin.changes + 1
             for watcher in pin.watchers:
                 watcher(table)
         if table:
-            self.learned.send(older, table)
+            self.learned.send(table)
 
-    def _unshelve(self, table_id: str) -> None:
+    def _evict(self, table_id: str) -> None:
         if self._live.pop(table_id, None) is None:
             self._finished.pop(table_id, None)
 

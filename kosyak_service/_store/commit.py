@@ -5,34 +5,32 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from kosyak_service._store.database import ForEach, Row, Script, Statement, Together, with_rows
-from kosyak_service._store.lanes import Lane, LaneLost
-from kosyak_service._table import reports, timing
+from kosyak_service._store.writer_log import LogLost, WriterLog
+from kosyak_service._table import present, reports
 from kosyak_service._table.encoding.events import joined
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.setup import Setup, tag_of
 from kosyak_service._table.table import Table
+from kosyak_service._table.turn_clock import TurnClock
 
 NEW_TURN, SAME_TURN = 0, -1
-"""For `Head.position`: the waiting turn gets the next place in this server's lane, or keeps its."""
+"""For `Head.position`: the waiting turn gets the next place in the writer log, or keeps its own."""
 
-ANY_KEEPER = -1
-"""For `Head.keeper`: every server looks at the table."""
-
-_COLUMNS = """id, version, stamp, game_id, present, keeper, due_at, active_at,
-    turn, seat, has_people, waiting_for, position, lane"""
+_COLUMNS = """id, version, stamp, game_id, present, due_at, active_at,
+    turn, seat, has_people, waiting_for, position, writer"""
 # The stamp tells this version from one with the same number that a failover has lost.
 _CLAIM = f"""INSERT INTO kosyak_tables AS old ({_COLUMNS})
     WITH new (parent, {_COLUMNS}) AS (VALUES {{rows bigint
-        text bigint bigint text bytea int bigint bigint int int int bytea bigint int}})
+        text bigint bigint text bytea bigint bigint int int int bytea bigint int}})
     SELECT {_COLUMNS} FROM new
     WHERE version = 1 OR parent = (SELECT stamp FROM kosyak_tables WHERE id = new.id)
     ON CONFLICT (id) DO UPDATE SET
         version = excluded.version, stamp = excluded.stamp, game_id = excluded.game_id,
-        present = excluded.present, keeper = excluded.keeper, due_at = excluded.due_at,
+        present = excluded.present, due_at = excluded.due_at,
         active_at = excluded.active_at, turn = excluded.turn, seat = excluded.seat,
         has_people = excluded.has_people, waiting_for = excluded.waiting_for,
         position = CASE excluded.position WHEN -1 THEN old.position ELSE excluded.position END,
-        lane = CASE excluded.position WHEN -1 THEN old.lane ELSE excluded.lane END
+        writer = CASE excluded.position WHEN -1 THEN old.writer ELSE excluded.writer END
     WHERE old.version = excluded.version - 1
     RETURNING id"""
 SET_ACCESS = """INSERT INTO kosyak_access (id, access) VALUES {rows}
@@ -52,14 +50,13 @@ _ADD_RESULT = """INSERT INTO kosyak_results (position, game_id, facts, stamp)
 
 
 class Head(NamedTuple):
-    """A row of kosyak_tables, as `schema.py` describes it."""
+    """A row of kosyak_tables, as `migrations/schema.py` describes it."""
 
     table_id: str
     version: int
     stamp: int
     game_id: str
     present: bytes = b""
-    keeper: int | None = None
     due_at: int | None = None
     active_at: int | None = None
     turn: int | None = None
@@ -99,29 +96,27 @@ def change_between(older: Table | None, table: Table) -> Change:
             ended = reports.facts(log)
             rows.append((_END_GAME, (game_id, log.active_at, ended.SerializeToString())))
             result = reports.for_the_feed(ended)
-    present = timing.encode(table.timing, table.connections)
-    head: Row = (table.id, table.version, table.stamp, game_id, present)
+    encoded = present.encode(table.clock, table.connections)
+    head: Row = (table.id, table.version, table.stamp, game_id, encoded)
     if log and log.game.result is None:
         if before and (log.game.resigned != before.game.resigned or log.setup is not before.setup):
             rows.append((_SET_FACTS, (game_id, reports.facts(log).SerializeToString())))
-        head = (*head, *_live_columns(log, table.timing, is_new_turn=not table.waits_as(older)))
+        head = (*head, *_live_columns(log, table.clock, is_new_turn=not table.waits_as(older)))
     return Change(older.stamp if older else 0, Head(*head), rows, result, bool(log and not before))
 
 
-def _live_columns(log: GameLog, times: timing.Timing, *, is_new_turn: bool) -> Row:
-    """The fields of `Head` from `keeper` on."""
-    game, due_at = log.game, times.deadline
+def _live_columns(log: GameLog, clock: TurnClock, *, is_new_turn: bool) -> Row:
+    """The fields of `Head` from `due_at` on."""
+    game, due_at = log.game, clock.deadline
     waiting_for = position = None
     if log.bot_to_move():
-        move_at = times.active_at + log.setup.bot_pace
-        due_at = move_at if due_at is None else min(due_at, move_at)
+        due_at = max(clock.bot_moves_at(log.setup.bot_pace), clock.bot_claimed_until)
     elif game.seat_to_move is not None:
         if player_id := log.setup.player_id(game.seat_to_move):
             waiting_for = tag_of("player", player_id)
         position = NEW_TURN if is_new_turn else SAME_TURN
-    due = (ANY_KEEPER, 0) if times.lacks_bot else (times.lane, due_at)
     people = int(log.has_people())
-    return *due, times.active_at, game.turn, game.seat_to_move, people, waiting_for, position
+    return due_at, clock.active_at, game.turn, game.seat_to_move, people, waiting_for, position
 
 
 def rewriting(old: Setup, new: Setup, created_at: int) -> list[Statement]:
@@ -134,28 +129,25 @@ def rewriting(old: Setup, new: Setup, created_at: int) -> list[Statement]:
     ]
 
 
-def write(
-    changes: Sequence[Change], lane: Lane
-) -> Script[tuple[list[Change], tuple[int, int, int]]]:
-    """Stores the changes that win, in two round trips. Returns them, and the stretch of the run."""
-    stretch = lane.run, lane.position, lane.position + len(changes)
+def write(changes: Sequence[Change], log: WriterLog) -> Script[list[Change]]:
+    """Stores the changes that win, in two round trips, and returns them."""
     # Sorted, so that replicas lock rows in one order and cannot deadlock.
     changes = sorted(changes, key=lambda change: change.head.table_id)
     claims = [
-        (parent, *head[:-1], position, lane.number)
+        (parent, *head[:-1], position, log.number)
         if head.position == NEW_TURN
         else (parent, *head, None)
-        for position, (parent, head, *_) in enumerate(changes, lane.position + 1)
+        for position, (parent, head, *_) in enumerate(changes, log.position + 1)
     ]
-    has_lane, claimed = yield Together([lane.advancing(len(changes)), with_rows(_CLAIM, claims)])
-    if not has_lane:
-        raise LaneLost
+    has_log, claimed = yield Together([log.advancing(len(changes)), with_rows(_CLAIM, claims)])
+    if not has_log:
+        raise LogLost
     winners = {table_id for (table_id,) in claimed}
     changes = [change for change in changes if change.head.table_id in winners]
     more_games = sum(change.starts_game - bool(change.result) for change in changes)
-    counting = [lane.counting(more_games)] if more_games else []
+    counting = [log.counting(more_games)] if more_games else []
     yield Together([*counting, *statements_for(changes)], is_last=True)
-    return changes, stretch
+    return changes
 
 
 def statements_for(changes: Iterable[Change]) -> list[Statement | ForEach]:

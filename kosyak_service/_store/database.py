@@ -48,8 +48,12 @@ class Database(Protocol):
     lock_checks: Sequence[Statement]
     """They wait, as a move would, while someone else has locked one of our tables."""
 
-    async def open(self, hear: Hear) -> bool:
-        """Migrates the store. Tells whether this is the only server on it."""
+    @property
+    def hears_the_others(self) -> bool:
+        """False while the other servers' announcements cannot reach this one."""
+
+    async def open(self, hear: Hear) -> None:
+        """Migrates the store."""
 
     async def recover(self) -> None:
         """Checks the format again after a failure, since the database may be another by now."""

@@ -1,111 +1,177 @@
-"""Once a second: sets the time, reads the lanes, saves the clocks, and so tests the store."""
+"""Each server's heartbeat, once a second. Together they keep two facts in the store.
 
+- **The downtime** is the sum of all gaps in which no server stored a heartbeat. Turn clocks run on
+  *uptime*, which is the store's time less that sum.
+- **The last trouble** is when some server last started, stopped, missed a heartbeat, or held moves
+  up. A turn that has seen trouble is extended: see `_table/turn_clock.py`.
+"""
+
+import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from kosyak.internal.errors import TryAgain
-from kosyak_service._base.clock import SECOND, Clock, system_time
+from kosyak_service._base.clock import HELD_UP, SECOND, Clock, system_time
+from kosyak_service._observe import metrics
 from kosyak_service._observe.logs import logger
 from kosyak_service._queues.batcher import Batcher
-from kosyak_service._store.clocks import Clocks
-from kosyak_service._store.database import Hear, Statement
-from kosyak_service._store.lanes import COLUMNS, LaneRow
+from kosyak_service._store.database import Statement
+from kosyak_service._store.loading import Loader
 from kosyak_service._store.store import Store
 from kosyak_service._store.writer import Writer
+from kosyak_service._store.writer_log import COLUMNS, GONE_AFTER, WriterRow
+
+_MISSED_AFTER = 2 * SECOND
 
 _POSTGRES_TIME = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
-# A frozen server may hold its lane's row, and must not hold up the others' beats.
-_KEEP = """UPDATE kosyak_lanes SET keeper = $4, clock = $5, shift = $6, resumed_at = $7
-    WHERE lane IN
-        (SELECT lane FROM kosyak_lanes WHERE lane = $1 AND keeper = $2 AND clock = $3 {})"""
-_KEEP_OWN = """UPDATE kosyak_lanes SET keeper = $2, clock = $3, shift = $4, resumed_at = $5,
-    alive_at = $6 WHERE lane = $1 AND server = $2"""
-_LET_GO = "UPDATE kosyak_lanes SET keeper = 0, alive_at = 0 WHERE lane = $1 AND keeper = $2"
-_FREE = """UPDATE kosyak_lanes SET keeper = 0, alive_at = 0
-    WHERE lane = $1 AND alive_at < $2 AND clock + shift < $2"""
-# Larger than a change, so that a nearly full disk does not pass for a working one.
-_PROBE_BYTES = 65_536
-_FAR = SECOND // 20
+_SET_ALIVE = "UPDATE kosyak_writers SET alive_at = $3 WHERE writer = $1 AND server = $2"
+# A jump of the time, forward or back, is a gap too. So uptime never jumps.
+_COUNT_DOWNTIME = f"""UPDATE kosyak_uptime SET beat_at = $1, downtime = downtime
+    + CASE WHEN abs($1 - beat_at) > {_MISSED_AFTER} THEN $1 - beat_at ELSE 0 END"""
+_NOTE_TROUBLE = """UPDATE kosyak_uptime SET trouble_at = $1 - downtime
+    WHERE trouble_at < $1 - downtime"""
+_READ_UPTIME = "SELECT downtime, trouble_at FROM kosyak_uptime"
+_TRY_WRITING = "UPDATE kosyak_service SET probe = $1"
+# Larger than a move, so that a nearly full disk does not pass for a working one.
+_BYTES_TO_TRY = 65_536
+_SLOW_ROUND_TRIP = SECOND // 20
 _BEATS_BETWEEN_WARNINGS = 300
 
 
 class Heartbeat:
-    def __init__(self, store: Store, writer: Writer, clocks: Clocks, clock: Clock) -> None:
-        self._store, self._writer, self._clocks, self._clock = store, writer, clocks, clock
-        self._beats = Batcher(self._beat_for, TryAgain)
-        self._slow_beats = 0
-        store.health_changed.listen(self._on_health)
+    def __init__(
+        self,
+        store: Store,
+        writer: Writer,
+        loader: Loader,
+        clock: Clock,
+        are_calls_held_up: Callable[[], Awaitable[bool]],
+    ) -> None:
+        self._store, self._writer, self._loader, self._clock = store, writer, loader, clock
+        self._are_calls_held_up = are_calls_held_up
+        self.server = writer.log.server
+        self.servers: frozenset[int] = frozenset()
+        """The servers that have not been declared gone, this one included."""
+        self.downtime = 0
+        self.trouble_at = 0
+        """In uptime."""
+        self.heard_until = 0
+        """In uptime. Each server has stored a heartbeat since then, or has missed one."""
+        self._beats, self._has_beaten = Batcher(self._beat, TryAgain), asyncio.Event()
+        self._beat_at = self._slow_beats = 0
+        self._trouble = ""
+        """Trouble that was noticed since the last heartbeat, for the next one to report."""
+        self._is_stopping = self._was_in_trouble = False
 
-    async def start(self, hear: Hear) -> None:
-        """Opens the store. A server that finds no other there frees the lanes that they left."""
-        began = self._clock.ticks()
-        if await self._store.open(hear):
-            rows = await self._read_lanes()
-            # Replicas may have started since, and their time is not quite this one's.
-            since = self._clock.now() - (self._clock.ticks() - began) - SECOND // 10
-            until = since if self._store.shared else 2**62
-            await self._store.run(*((_FREE, (row.lane, until)) for row in rows))
-        await self.beat()
+    def uptime(self) -> int:
+        return self._clock.now() - self.downtime
+
+    def is_overdue(self) -> bool:
+        """If so, there may have been downtime that `uptime` does not yet leave out."""
+        return abs(self._clock.real_now() - self._beat_at) > _MISSED_AFTER
 
     async def beat(self) -> None:
-        """Returns after one that began after this call."""
+        """Returns after a heartbeat that began after this call."""
         await self._beats.ask(None)
 
     async def stop(self) -> None:
-        """So that another server keeps these clocks at once, from where they stand."""
+        """The last heartbeat, after which no server waits for this one."""
+        self._is_stopping = True
         await self.beat()
-        clocks = self._clocks
-        await self._store.run(*((_LET_GO, (lane, clocks.server)) for lane in sorted(clocks.kept)))
 
-    def _on_health(self, healthy: bool) -> None:
-        if not healthy:
-            self._clocks.note_failure()
+    async def wait_until_heard(self, moment: int) -> None:
+        """Returns once every server has had its chance to report trouble up to that uptime."""
+        if self.heard_until < moment:
+            await self.beat()
+        while self.heard_until < moment <= self.uptime():
+            await self._has_beaten.wait()
 
-    async def _beat_for(self, asks: Sequence[None]) -> Sequence[None]:
-        store, clocks, is_probe = self._store, self._clocks, not self._store.healthy
-        if is_probe:
+    async def watch_the_loop(self) -> None:
+        """Notices an event loop that stands still, even for less than a missed heartbeat."""
+        while True:
+            due = self._clock.ticks() + SECOND // 4
+            await asyncio.sleep(0.25)
+            lag = max(0, self._clock.ticks() - due)
+            metrics.LOOP_LAG.observe(lag / SECOND)
+            if lag > HELD_UP:
+                self._trouble = "the server stood still"
+
+    async def _beat(self, asks: Sequence[None]) -> Sequence[None]:
+        store, log, was_down = self._store, self._writer.log, not self._store.healthy
+        if was_down:
+            self._trouble = "the store failed"
             await store.recover()
-        rows = await self._read_lanes()
-        while (clocks.own, clocks.server) not in [(row.lane, row.server) for row in rows]:
-            await self._writer.take_lane()
-            rows = await self._read_lanes()
+        elif not self.is_overdue() and await self._are_calls_held_up():
+            self._trouble = "calls waited in gRPC's queues"
+        rows = await self._read_writers()
+        while (log.number, log.server) not in [(row.writer, row.server) for row in rows]:
+            await self._writer.begin_epoch()
+            rows = await self._read_writers()
         self._writer.count_live_games(rows)
-        claims, learned_at = clocks.learn(rows), self._clock.ticks()
-        keep = _KEEP.format("FOR UPDATE SKIP LOCKED" if store.shared else "")
-        statements: list[Statement] = [
-            (_KEEP_OWN, (row.lane, clocks.server, *reading, self._clock.now()))
-            if row.lane == clocks.own
-            else (keep, (row.lane, row.keeper, row.clock, clocks.server, *reading))
-            for row, reading in claims
-        ]
-        if is_probe:
-            statements.append(("UPDATE kosyak_service SET probe = $1", (os.urandom(_PROBE_BYTES),)))
-        outcomes = (await store.run(*store.lock_checks, *statements))[len(store.lock_checks) :]
-        clocks.note_beat(
-            [claim for claim, won in zip(claims, outcomes, strict=False) if won], learned_at
+
+        now, real_now = self._clock.now(), self._clock.real_now()
+        others = {r.server: abs(real_now - r.alive_at) for r in rows if r.server != self.server}
+        silences = {server: length for server, length in others.items() if length <= GONE_AFTER}
+        is_starting, longest_silence = not self._beat_at, max(silences.values(), default=0)
+        is_in_trouble = is_starting or self._is_stopping or self._find_trouble(longest_silence)
+        alive_at = 0 if self._is_stopping else real_now
+        statements: list[Statement] = [(_SET_ALIVE, (log.number, log.server, alive_at))]
+        if was_down:
+            statements.append((_TRY_WRITING, (os.urandom(_BYTES_TO_TRY),)))
+        # Every server writes this row, so it comes last, when no other lock is left to wait for.
+        statements.append((_COUNT_DOWNTIME, (real_now,)))
+        if is_in_trouble:
+            statements.append((_NOTE_TROUBLE, (now,)))
+        *_, [(downtime, self.trouble_at)] = await store.run(
+            *store.lock_checks, *statements, (_READ_UPTIME, ())
         )
-        if is_probe:
+
+        if not is_starting and downtime > self.downtime:
+            metrics.PAUSED.inc((downtime - self.downtime) / SECOND)
+        self.downtime, self._beat_at = downtime, real_now
+        self.servers = frozenset([self.server, *silences])
+        not_missed = [length for length in silences.values() if length <= _MISSED_AFTER]
+        self.heard_until = now - downtime - max(not_missed, default=0)
+        self._has_beaten.set()
+        self._has_beaten.clear()
+        if was_down:
             store.note_recovery()
         return asks
 
-    async def _read_lanes(self) -> list[LaneRow]:
-        time = _POSTGRES_TIME if self._store.shared else "NULL"
-        # The beat writes them in this order, as every replica must.
-        sql = f"SELECT {time}, {COLUMNS} FROM kosyak_lanes ORDER BY lane"
-        asked_at = self._clock.ticks()
-        rows = await self._store.read(sql, urgent=True)
-        if step := self._clock.set(rows[0][0] or system_time(), asked_at):
-            self._clocks.note_step(step)
-            if abs(step) > SECOND:
-                logger.warning("set the time by the store's clock", seconds=round(step / SECOND, 1))
-        self._note_round_trip(self._clock.ticks() - asked_at)
-        return [LaneRow(*row[1:]) for row in rows]
+    def _find_trouble(self, longest_silence: int) -> bool:
+        """Whether there was any since the last heartbeat. A server that is merely busy has none."""
+        cause, self._trouble = self._trouble, ""
+        if self.is_overdue():
+            cause = "this server missed a heartbeat"
+        elif self._writer.has_held_up_moves:
+            cause = "moves waited for their commit"
+        elif self._loader.has_held_up_calls:
+            cause = "calls waited for their games to load"
+        elif not self._store.hears_the_others:
+            cause = "this replica cannot hear the others"
+        elif longest_silence > _MISSED_AFTER:
+            cause = cause or "another replica missed a heartbeat"
+        self._writer.has_held_up_moves = self._loader.has_held_up_calls = False
+        if cause:
+            metrics.TROUBLE.labels(cause).inc()
+            if not self._was_in_trouble:
+                logger.warning("turns may run long", cause=cause)
+        self._was_in_trouble = bool(cause)
+        return self._was_in_trouble
 
-    def _note_round_trip(self, length: int) -> None:
+    async def _read_writers(self) -> list[WriterRow]:
+        """It also sets this server's clock by the store's."""
+        time = _POSTGRES_TIME if self._store.shared else "NULL"
+        asked_at = self._clock.ticks()
+        rows = await self._store.read(f"SELECT {time}, {COLUMNS} FROM kosyak_writers", urgent=True)
+        if abs(step := self._clock.set(rows[0][0] or system_time(), asked_at)) > SECOND:
+            logger.warning("set the time by the store's clock", seconds=round(step / SECOND, 1))
+        round_trip = self._clock.ticks() - asked_at
         # Several in a row, since a busy server is now and then slow to see an answer.
-        self._slow_beats = self._slow_beats + 1 if length > _FAR else 0
+        self._slow_beats = self._slow_beats + 1 if round_trip > _SLOW_ROUND_TRIP else 0
         if self._slow_beats % _BEATS_BETWEEN_WARNINGS == 5:
             logger.warning(
                 "the database is far away or overloaded, and each move waits for two round trips",
-                round_trip_ms=length // 1000,
+                round_trip_ms=round_trip // 1000,
             )
+        return [WriterRow(*row[1:]) for row in rows]

@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import Context
 from dataclasses import replace
-from time import monotonic
 from typing import NamedTuple
 
 from kosyak.internal.errors import KosyakError, TryAgain
+from kosyak_service._base.clock import HELD_UP, Clock
 from kosyak_service._observe.faults import as_refusal
 from kosyak_service._queues.batcher import Batcher
 from kosyak_service._queues.fair import FairQueue
 from kosyak_service._store.database import Row, with_rows
 from kosyak_service._store.store import Store
-from kosyak_service._table import timing
+from kosyak_service._table import present
 from kosyak_service._table.game_log import Diverged, GameLog
 from kosyak_service._table.ids import no_such_game
 from kosyak_service._table.keys import Keys
@@ -26,11 +26,16 @@ from kosyak_service._table.setup import Setup
 from kosyak_service._table.table import Table
 
 Guard = Callable[[Table], object]
-"""Raises if the caller is a stranger at the table, which may come without its game."""
+"""Checks the caller's token before a replay, so it may get a table whose `log` is None.
+
+The server's own loads have none.
+"""
 
 _EVENTS_A_PAGE = 96
 _EVENTS_OF_A_LONG_GAME = 1000
 _REPLAYS_AT_ONCE = 2
+# With this many waiting, as after a restart, more seats wait unseen in their clients' queues.
+_CROWD_OF_REPLAYS = 100
 
 
 class _Known(NamedTuple):
@@ -43,34 +48,38 @@ class _Known(NamedTuple):
 
 
 class Loader:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self._store, self._clock = store, clock
         self._heads = Batcher(self._read_heads, TryAgain)
         self._short = FairQueue(
             "games to load", at_once=_REPLAYS_AT_ONCE, most_a_caller=256, most=20_000
         )
         self._long = FairQueue("long games to load", at_once=1, most_a_caller=64, most=1000)
         self._replays: dict[tuple[str, int], asyncio.Task[GameLog]] = {}
-        self._awaited_by_callers = 0
-        self._seconds_behind = self._counted_at = 0.0
+        self.has_held_up_calls = False
+        """The heartbeat reports and clears it."""
 
-    def seconds_behind(self) -> float:
-        """For how long, in all, callers have queued for their games to be loaded."""
-        self._count_waiting(0)
-        return self._seconds_behind
+    async def versions(self, table_ids: Sequence[str]) -> dict[str, tuple[int, int]]:
+        """Each table's version and stamp. Only replicas ask, so the SQL is PostgreSQL's."""
+        sql = (
+            "SELECT id, version, stamp FROM kosyak_tables WHERE id = ANY(string_to_array($1, ' '))"
+        )
+        rows = await self._store.read(sql, " ".join(table_ids))
+        return {table_id: (version, stamp) for table_id, version, stamp in rows}
 
-    async def table(self, table_id: str, older: Table | None, guard: Guard) -> Table | None:
+    async def table(self, table_id: str, older: Table | None, guard: Guard | None) -> Table | None:
         """As the store has it now. Only what `older` lacks is read, if the store agrees with it."""
-        # Once if `older` is from lost time, and once if the game is erased during the replay.
+        # A try diverges if `older` has events that a failover lost, or if the game is being erased.
         with _damage_as_refusal(table_id=table_id):
             for base in (older, None):
                 with suppress(Diverged):
                     return await self._table(table_id, base, guard)
             return await self._table(table_id, None, guard)
 
-    async def earlier_game(self, game_id: str, guard: Callable[[], object]) -> GameLog:
+    async def earlier_game(self, game_id: str, guard: Callable[[], object] | None) -> GameLog:
         setup, last = await self.require_game(game_id)
-        guard()
+        if guard:
+            guard()
         with _damage_as_refusal(game_id=game_id):
             try:
                 return await self._replay(GameLog.unplayed(Setup.of(game_id, setup)), last)
@@ -94,17 +103,17 @@ class Loader:
             return log
         raise no_such_game(log.setup.game_id)
 
-    async def _table(self, table_id: str, older: Table | None, guard: Guard) -> Table | None:
+    async def _table(self, table_id: str, older: Table | None, guard: Guard | None) -> Table | None:
         log, known = older and older.log, _Known(table_id)
         if older:
             known = _Known(table_id, older.stamp, older.game_id, len(log.events) if log else 0)
         if (head := await self._heads.ask(known)) is None:
             return None
-        version, stamp, game_id, present, access, setup, last, events = head
+        version, stamp, game_id, encoded, access, setup, last, events = head
         if older and (version, stamp) == (older.version, older.stamp):
             return older
         keys = older.keys if older and older.keys.encoded == access else Keys.of(access)
-        table = Table(table_id, version, stamp, keys, game_id, None, *timing.decode(present or b""))
+        table = Table(table_id, version, stamp, keys, game_id, None, *present.decode(encoded))
         if setup is None:
             return table
         page = None if events is None else bytes.fromhex(events)
@@ -116,21 +125,13 @@ class Loader:
         elif last <= len(log.events):
             raise Diverged
         if not log.events or len(log.events) < last:
-            guard(table)
-            is_urgent = guard is not id and last <= _EVENTS_OF_A_LONG_GAME
-            self._count_waiting(is_urgent)
-            try:
-                log = await self._replay_once((table_id, stamp), log, last, page)
-            finally:
-                self._count_waiting(-is_urgent)
+            if guard:
+                guard(table)
+            began, is_crowded = self._clock.ticks(), len(self._replays) > _CROWD_OF_REPLAYS
+            log = await self._replay_once((table_id, stamp), log, last, page)
+            if guard and last <= _EVENTS_OF_A_LONG_GAME:
+                self.has_held_up_calls |= is_crowded or self._clock.ticks() - began > HELD_UP
         return replace(table, log=log)
-
-    def _count_waiting(self, more: int) -> None:
-        now = monotonic()
-        if self._awaited_by_callers > 2 * _REPLAYS_AT_ONCE:
-            self._seconds_behind += now - self._counted_at
-        self._awaited_by_callers += more
-        self._counted_at = now
 
     def _replay_once(
         self, version: tuple[str, int], log: GameLog, last: int, page: bytes | None

@@ -1,15 +1,14 @@
 """Queries across all games: listings, waiting turns, what is due, and results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._store.clocks import Clocks
 from kosyak_service._store.commit import LOCK_RESULTS
-from kosyak_service._store.database import Row
-from kosyak_service._store.lanes import READ_LANES, LaneRow
+from kosyak_service._store.heartbeat import Heartbeat
 from kosyak_service._store.store import Store
 from kosyak_service._store.writer import Writer
+from kosyak_service._store.writer_log import READ_WRITERS, WriterRow
 from kosyak_service._table import reports
 
 # A filter that this many games pass is a common one.
@@ -21,7 +20,7 @@ _HAS_TAG = """(SELECT 1 FROM kosyak_tags
 
 class Listed(NamedTuple):
     position: int
-    """Its time of creation in a listing, and its place in the feed or in a lane."""
+    """Its time of creation in a listing, and its place in the feed or in a writer log."""
     game_id: str
     facts: bytes
     """Empty in the feed's marker, which stands for the entries that were dropped."""
@@ -32,6 +31,15 @@ class Listed(NamedTuple):
     present: bytes | None = None
     stamp: int | None = None
     """Only in the feed, and not in entries of store format 1."""
+
+
+class Overdue(NamedTuple):
+    game_id: str
+    turn: int
+    due_at: int | None
+    """None if the game is idle."""
+    is_bots_turn: bool
+    has_people: bool
 
 
 class _Query:
@@ -48,12 +56,14 @@ class _Query:
 
 
 class Queries:
-    def __init__(self, store: Store, writer: Writer, clocks: Clocks) -> None:
-        self._store, self._writer, self._clocks = store, writer, clocks
+    def __init__(self, store: Store, writer: Writer, heartbeat: Heartbeat) -> None:
+        self._store, self._writer, self._heartbeat = store, writer, heartbeat
 
     def summary(self, row: Listed, has_host_data: bool) -> pb.GameSummary:
         progress = row.turn, row.seat, row.present
-        game = reports.summary(row.game_id, row.facts, row.setup, *progress, self._clocks)
+        game = reports.summary(
+            row.game_id, row.facts, row.setup, *progress, self._heartbeat.downtime
+        )
         if not has_host_data:
             game.ClearField("host_data")
         return game
@@ -100,48 +110,43 @@ class Queries:
         sql = "SELECT id FROM kosyak_games WHERE ended_at <= $1 ORDER BY ended_at LIMIT $2"
         return [game_id for (game_id,) in await self._store.read(sql, when, limit)]
 
-    async def overdue(
-        self, keepers: Mapping[int, int], idle_timeout: int, has_people: bool
-    ) -> Sequence[Row]:
-        """Each table's id, stamp and game, by the time on each of these lanes' clocks."""
-        query, parts = _Query(), []
-        for keeper, now in keepers.items():
-            kept = f"SELECT id, stamp, game_id FROM kosyak_tables WHERE keeper = {int(keeper)}"
-            due = f"due_at <= {query.value(now)} AND coalesce(has_people, 1) = {int(has_people)}"
-            parts.append(f"{kept} AND {due}")
-            if not has_people:  # Nobody is waiting for an idle game's end.
-                idle_since = query.value(now - idle_timeout)
-                parts.append(f"{kept} AND active_at <= {idle_since} AND due_at IS NULL")
-        sql = " UNION ALL ".join(parts) + ("" if has_people else " LIMIT 5000")
-        return await self._store.read(sql, *query.values)
+    async def overdue(self, due_by: int, *, idle_since: int) -> list[Overdue]:
+        """All that people wait for, and some of what nobody waits for. The times are uptime."""
+        select = """SELECT game_id, turn, due_at, due_at IS NOT NULL AND position IS NULL,
+            coalesce(has_people, 1) = 1 FROM kosyak_tables WHERE"""
+        sql = f"""{select} due_at <= $1 AND coalesce(has_people, 1) = 1
+            UNION ALL SELECT * FROM ({select} due_at <= $1 AND has_people = 0 LIMIT 5000) AS bots
+            UNION ALL SELECT * FROM ({select} due_at IS NULL AND active_at <= $2 LIMIT 1000) AS idle
+        """
+        return [Overdue(*row) for row in await self._store.read(sql, due_by, idle_since)]
 
-    async def lanes(self) -> dict[int, LaneRow]:
-        return {row[0]: LaneRow(*row) for row in await self._store.read(READ_LANES)}
+    async def writers(self) -> dict[int, WriterRow]:
+        return {row[0]: WriterRow(*row) for row in await self._store.read(READ_WRITERS)}
 
-    async def has_kept(self, lanes: Mapping[int, LaneRow], lane: int, run: int, at: int) -> bool:
-        """Whether the store, whose lanes these are, still has that run up to that position."""
-        if lane in lanes and lanes[lane].run == run:
-            return at <= lanes[lane].position
-        sql = "SELECT 1 FROM kosyak_runs WHERE run = $1 AND position >= $2"
-        return bool(await self._store.read(sql, run, at))
+    async def has_kept(self, row: WriterRow, epoch: int, position: int) -> bool:
+        """Whether that writer log still has an epoch of its own up to the position."""
+        if row.epoch == epoch:
+            return position <= row.position
+        sql = "SELECT 1 FROM kosyak_epochs WHERE epoch = $1 AND position >= $2"
+        return bool(await self._store.read(sql, epoch, position))
 
     async def waiting(
         self,
-        lane: int,
+        writer: int,
         after: int,
         up_to: int,
         labels: Sequence[bytes],
         player: bytes | None,
         limit: int,
     ) -> list[Listed]:
-        """The turns that began in a stretch of one lane and are still waiting, in order."""
-        query, source, own_lane = _Query(), "kosyak_tables t", "t.lane"
+        """The turns that began in a stretch of one writer log and are still waiting, in order."""
+        query, source, column = _Query(), "kosyak_tables t", "t.writer"
         tags = [*labels, player] if player else labels
         if tags and up_to - after > _MANY and (rarest := await self._rarest(tags))[0] < _MANY:
-            source, own_lane = "kosyak_tags s CROSS JOIN kosyak_tables t", "t.lane + 0"
+            source, column = "kosyak_tags s CROSS JOIN kosyak_tables t", "t.writer + 0"
             joins = "t.id = substr(s.game_id, 1, 24) AND t.game_id = s.game_id"
             query.where(f"s.tag = {{}} AND {joins}", rarest[1])
-        query.where(f"{own_lane} = {{}} AND g.id = t.game_id", lane)
+        query.where(f"{column} = {{}} AND g.id = t.game_id", writer)
         query.where("t.position > {} AND t.position <= {}", after, up_to)
         if player:
             query.where("t.waiting_for = {}", player)

@@ -56,11 +56,13 @@ class Store:
         self._scrubs = Batcher(self._scrub, TryAgain)
         self.needs_scrub, self._scrubbed_at = False, 0.0
 
-    async def open(self, hear: Hear) -> bool:
-        """Tells whether this is the only server on it."""
-        is_alone = await self._database.open(hear)
+    @property
+    def hears_the_others(self) -> bool:
+        return self._database.hears_the_others
+
+    async def open(self, hear: Hear) -> None:
+        await self._database.open(hear)
         metrics.STORE_UP.set(1)
-        return is_alone
 
     async def close(self) -> None:
         await self._scrubs.finish()

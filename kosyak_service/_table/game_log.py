@@ -15,7 +15,6 @@ from kosyak_service._table.setup import Setup
 
 Mover: TypeAlias = pb.Mover.ValueType
 
-_TIMEOUTS_TO_RESIGN = 3
 _SHORT_HISTORY = 500
 _DEPARTURES = {
     pb.MOVER_CLIENT: pb.DEPARTURE_RESIGNED,
@@ -46,6 +45,7 @@ class Attendance:
     """Kept only in a game with a turn clock."""
     clock_started: bool = False
     is_stopped: bool = False
+    has_been_stopped: bool = False
     resignations: tuple[tuple[int, Mover, bool], ...] = ()
     """Each seat, who resigned it, and whether it had shown up by then."""
     arrivals: tuple[tuple[int, int], ...] = ()
@@ -63,7 +63,6 @@ class GameLog:
     attendance: Attendance = Attendance()
     abort_cause: pb.AbortCause.ValueType = pb.ABORT_CAUSE_UNSPECIFIED
     created_at: int = 0
-    turn_started_at: int = 0
     active_at: int = 0
 
     @classmethod
@@ -112,15 +111,19 @@ class GameLog:
         return self if setup is self.setup else replace(self, setup=setup)
 
     def moved(self, move: Move, mover: Mover, now: int) -> "GameLog":
-        game = self.game.play(move)
-        log = self._became(game, mover, now)
-        if mover == pb.MOVER_CLOCK and game.result is None:
-            seat = log.turns[-1].seat
-            since = dict(self.attendance.arrivals).get(seat, 0)
-            movers = [turn.mover for turn in log.turns[since:] if turn.seat == seat]
-            if movers[-_TIMEOUTS_TO_RESIGN:] == [pb.MOVER_CLOCK] * _TIMEOUTS_TO_RESIGN:
-                return log.resigned(seat, pb.MOVER_CLOCK, now)
-        return log
+        return self._became(self.game.play(move), mover, now)
+
+    def timed_out(self, move: Move, now: int) -> "GameLog":
+        """The clock makes the move, and resigns the seat if that was one timeout too many."""
+        seat, most = self.game.seat_to_move, self.setup.resign_after_timeouts
+        assert seat is not None
+        since = dict(self.attendance.arrivals).get(seat, 0)
+        movers = [*(turn.mover for turn in self.turns[since:] if turn.seat == seat), pb.MOVER_CLOCK]
+        moved = self.moved(move, pb.MOVER_CLOCK, now)
+        if movers[-most:] != [pb.MOVER_CLOCK] * most:
+            return moved
+        # A move that would end the game is not made, or the seat could win by running out of time.
+        return (self if moved.game.result else moved).resigned(seat, pb.MOVER_CLOCK, now)
 
     def resigned(self, seat: int, mover: Mover, now: int) -> "GameLog":
         return self._became(self.game.resign(seat), mover, now)
@@ -143,9 +146,12 @@ class GameLog:
 
     def with_roll_called(self, now: int) -> "GameLog":
         """Starts the clock if no seat is left to wait for."""
-        playing = set(range(len(self.setup.bots))) - self.game.resigned
-        is_ready = all(map(self.has_shown_up, playing)) and not self.attendance.is_stopped
+        is_ready = not (self.waits_for_latecomers() or self.attendance.is_stopped)
         return self.with_clock_started(now) if is_ready else self
+
+    def waits_for_latecomers(self) -> bool:
+        playing = set(range(len(self.setup.bots))) - self.game.resigned
+        return not (self.attendance.clock_started or all(map(self.has_shown_up, playing)))
 
     def with_clock_started(self, now: int) -> "GameLog":
         if self.is_clock_running() or not self.setup.turn_timeout:
@@ -193,7 +199,7 @@ class GameLog:
         return STAND_IN.__name__ if seat in self.game.resigned else self.setup.bots[seat] or None
 
     def timed(self) -> tuple[int, int | None]:
-        """Which turn the clock is for, with 0 for showing up, and how long that may take."""
+        """The turn being timed, or 0 for the wait for latecomers, and the time allowed, if any."""
         if not self.attendance.clock_started:
             return 0, self.setup.show_up_timeout
         return self.game.turn, None if self.bot_to_move() else self.setup.turn_timeout
@@ -217,7 +223,8 @@ class GameLog:
         self, game: Game, kinds: list[pb.Event], now: int, turn: int | None = None
     ) -> "GameLog":
         """`kinds` are events that lack only their place in the log. They are not changed."""
-        # Replicas read the store's time a little apart. But a time that was wrong is not kept up.
+        # Replicas' times differ slightly, and events should not seem to go back in time. A large
+        # difference means that the earlier time was wrong, so that one is not carried on.
         now = self.active_at if now < self.active_at < now + SECOND else now
         turn = self.game.turn if turn is None else turn
         encoded = events.placed(kinds, len(self.events), now, turn, game.seat_to_move)
@@ -227,17 +234,16 @@ class GameLog:
         self, game: Game, timed: list[tuple[pb.Event, int]], encoded: Iterable[bytes]
     ) -> "GameLog":
         turns, attendance, abort_cause = [], self.attendance, self.abort_cause
-        created_at, turn_started_at = self.created_at, self.turn_started_at
+        created_at = self.created_at
         for event, time in timed:
             match event.WhichOneof("kind"):
                 case "card_played":
-                    played, turn_started_at = event.card_played, time
+                    played = event.card_played
                     turns.append(_turn(played.seat, codec.play_from_wire(played), event.mover))
                 case "pile_taken":
                     turns.append(_turn(event.pile_taken.seat, PASS, event.mover))
-                    turn_started_at = time
                 case "game_started":
-                    created_at = turn_started_at = time
+                    created_at = time
                 case "seat_shown_up":
                     shown_up = attendance.shown_up | {event.seat_shown_up.seat}
                     attendance = replace(attendance, shown_up=shown_up)
@@ -248,7 +254,9 @@ class GameLog:
                 case "clock_started":
                     attendance = replace(attendance, clock_started=True, is_stopped=False)
                 case "clock_stopped":
-                    attendance = replace(attendance, is_stopped=True)
+                    attendance = replace(attendance, is_stopped=True, has_been_stopped=True)
+                case "wait_resumed":
+                    attendance = replace(attendance, is_stopped=False)
                 case "seat_resigned":
                     seat = event.seat_resigned.seat
                     had_shown_up = seat in attendance.shown_up or bool(self.setup.bots[seat])
@@ -264,6 +272,5 @@ class GameLog:
             attendance,
             abort_cause,
             created_at,
-            turn_started_at,
             active_at=timed[-1][1] if timed else self.active_at,
         )

@@ -79,11 +79,17 @@ def abort(table: Table, log: GameLog, role: Role, now: int) -> Table:
     return table.with_log(log.aborted(pb.ABORT_CAUSE_HOST, now))
 
 
-def start_clock(table: Table, log: GameLog, role: Role, now: int) -> Table:
+def start_clock(
+    without_latecomers: bool, table: Table, log: GameLog, role: Role, now: int
+) -> Table:
     require_host(role, "start the clock")
     if log.is_clock_running():
         return table
     _require_live(log)
+    if log.attendance.has_been_stopped and log.waits_for_latecomers() and not without_latecomers:
+        # The call lets the wait go on. If it already does, this is a retry, and must not end it.
+        resumed = log.announced(pb.Event(wait_resumed=pb.WaitResumed()), now)
+        return table.with_log(resumed) if log.attendance.is_stopped else table
     return table.with_log(log.with_clock_started(now))
 
 

@@ -9,7 +9,7 @@ from kosyak_service._observe.faults import as_refusal
 from kosyak_service._table.encoding import stored_pb2
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.ids import split_game_id
-from kosyak_service._table.timing import Lanes, decode, show_deadline
+from kosyak_service._table.present import decode
 
 
 def facts(log: GameLog) -> pb.GameSummary:
@@ -56,7 +56,7 @@ def summary(
     turn: int | None,
     seat: int | None,
     present: bytes | None,
-    lanes: Lanes,
+    downtime: int,
 ) -> pb.GameSummary:
     """From a game's stored columns. A live one has a `turn` and a `seat`."""
     game = read_facts(game_id, facts)
@@ -67,16 +67,13 @@ def summary(
         game.turn, game.seat_to_move = turn, seat
     try:
         stored = stored_pb2.Setup.FromString(setup)
-        timing, _ = decode(present or b"")
+        clock, _ = decode(present)
     except DecodeError as error:
         as_refusal(error, game_id=game_id)
         return game
     game.players.extend(stored.players)
     game.host_data.CopyFrom(stored.host_data)
-    if timing.deadline is not None:
-        clock = lanes.read(timing.lane)
-        allowed = stored.show_up_timeout if timing.is_for_showing_up else stored.turn_timeout
-        show_deadline(game, timing, timing.runs_out_at(allowed, clock) + clock.shift)
+    clock.show_deadline(game, downtime)
     return game
 
 

@@ -46,6 +46,8 @@ class Setup:
     """Empty if no seat has one."""
     turn_timeout: int
     show_up_timeout: int | None
+    time_bank: int
+    resign_after_timeouts: int
     bot_pace: int
     earlier_wins: tuple[int, ...]
     views: ViewEncoder
@@ -66,6 +68,8 @@ class Setup:
             player_ids=tuple(stored.host_data.player_ids),
             turn_timeout=stored.turn_timeout,
             show_up_timeout=stored.show_up_timeout if stored.HasField("show_up_timeout") else None,
+            time_bank=stored.time_bank,
+            resign_after_timeouts=_timeouts_to_resign(stored),
             bot_pace=stored.bot_pace,
             earlier_wins=tuple(stored.earlier_wins),
             views=ViewEncoder(_shown_to_all(game_id, stored), seats),
@@ -177,6 +181,10 @@ def _seat(stored: stored_pb2.Setup, seat: int, holder: stored_pb2.Successor) -> 
         stored.earlier_wins[seat] = 0
 
 
+def _timeouts_to_resign(stored: stored_pb2.Setup) -> int:
+    return stored.resign_after_timeouts or 3
+
+
 def _shown_to_all(game_id: str, stored: stored_pb2.Setup) -> pb.Game:
     game = pb.Game(
         game_id=game_id, rules=stored.rules, dealer=stored.dealer, deal_kind=stored.deal_kind
@@ -186,6 +194,9 @@ def _shown_to_all(game_id: str, stored: stored_pb2.Setup) -> pb.Game:
         game.commitment = commitment(stored.seed)
     if stored.turn_timeout:
         game.turn_timeout.FromMicroseconds(stored.turn_timeout)
+        game.resign_after_timeouts = _timeouts_to_resign(stored)
+    if stored.time_bank:
+        game.time_bank.FromMicroseconds(stored.time_bank)
     if stored.HasField("show_up_timeout"):
         game.show_up_timeout.FromMicroseconds(stored.show_up_timeout)
     game.next_game_policy = stored.next_game_policy

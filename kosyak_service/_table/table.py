@@ -9,11 +9,12 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.ids import game_id_of, split_game_id
 from kosyak_service._table.keys import HOST, Credential, Keys, Role
+from kosyak_service._table.present import Connections
 from kosyak_service._table.setup import Setup
-from kosyak_service._table.timing import Connections, Lanes, Timing, next_timing, show_deadline
+from kosyak_service._table.turn_clock import TurnClock
 
 _stamps = Random()
-_UNTIMED = Timing()
+_NO_CLOCK = TurnClock()
 
 
 def new_stamp() -> int:
@@ -32,7 +33,7 @@ class Table:
     game_id: str
     log: GameLog | None
     """None if the latest game was deleted."""
-    timing: Timing = _UNTIMED
+    clock: TurnClock = _NO_CLOCK
     connections: Connections = frozenset()
 
     @classmethod
@@ -67,37 +68,21 @@ class Table:
         """The next version, or this one if `log` is the same or is an earlier game's."""
         if log is self.log or (log.setup.game_id != self.game_id and log.game.result):
             return self
-        return self._next(self.keys, log.setup.game_id, log, self.timing)
+        return self._next(self.keys, log.setup.game_id, log, self.clock)
 
     def with_keys(self, keys: Keys, log: GameLog | None) -> "Table":
-        return self._next(keys, self.game_id, log, self.timing)
+        return self._next(keys, self.game_id, log, self.clock)
 
-    def with_timing(self, timing: Timing) -> "Table":
-        return self._next(self.keys, self.game_id, self.log, timing)
+    def with_clock(self, clock: TurnClock) -> "Table":
+        return self._next(self.keys, self.game_id, self.log, clock)
 
-    def as_of_now(self, older: "Table | None", connections: Connections, lanes: Lanes) -> "Table":
-        """This version, which was decided on `older`, with what no ruling knows of."""
+    def completed(self, older: "Table | None", connections: Connections, uptime: int) -> "Table":
+        """Adds what rulings leave out: the clock after their events, and who is connected."""
         before = older.log if older and older.game_id == self.game_id else None
-        timing = self.timing if before else Timing(lanes.own)
-        if self.log:
-            timing = next_timing(timing, before, self.log, connections, lanes)
+        clock = self.clock.after(before, self.log, uptime) if self.log else self.clock
         return Table(
-            self.id,
-            self.version,
-            self.stamp,
-            self.keys,
-            self.game_id,
-            self.log,
-            timing,
-            connections,
+            self.id, self.version, self.stamp, self.keys, self.game_id, self.log, clock, connections
         )
-
-    def deadline(self, lanes: Lanes) -> int | None:
-        """In the store's time: for the turn, or for showing up."""
-        if self.timing.deadline is None or self.log is None:
-            return None
-        clock = lanes.read(self.timing.lane)
-        return self.timing.runs_out_at(self.log.timed()[1] or 0, clock) + clock.shift
 
     def waits_as(self, older: "Table | None") -> bool:
         """Whether its live game waits on the same turn and holder, and no clock has started."""
@@ -110,9 +95,9 @@ class Table:
             return False
         return older.keys is self.keys or older.keys.of_seat(seat) == self.keys.of_seat(seat)
 
-    def _next(self, keys: Keys, game_id: str, log: GameLog | None, timing: Timing) -> "Table":
+    def _next(self, keys: Keys, game_id: str, log: GameLog | None, clock: TurnClock) -> "Table":
         stamp = new_stamp()
-        return Table(self.id, self.version + 1, stamp, keys, game_id, log, timing, self.connections)
+        return Table(self.id, self.version + 1, stamp, keys, game_id, log, clock, self.connections)
 
 
 def seats_held_by(player_id: str, keys: Keys, setup: Setup, *, is_latest: bool) -> list[int]:
@@ -135,19 +120,20 @@ class Seen(NamedTuple):
     def host_data(self) -> pb.HostData | None:
         return self.log.setup.stored().host_data if self.role == HOST else None
 
-    def view(self, connected: int, lanes: Lanes) -> bytes:
+    def view(self, connected: int, uptime: int, downtime: int) -> bytes:
         """An encoded `Game`. `connected` has a bit for each seat."""
         table, log, setup, more = self.table, self.log, self.log.setup, None
         seat = self.role.seat_in(setup.number)
+        banks: tuple[int, ...] = ()
         is_newcomer = seat is None and self.role.name == "seat"
         if setup.turn_timeout or is_newcomer or table.game_id != setup.game_id:
             more = pb.Game(next_viewer_seat=self.role.seat if is_newcomer else None)
             if table.game_id != setup.game_id:
                 more.next_game_id = game_id_of(setup.table_id, setup.number + 1)
-            elif deadline := table.deadline(lanes):
-                show_deadline(more, table.timing, deadline)
-            elif log.attendance.is_stopped and log.game.result is None:
-                more.clock_stopped = True
-                if table.timing.time_left is not None and not table.timing.is_for_showing_up:
-                    more.turn_time_left.FromMicroseconds(table.timing.time_left)
-        return setup.views.encode(log, connected, seat, more)
+            elif log.game.result is None:
+                clock, more.clock_stopped = table.clock, log.attendance.is_stopped
+                clock.show_deadline(more, downtime)
+                if clock.time_left is not None and not clock.is_for_showing_up:
+                    more.turn_time_left.FromMicroseconds(clock.time_left)
+                banks = clock.banks_at(log.game.seat_to_move, uptime)
+        return setup.views.encode(log, connected, banks, seat, more)

@@ -58,12 +58,13 @@ class GrpcTransport:
     """It opens before the store, so that a server which is migrating that counts as alive."""
 
     def __init__(
-        self, service: Service, settings: Settings, certificate: Certificate | None
+        self, service: Service, settings: Settings, certificate: Certificate | None, probe: Probe
     ) -> None:
         self._settings, self._certificate = settings, certificate
         self._server = grpc.aio.server(options=_options(settings))
         self._health = health.aio.HealthServicer()
-        self.probe = Probe(self._server, [f"/{_SERVICE}/{n}" for n in _NEEDED_TO_PLAY])
+        self._probe = probe
+        probe.attach(self._server, [f"/{_SERVICE}/{n}" for n in _NEEDED_TO_PLAY])
         handlers = self._handlers = _Handlers(service, settings)
         services = {
             _SERVICE: {name: handlers.contract(method) for name, method in METHODS.items()},
@@ -103,7 +104,7 @@ class GrpcTransport:
 
     async def stop(self, grace: float) -> None:
         await self._health.enter_graceful_shutdown()
-        await self.probe.close()
+        await self._probe.close()
         await self._server.stop(grace)
 
 

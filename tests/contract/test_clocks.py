@@ -5,7 +5,6 @@ import asyncio
 import pytest
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._store import commit
 from tests.harness.api import API_KEY, Refused, eventually, kinds, moves_in, refused
 
 MINUTE = {"seconds": 60}
@@ -21,8 +20,12 @@ def seconds_left(view, clock):
     return (view.turn_deadline.ToMicroseconds() - clock.now()) / 1e6
 
 
-async def started(api, *hands):
-    game = await api.create(*hands, turn_timeout=MINUTE, rules={"deadlock_circles": 100})
+def banks(view):
+    return [seat.time_bank_left.ToMicroseconds() / 1e6 for seat in view.seats]
+
+
+async def started(api, *hands, **fields):
+    game = await api.create(*hands, turn_timeout=MINUTE, rules={"deadlock_circles": 100}, **fields)
     await game.ask("StartClock", game.host)
     return game
 
@@ -32,6 +35,15 @@ async def let_the_server_act(api, clock):
     clock.advance(0)
     bots = await api.create(players=[{"bot": "greedy"}] * 2, rules={"turn_limit": 4})
     await bots.wait_for_end()
+
+
+async def pass_the_deadline(game, clock):
+    """Gives the view once the server has extended the turn or ended it."""
+    view = await game.view()
+    clock.advance(seconds_left(view, clock))
+    # A replica leaves a few seconds to whichever of them may have the timer.
+    clock.advance(3)
+    return await game.wait_until(lambda new: new.turn_deadline != view.turn_deadline)
 
 
 async def test_the_clock_waits_for_every_clients_seat_in_every_game(own_server, clock):
@@ -70,10 +82,13 @@ async def test_the_server_moves_at_the_deadline_and_not_before(own_server, clock
             await game.move(0, 1, moves_in([event])[0])
 
 
-@pytest.mark.parametrize(("own_moves", "last_turn"), [((), 5), ((5,), 11)])
-async def test_three_timeouts_in_a_row_resign_a_seat(own_server, clock, own_moves, last_turn):
+@pytest.mark.parametrize(
+    ("most", "own_moves", "last_turn"), [(None, (), 5), (None, (5,), 11), (1, (1,), 3), (4, (), 7)]
+)
+async def test_timeouts_in_a_row_resign_a_seat(own_server, clock, most, own_moves, last_turn):
     async with own_server() as api:
-        game = await started(api, "2C 2D 2H 2S 7C 7D 7H 7S", "10S 10D")
+        game = await started(api, "2C 2D 2H 2S 7C 7D 7H 7S", "10S 10D", resign_after_timeouts=most)
+        assert (await game.view()).resign_after_timeouts == (most or 3)
         for turn in range(1, last_turn + 1):
             if turn % 2 == 0:
                 await game.play("pass")
@@ -86,6 +101,85 @@ async def test_three_timeouts_in_a_row_resign_a_seat(own_server, clock, own_move
         *_, resigned, ended = await game.events()
         assert (kinds([resigned]), resigned.mover) == (["seat_resigned"], pb.MOVER_CLOCK)
         assert list(ended.game_ended.result.winners) == [1]
+
+
+async def test_a_seat_does_not_win_by_the_timeout_that_resigns_it(own_server, clock):
+    async with own_server() as api:
+        game = await started(api, "7S", "10S 10D", resign_after_timeouts=1)
+        await asyncio.gather(game.view(0), game.view(1))
+        clock.advance(60)
+        view = await game.wait_for_end()
+        assert (view.result.winners, view.seats[0].departure) == ([1], pb.DEPARTURE_TIMED_OUT)
+
+
+async def test_a_clocks_options_are_checked(api):
+    for field, value in (("time_bank", MINUTE), ("resign_after_timeouts", 1)):
+        with refused("INVALID_REQUEST", f"{field} is part of the turn clock"):
+            await api.create(**{field: value})
+    for most in (0, 101):
+        with refused("INVALID_REQUEST", "resign_after_timeouts must be 1 to 100"):
+            await api.create(turn_timeout=MINUTE, resign_after_timeouts=most)
+    with refused("INVALID_REQUEST", "time_bank must be"):
+        await api.create(turn_timeout=MINUTE, time_bank={"seconds": -1})
+    view = (await api.create(turn_timeout=MINUTE)).created.game
+    assert not view.HasField("time_bank") and not view.seats[0].HasField("time_bank_left")
+
+
+async def test_a_bank_runs_down_only_after_the_turns_own_time(own_server, clock):
+    async with own_server() as api:
+        game = await started(api, *HANDS[:2], time_bank={"seconds": 100})
+        clock.advance(60)
+        view = await game.view()
+        assert (seconds_left(view, clock), banks(view)) == (100, [100, 100])
+        clock.advance(30)
+        assert banks(await game.view()) == [70, 100]
+        view = await game.play("2C")
+        assert (seconds_left(view, clock), banks(view)) == (160, [70, 100])
+        clock.advance(10)
+        view = await game.play("pass")
+        assert (seconds_left(view, clock), banks(view)) == (130, [70, 100])
+
+        clock.advance(80)
+        await game.ask("StopClock", game.host)
+        clock.advance(DAY)
+        view = await game.view()
+        assert (view.turn_time_left.seconds, banks(view)) == (50, [50, 100])
+        await game.ask("StartClock", game.host)
+        clock.advance(50)
+        assert banks(await game.wait_until(lambda view: view.turn == 4)) == [0, 100]
+        assert seconds_left(await game.play("pass"), clock) == 60
+
+        await game.ask("AbortGame", game.host)
+        view = await (await game.next(game.host)).view()
+        assert (view.time_bank.seconds, banks(view)) == (100, [100, 100])
+
+
+@on_disk
+async def test_a_bank_pays_for_no_downtime_and_is_not_refilled_by_grace(own_server, clock):
+    async with own_server() as api:
+        game = await started(api, *HANDS[:2], time_bank={"seconds": 100})
+        clock.advance(70)
+        clock.stall(7200)
+        # At once, so that no heartbeat has yet found the outage.
+        view = await game.move(0, 1, "2C")
+        assert (seconds_left(view, clock), banks(view)) == (160, [90, 100])
+        clock.advance(150)
+    clock.stall(7200)
+    async with own_server() as api:
+        game = game.via(api)
+        assert banks(await game.view()) == [90, 10]
+        assert banks(await pass_the_deadline(game, clock)) == [90, 0]
+        clock.advance(5)
+        assert banks(await game.play("pass")) == [90, 0]
+
+
+async def test_a_guest_gets_a_full_bank(own_server, clock):
+    async with own_server() as api:
+        game = await started(api, *HANDS[:2], players=[{"open": True}, {}], time_bank=MINUTE)
+        clock.advance(100)
+        await game.ask("AcceptInvitation", game.created.invitations[0])
+        view = await game.view()
+        assert (seconds_left(view, clock), banks(view)) == (60, [60, 60])
 
 
 async def test_a_guest_does_not_inherit_the_empty_seats_timeouts(own_server, clock):
@@ -127,7 +221,7 @@ async def test_an_outage_moves_a_deadline_by_its_own_length(backend, own_server,
     async with own_server() as api:
         game = await started(api, *HANDS)
         clock.advance(20)
-    clock.advance(3600)
+    clock.stall(3600)
     async with own_server() as api:
         game = game.via(api)
         if backend[0] == "memory":
@@ -138,41 +232,36 @@ async def test_an_outage_moves_a_deadline_by_its_own_length(backend, own_server,
         await let_the_server_act(api, clock)
         view = await game.view()
         assert (view.turn, seconds_left(view, clock)) == (1, 39)
-        clock.advance(39)
-        await game.wait_until(lambda view: view.turn == 2)
 
 
 @on_disk
-async def test_a_restart_leaves_a_few_seconds_and_ends_no_game_as_idle(own_server, clock):
+async def test_a_restart_extends_a_turn_once_and_ends_no_game_as_idle(own_server, clock):
     async with own_server() as api:
         clocked, plain = await started(api, *HANDS), await api.create(*HANDS)
         clock.advance(59.5)
-    clock.advance(8 * DAY)
+    clock.stall(8 * DAY)
     async with own_server() as api:
-        await let_the_server_act(api, clock)
-        assert seconds_left(await clocked.via(api).view(), clock) == 5
+        clocked, plain = clocked.via(api), plain.via(api)
+        view = await pass_the_deadline(clocked, clock)
+        assert (view.turn, seconds_left(view, clock)) == (1, 30)
         [listed] = (await api.call(pb.ListGamesRequest(table_id=clocked.id), API_KEY)).games
-        assert seconds_left(listed, clock) == 5
-        assert not (await plain.via(api).view()).HasField("result")
+        assert seconds_left(listed, clock) == 30
+        # Neither the extended turn nor the next one has seen trouble.
+        assert [(await pass_the_deadline(clocked, clock)).turn for _ in range(2)] == [2, 3]
+        assert not (await plain.view()).HasField("result")
         clock.advance(7 * DAY)
-        await plain.via(api).wait_for_end()
+        await plain.wait_for_end()
 
 
-async def test_a_slow_commit_takes_no_time_from_the_next_seat(own_server, clock, monkeypatch):
+@on_disk
+async def test_trouble_extends_a_turn_three_times_at_most(own_server, clock):
     async with own_server() as api:
-        game = await api.create(*HANDS, turn_timeout={"seconds": 3})
-        await game.ask("StartClock", game.host)
-        statements_for = commit.statements_for
-
-        def slowly(changes):
-            clock.stall(3.5, fire_timers=False)
-            return statements_for(changes)
-
-        with monkeypatch.context() as patch:
-            patch.setattr(commit, "statements_for", slowly)
-            assert seconds_left(await game.move(0, 1, "7H"), clock) == 3
-        await let_the_server_act(api, clock)
-        assert (await game.move(1, 2, "8S")).turn == 3
+        game, turns = await started(api, *HANDS), []
+    for _ in range(5):
+        clock.advance(1)
+        async with own_server() as api:
+            turns.append((await pass_the_deadline(game.via(api), clock)).turn)
+    assert turns == [1, 1, 1, 2, 2]
 
 
 async def test_a_frozen_server_takes_no_time_from_a_seat(own_server, clock):
@@ -180,7 +269,6 @@ async def test_a_frozen_server_takes_no_time_from_a_seat(own_server, clock):
         game = await started(api, *HANDS)
         await anext(stream := game.stream())
         clock.stall(100)
-        assert seconds_left(await game.view(), clock) == 60
         message = await anext(stream)
         await stream.aclose()
         assert (message.events, message.game.turn, seconds_left(message.game, clock)) == ([], 1, 60)
@@ -254,7 +342,7 @@ async def test_a_running_clock_outlasts_the_idle_limit(own_server, clock):
         clock.advance(9 * DAY)
         await let_the_server_act(api, clock)
         # So far ahead there is no timer, and the sweep finds it.
-        clock.advance(DAY + 1)
+        clock.advance(DAY + 3)
         assert not (await game.wait_until(lambda view: view.turn == 2)).HasField("result")
 
 
@@ -288,6 +376,29 @@ async def test_a_clock_that_is_stopped_before_it_starts_waits_for_the_host(own_s
         await let_the_server_act(api, clock)
         assert "clock_started" not in kinds(await game.events())
         assert seconds_left((await game.ask("StartClock", game.host)).game, clock) == 60
+
+
+@pytest.mark.parametrize("ending", ["the wait runs out", "the friend comes", "the host starts"])
+async def test_a_stop_keeps_the_wait_for_latecomers(own_server, clock, ending):
+    async with own_server() as api:
+        game = await api.create(turn_timeout=MINUTE, show_up_timeout={"seconds": 900})
+        await game.view(0)
+        clock.advance(120)
+        assert not (await game.ask("StopClock", game.host)).game.HasField("show_up_deadline")
+        clock.advance(DAY)
+        for _ in ("the call", "its retry"):
+            view = (await game.ask("StartClock", game.host)).game
+            assert view.show_up_deadline.ToMicroseconds() == clock.now() + 780 * 10**6
+            assert not view.clock_stopped and not view.HasField("turn_deadline")
+        if ending == "the wait runs out":
+            clock.advance(783)
+        elif ending == "the friend comes":
+            await game.view(1)
+        else:
+            await game.ask("StartClock", game.host, without_latecomers=True)
+        view = await game.wait_until(lambda view: view.HasField("turn_deadline"))
+        assert seconds_left(view, clock) == 60
+        assert kinds(await game.events()).count("wait_resumed") == 1
 
 
 async def test_a_poll_gives_each_deadline_of_a_first_turn(own_server, clock):

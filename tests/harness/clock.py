@@ -7,25 +7,26 @@ from kosyak_service._base.clock import SECOND, Clock
 
 
 class ManualClock(Clock):
-    def __init__(self):
-        self._now = 1_800_000_000 * SECOND
-        self._timers, self._ticks = [], 0
+    def __init__(self, seconds=1_800_000_000):
+        self._now = self._real_now = round(seconds * SECOND)
+        self._timers = []
 
     def now(self):
         return self._now
 
+    def real_now(self):
+        return self._real_now
+
     def ticks(self):
-        return self._ticks
+        return self._real_now
 
     def set(self, reading, asked_at):
         return 0
 
-    def stall(self, seconds, fire_timers=True):
-        """Time passes, and to the server it looks as if it had been frozen."""
-        self._ticks += round(seconds * SECOND)
-        self._now += round(seconds * SECOND)
-        if fire_timers:
-            self.advance(0)
+    def stall(self, seconds):
+        """Time passes in which no server runs, as in an outage or a freeze."""
+        self._real_now += round(seconds * SECOND)
+        self.advance(seconds)
 
     def call_at(self, when, callback):
         loop = asyncio.get_running_loop()
@@ -36,6 +37,7 @@ class ManualClock(Clock):
         return handle
 
     def advance(self, seconds):
+        """Time passes in which all is well."""
         self._now += round(seconds * SECOND)
         due = [timer for timer in self._timers if timer[0] <= self._now]
         self._timers = [timer for timer in self._timers if timer[0] > self._now]

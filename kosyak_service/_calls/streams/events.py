@@ -14,7 +14,7 @@ from kosyak_service._calls.presence import Presence
 from kosyak_service._calls.streams.waker import Waker, Wakers
 from kosyak_service._calls.tables import Tables
 from kosyak_service._store.cache import TableCache
-from kosyak_service._store.clocks import Clocks
+from kosyak_service._store.heartbeat import Heartbeat
 from kosyak_service._table import referee
 from kosyak_service._table.encoding import replies
 from kosyak_service._table.game_log import Diverged, GameLog
@@ -32,7 +32,7 @@ class EventStreams(NamedTuple):
     cache: TableCache
     access: Access
     presence: Presence
-    clocks: Clocks
+    heartbeat: Heartbeat
     limits: StreamLimits
     wakers: Wakers
 
@@ -152,7 +152,8 @@ class Cursor:
         if self.follows_table:
             shown = hash(encoded := view(seen))
         else:
-            shown, encoded = seen.table.deadline(self._streams.clocks) or 0, b""
+            deadline = seen.table.clock.deadline
+            shown, encoded = deadline + self._streams.heartbeat.downtime if deadline else 0, b""
         if shown == self._shown and not news:
             return None
         self._sequence, self._checksum, self._shown = len(events), crc32(events[-1]), shown

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from kosyak_service._base.settings import StartupError
 from kosyak_service._observe.logs import logger
 from kosyak_service._store.database import Script
-from kosyak_service._store.migrations import format_2, format_3
+from kosyak_service._store.migrations import format_2, format_3, format_4
 
 # Times are microseconds since 1970. BYTEA is a name that both databases take for bytes.
 _FORMAT_1 = """
@@ -84,7 +84,7 @@ _FORMAT_2 = """
     -- The table's stamp at the game's end. `facts` has no hands here.
     ALTER TABLE kosyak_results ADD COLUMN stamp BIGINT;
 
-    CREATE TABLE kosyak_lanes (  -- see lanes.py
+    CREATE TABLE kosyak_lanes (
         lane INTEGER PRIMARY KEY,
         run BIGINT NOT NULL,
         position BIGINT NOT NULL,
@@ -132,7 +132,7 @@ _FORMAT_3 = """
     DROP INDEX kosyak_tables_due;
     DROP INDEX kosyak_tables_live;
 
-    ALTER TABLE kosyak_lanes ADD COLUMN keeper BIGINT NOT NULL DEFAULT 0;  -- see clocks.py
+    ALTER TABLE kosyak_lanes ADD COLUMN keeper BIGINT NOT NULL DEFAULT 0;
     ALTER TABLE kosyak_lanes ADD COLUMN clock BIGINT NOT NULL DEFAULT 0;
     ALTER TABLE kosyak_lanes ADD COLUMN shift BIGINT NOT NULL DEFAULT 0;
     ALTER TABLE kosyak_lanes ADD COLUMN resumed_at BIGINT NOT NULL DEFAULT 0;
@@ -149,6 +149,36 @@ _FORMAT_3_ONCE_FILLED_IN = """
         WHERE active_at IS NOT NULL AND due_at IS NULL;
 """
 
+_FORMAT_4 = """
+    CREATE TABLE kosyak_uptime (  -- one row: see heartbeat.py
+        id INTEGER PRIMARY KEY,
+        beat_at BIGINT,              -- the latest heartbeat of any server
+        downtime BIGINT NOT NULL,
+        trouble_at BIGINT NOT NULL   -- in uptime, as are due_at and active_at in kosyak_tables
+    );
+    INSERT INTO kosyak_uptime SELECT 1, nullif(max(clock + shift), 0), 0, 0 FROM kosyak_lanes;
+
+    DROP INDEX kosyak_tables_due;
+    DROP INDEX kosyak_tables_idle;
+    ALTER TABLE kosyak_tables DROP COLUMN keeper;
+"""
+_FORMAT_4_ONCE_FILLED_IN = """
+    CREATE INDEX kosyak_tables_due ON kosyak_tables (due_at) WHERE due_at IS NOT NULL;
+    CREATE INDEX kosyak_tables_idle ON kosyak_tables (active_at)
+        WHERE active_at IS NOT NULL AND due_at IS NULL;
+
+    ALTER TABLE kosyak_lanes DROP COLUMN keeper;
+    ALTER TABLE kosyak_lanes DROP COLUMN clock;
+    ALTER TABLE kosyak_lanes DROP COLUMN shift;
+    ALTER TABLE kosyak_lanes DROP COLUMN resumed_at;
+    ALTER TABLE kosyak_lanes RENAME TO kosyak_writers;  -- see writer_log.py
+    ALTER TABLE kosyak_writers RENAME COLUMN lane TO writer;
+    ALTER TABLE kosyak_writers RENAME COLUMN run TO epoch;
+    ALTER TABLE kosyak_tables RENAME COLUMN lane TO writer;
+    ALTER TABLE kosyak_runs RENAME TO kosyak_epochs;
+    ALTER TABLE kosyak_epochs RENAME COLUMN run TO epoch;
+"""
+
 
 def _format_2() -> Script[None]:
     yield from _statements_in(_FORMAT_2)
@@ -161,7 +191,13 @@ def _format_3() -> Script[None]:
     yield from _statements_in(_FORMAT_3_ONCE_FILLED_IN)
 
 
-MIGRATIONS: list[str | Callable[[], Script[None]]] = [_FORMAT_1, _format_2, _format_3]
+def _format_4() -> Script[None]:
+    yield from _statements_in(_FORMAT_4)
+    yield from format_4.fill_in()
+    yield from _statements_in(_FORMAT_4_ONCE_FILLED_IN)
+
+
+MIGRATIONS: list[str | Callable[[], Script[None]]] = [_FORMAT_1, _format_2, _format_3, _format_4]
 """SQL or code. Entry n makes format n + 1."""
 
 

@@ -54,7 +54,7 @@ _IDENTIFY = """SELECT hashtext(coalesce(current_schema(), '')),
 # Those of the first format, in the order in which most statements take them.
 _LOCK_TABLES = """LOCK TABLE kosyak_schema, kosyak_tables, kosyak_tags, kosyak_results,
     kosyak_games, kosyak_events, kosyak_service"""
-_LATER_TABLES = "kosyak_access, kosyak_lanes, kosyak_lingering, kosyak_runs"
+_LATER_TABLES = "kosyak_access, kosyak_writers, kosyak_lingering, kosyak_epochs"
 # These come of what was written, so trying again cannot help.
 _OUR_FAULTS = (psycopg.DataError, psycopg.IntegrityError)
 
@@ -75,12 +75,16 @@ class Postgres:
         self._writer, self._readers = self._pool(1), {True: self._pool(1), False: self._pool(3)}
         self._is_fenced = self._has_own_sessions = False
 
-    async def open(self, hear: Hear) -> bool:
+    @property
+    def hears_the_others(self) -> bool:
+        return self._listener.is_connected
+
+    async def open(self, hear: Hear) -> None:
         flag = "--store"
         try:
             store = await self._use(self._readers[False], self._identify, None)
             flag = "--store-direct" if self._is_pooled else flag
-            is_alone = await self._listener.open(hear, store)
+            await self._listener.open(hear, store)
             flag, self._has_own_sessions = "--store", not self._is_pooled
             self._close_idle()
             await self._use(self._writer, _migrate, None)
@@ -95,7 +99,6 @@ class Postgres:
         except (*FAILURES, Unavailable) as error:
             cause = describe(error)
             raise StartupError(f"cannot open the PostgreSQL store ({flag}): {cause}") from None
-        return is_alone
 
     async def recover(self) -> None:
         *_, [(version,)] = await self._use(self._writer, lambda c: c.run(_USUAL_TIMEOUTS, _FORMAT))

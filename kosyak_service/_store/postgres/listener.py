@@ -19,7 +19,6 @@ from kosyak_service._store.postgres.connection import (
 )
 
 SECONDS_TO_HEAR = 5.0
-_PRESENCE_LOCK = int.from_bytes(b"kos/")
 # A notification holds 8,000 bytes.
 _TOPICS_A_NOTIFICATION = 150
 _MOST_TOPICS_WAITING = 100_000
@@ -45,13 +44,16 @@ class Listener:
         self._has_topics = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         self._watch = _CUT_OFF_FROZEN_REPLICAS
+        self._failure = ""
 
-    async def open(self, hear: Hear, store: int) -> bool:
-        """`store` tells it from others in its database. True if no other server is on it."""
-        self._hear, self._store, self._channel = hear, store, f"kosyak_{store}"
-        connection, is_alone = await self._join()
-        self._task = asyncio.create_task(self._listen(connection))
-        return is_alone
+    @property
+    def is_connected(self) -> bool:
+        return not self._failure
+
+    async def open(self, hear: Hear, store: int) -> None:
+        """`store` is a number that tells this store from others in its database."""
+        self._hear, self._channel = hear, f"kosyak_{store}"
+        self._task = asyncio.create_task(self._listen(await self._join()))
 
     async def close(self) -> None:
         if self._task:
@@ -67,18 +69,14 @@ class Listener:
             self._topics += topics
         self._has_topics.set()
 
-    async def _join(self) -> tuple[Connection, bool]:
+    async def _join(self) -> Connection:
         connection = await Connection.open(self._options, "kosyak-listener")
         try:
             await self._check_that_it_hears(connection)
             connection.on_notice = self._notified
-            lock = _PRESENCE_LOCK, self._store
             async with asyncio.timeout(TIMEOUT):
                 await connection.keep_session()
-                [(is_alone,)], *_ = await connection.run(
-                    # Every server shares this lock, so whoever can have it alone is the first.
-                    ("SELECT pg_try_advisory_xact_lock($1, $2)", lock),
-                    ("SELECT pg_advisory_lock_shared($1, $2)", lock),
+                await connection.run(
                     (f'LISTEN "{self._channel}"', ()),
                     # A role that the login takes on may not see or end the login's connections.
                     ("SET ROLE NONE", ()),
@@ -86,10 +84,10 @@ class Listener:
         except BaseException:
             connection.close()
             raise
-        return connection, is_alone
+        return connection
 
     async def _check_that_it_hears(self, connection: Connection) -> None:
-        """Before it sets anything, which a pooler would hand on to its other users."""
+        """This comes before any SET, which a pooler would hand on to its other users."""
         channel, heard = f"kosyak_check_{secrets.token_hex(8)}", asyncio.Event()
         connection.on_notice = lambda _: heard.set()
         async with asyncio.timeout(TIMEOUT):
@@ -107,18 +105,18 @@ class Listener:
             self._hear(topics)
 
     async def _listen(self, connection: Connection) -> None:
-        cause = None
         try:
             while True:
                 try:
-                    if cause:
-                        connection, _ = await self._join()
+                    if self._failure:
+                        connection = await self._join()
                         logger.info("listening to the database again")
-                        cause = None
+                        self._failure = ""
                         self._hear(None)
                     await self._keep_watch(connection)
                 except (*FAILURES, Unavailable) as error:
-                    if cause != (cause := describe(error)):
+                    if (cause := describe(error)) != self._failure:
+                        self._failure = cause
                         logger.warning("cannot hear the other replicas", cause=cause)
                 connection.close()
                 await asyncio.sleep(0.5)
@@ -129,7 +127,7 @@ class Listener:
         loop = asyncio.get_running_loop()
         while True:
             async with asyncio.timeout(TIMEOUT):
-                await self._look_round(connection)
+                await self._cut_off_frozen_replicas(connection)
             next_look = loop.time() + 1
             while loop.time() < next_look:
                 with suppress(TimeoutError):
@@ -137,8 +135,8 @@ class Listener:
                         await self._has_topics.wait()
                 await self._notify(connection)
 
-    async def _look_round(self, connection: Connection) -> None:
-        """It also finds out if this connection is dead."""
+    async def _cut_off_frozen_replicas(self, connection: Connection) -> None:
+        """The query also shows whether this connection is still alive."""
         try:
             if await connection.run((self._watch, ())) != [[]]:
                 logger.warning("cut off a replica that froze in a transaction")
@@ -151,14 +149,9 @@ class Listener:
         notifications = []
         while self._topics:
             notifications.append(self._next_notification())
-        try:
-            if notifications:
-                async with asyncio.timeout(TIMEOUT):
-                    await connection.run(*notifications)
-        except BaseException:
-            # Later ones would vouch for tables whose notice is lost.
-            self._topics.clear()
-            raise
+        if notifications:
+            async with asyncio.timeout(TIMEOUT):
+                await connection.run(*notifications)
 
     def _next_notification(self) -> Statement:
         count = min(len(self._topics), _TOPICS_A_NOTIFICATION)

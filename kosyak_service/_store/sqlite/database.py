@@ -37,6 +37,7 @@ _SECONDS_ASIDE = 0.001
 
 class Sqlite:
     shared = False
+    hears_the_others = True
     hex_of_events = "group_concat(hex(events), '')"
     lock_checks: Sequence[Statement] = ()
 
@@ -52,7 +53,7 @@ class Sqlite:
         self._log: Log | None = None
         self._files = ExitStack()
 
-    async def open(self, hear: Hear) -> bool:
+    async def open(self, hear: Hear) -> None:
         try:
             with Progress() as progress:
                 await self._writer.do(self._open, progress)
@@ -62,7 +63,6 @@ class Sqlite:
                 await reader.do(reader.execute, ("SELECT 1 FROM kosyak_service", ()))
         except (Unavailable, sqlite3.Error, OSError) as error:
             raise StartupError(f"cannot open the store {self._path}: {error}") from None
-        return True
 
     async def recover(self) -> None:
         """The lock file keeps every other server away."""

@@ -120,6 +120,8 @@ class Setup(google.protobuf.message.Message):
     EARLIER_WINS_FIELD_NUMBER: builtins.int
     SHOW_UP_TIMEOUT_FIELD_NUMBER: builtins.int
     NEXT_GAME_POLICY_FIELD_NUMBER: builtins.int
+    TIME_BANK_FIELD_NUMBER: builtins.int
+    RESIGN_AFTER_TIMEOUTS_FIELD_NUMBER: builtins.int
     DEALT_BY_FIELD_NUMBER: builtins.int
     WANTS_NEXT_FIELD_NUMBER: builtins.int
     SUCCESSORS_FIELD_NUMBER: builtins.int
@@ -133,6 +135,10 @@ class Setup(google.protobuf.message.Message):
     show_up_timeout: builtins.int
     """Microseconds."""
     next_game_policy: kosyak.v1.kosyak_pb2.NextGamePolicy.ValueType
+    time_bank: builtins.int
+    """Microseconds; 0 for none."""
+    resign_after_timeouts: builtins.int
+    """0 means 3."""
     dealt_by: builtins.int
     """The seat whose NextGame call dealt it. Unset: the host did."""
     @property
@@ -174,13 +180,15 @@ class Setup(google.protobuf.message.Message):
         earlier_wins: collections.abc.Iterable[builtins.int] | None = ...,
         show_up_timeout: builtins.int | None = ...,
         next_game_policy: kosyak.v1.kosyak_pb2.NextGamePolicy.ValueType = ...,
+        time_bank: builtins.int = ...,
+        resign_after_timeouts: builtins.int = ...,
         dealt_by: builtins.int | None = ...,
         wants_next: collections.abc.Iterable[builtins.int] | None = ...,
         successors: collections.abc.Mapping[builtins.int, global___Successor] | None = ...,
         announcements: collections.abc.Iterable[kosyak.v1.kosyak_pb2.Event] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_dealt_by", b"_dealt_by", "_show_up_timeout", b"_show_up_timeout", "dealt_by", b"dealt_by", "host_data", b"host_data", "rules", b"rules", "show_up_timeout", b"show_up_timeout"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_dealt_by", b"_dealt_by", "_show_up_timeout", b"_show_up_timeout", "announcements", b"announcements", "bot_pace", b"bot_pace", "deal_kind", b"deal_kind", "dealer", b"dealer", "dealt_by", b"dealt_by", "earlier_wins", b"earlier_wins", "hands", b"hands", "host_data", b"host_data", "next_game_policy", b"next_game_policy", "players", b"players", "rules", b"rules", "seed", b"seed", "show_up_timeout", b"show_up_timeout", "successors", b"successors", "turn_timeout", b"turn_timeout", "wants_next", b"wants_next"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_dealt_by", b"_dealt_by", "_show_up_timeout", b"_show_up_timeout", "announcements", b"announcements", "bot_pace", b"bot_pace", "deal_kind", b"deal_kind", "dealer", b"dealer", "dealt_by", b"dealt_by", "earlier_wins", b"earlier_wins", "hands", b"hands", "host_data", b"host_data", "next_game_policy", b"next_game_policy", "players", b"players", "resign_after_timeouts", b"resign_after_timeouts", "rules", b"rules", "seed", b"seed", "show_up_timeout", b"show_up_timeout", "successors", b"successors", "time_bank", b"time_bank", "turn_timeout", b"turn_timeout", "wants_next", b"wants_next"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_dealt_by", b"_dealt_by"]) -> typing.Literal["dealt_by"] | None: ...
     @typing.overload
@@ -215,39 +223,51 @@ global___Successor = Successor
 
 @typing.final
 class Present(google.protobuf.message.Message):
-    """What is true of a table now, and does not follow from its events. See timing.py and presence.py."""
+    """What is true of a table now, and does not follow from its events: its connections, and the
+    fields of TurnClock in turn_clock.py.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
-    LANE_FIELD_NUMBER: builtins.int
+    FORMAT_3_CLOCK_FIELD_NUMBER: builtins.int
     ACTIVE_AT_FIELD_NUMBER: builtins.int
     DEADLINE_FIELD_NUMBER: builtins.int
     IS_FOR_SHOWING_UP_FIELD_NUMBER: builtins.int
     TIME_LEFT_FIELD_NUMBER: builtins.int
-    LACKS_BOT_FIELD_NUMBER: builtins.int
     CONNECTIONS_FIELD_NUMBER: builtins.int
-    lane: builtins.int
-    """Times are microseconds on the clock of this lane."""
+    BEGAN_AT_FIELD_NUMBER: builtins.int
+    EXTENSIONS_FIELD_NUMBER: builtins.int
+    BANKS_FIELD_NUMBER: builtins.int
+    BOT_CLAIMED_UNTIL_FIELD_NUMBER: builtins.int
+    format_3_clock: builtins.int
+    """Only the migration reads it: the writer log on whose clock format 3 kept these times."""
     active_at: builtins.int
     deadline: builtins.int
     is_for_showing_up: builtins.bool
     time_left: builtins.int
-    lacks_bot: builtins.bool
+    began_at: builtins.int
+    extensions: builtins.int
+    bot_claimed_until: builtins.int
     @property
     def connections(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Connection]: ...
+    @property
+    def banks(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]: ...
     def __init__(
         self,
         *,
-        lane: builtins.int = ...,
+        format_3_clock: builtins.int = ...,
         active_at: builtins.int = ...,
         deadline: builtins.int | None = ...,
         is_for_showing_up: builtins.bool = ...,
         time_left: builtins.int | None = ...,
-        lacks_bot: builtins.bool = ...,
         connections: collections.abc.Iterable[global___Connection] | None = ...,
+        began_at: builtins.int = ...,
+        extensions: builtins.int = ...,
+        banks: collections.abc.Iterable[builtins.int] | None = ...,
+        bot_claimed_until: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_deadline", b"_deadline", "_time_left", b"_time_left", "deadline", b"deadline", "time_left", b"time_left"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_deadline", b"_deadline", "_time_left", b"_time_left", "active_at", b"active_at", "connections", b"connections", "deadline", b"deadline", "is_for_showing_up", b"is_for_showing_up", "lacks_bot", b"lacks_bot", "lane", b"lane", "time_left", b"time_left"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_deadline", b"_deadline", "_time_left", b"_time_left", "active_at", b"active_at", "banks", b"banks", "began_at", b"began_at", "bot_claimed_until", b"bot_claimed_until", "connections", b"connections", "deadline", b"deadline", "extensions", b"extensions", "format_3_clock", b"format_3_clock", "is_for_showing_up", b"is_for_showing_up", "time_left", b"time_left"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_deadline", b"_deadline"]) -> typing.Literal["deadline"] | None: ...
     @typing.overload

@@ -33,20 +33,27 @@ class Moment(Protocol):
 class ViewEncoder:
     """Encodes what never changes in a game once, and the public part once for each moment."""
 
-    __slots__ = ("_connected", "_fixed", "_public", "_public_for", "_seats")
+    __slots__ = ("_banks", "_connected", "_fixed", "_public", "_public_for", "_seats")
 
     def __init__(self, fixed: pb.Game, seats: Sequence[pb.Seat]) -> None:
         self._fixed = fixed.SerializeToString()
         self._seats = [seat.SerializeToString() for seat in seats]
         self._public_for: Sequence[bytes] | None = None
         self._public, self._connected = b"", 0
+        self._banks: Sequence[int] = ()
 
     def encode(
-        self, moment: Moment, connected: int, seat: int | None, more: pb.Game | None
+        self,
+        moment: Moment,
+        connected: int,
+        banks: Sequence[int],
+        seat: int | None,
+        more: pb.Game | None,
     ) -> bytes:
         """`more` has the fields that can change with no event."""
-        if moment.events is not self._public_for or connected != self._connected:
-            self._connected = connected
+        is_same = connected == self._connected and banks == self._banks
+        if moment.events is not self._public_for or not is_same:
+            self._connected, self._banks = connected, banks
             self._public, self._public_for = self._encode_public(moment), moment.events
         view = self._public + more.SerializeToString() if more else self._public
         return view if seat is None else view + _private(moment.game, seat)
@@ -72,6 +79,8 @@ class ViewEncoder:
                 bool(self._connected >> seat & 1),
                 moment.departure(seat),
             )
+            if self._banks:
+                standing += _bank(self._banks[seat])
             parts.append(embed(pb.Game.SEATS_FIELD_NUMBER, self._seats[seat] + standing))
         return b"".join(parts)
 
@@ -81,6 +90,12 @@ def _private(game: Game, seat: int) -> bytes:
     if seat != game.seat_to_move or seat in game.resigned:
         return _VIEWER[seat] + hand
     return _VIEWER[seat] + hand + b"".join(map(_LEGAL.__getitem__, game.legal_moves))
+
+
+def _bank(left: int) -> bytes:
+    seat = pb.Seat()
+    seat.time_bank_left.FromMicroseconds(left)
+    return seat.SerializeToString()
 
 
 @lru_cache(maxsize=4096)

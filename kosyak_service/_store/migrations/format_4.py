@@ -1,0 +1,36 @@
+"""Moves the live games' times to uptime. In format 3, each writer log had a clock of its own."""
+
+from contextlib import suppress
+
+from google.protobuf.message import DecodeError
+
+from kosyak_service._store.database import ForEach, Script
+from kosyak_service._table.encoding import stored_pb2
+
+_TABLES_A_PAGE = 500
+# Each clock stands where its last heartbeat left it. Uptime goes on from the latest heartbeat.
+_OFFSETS = "SELECT lane, (SELECT beat_at FROM kosyak_uptime) - clock FROM kosyak_lanes"
+# The sum keeps the planner on the index of ids.
+_LIVE_TABLES = """SELECT id, present, due_at FROM kosyak_tables
+    WHERE id > $1 AND active_at + 0 IS NOT NULL ORDER BY id LIMIT $2"""
+_SET_TIMES = "UPDATE kosyak_tables SET present = $2, due_at = $3, active_at = $4 WHERE id = $1"
+
+
+def fill_in() -> Script[None]:
+    offsets, after = dict((yield _OFFSETS, ())), ""
+    while tables := (yield _LIVE_TABLES, (after, _TABLES_A_PAGE)):
+        edited = []
+        for table_id, encoded, due_at in tables:
+            # A damaged table stays as it is, and must not stop the others.
+            with suppress(DecodeError):
+                present = stored_pb2.Present.FromString(encoded or b"")
+                offset = offsets.get(present.format_3_clock) or 0
+                present.ClearField("format_3_clock")
+                present.DiscardUnknownFields()
+                present.active_at = present.began_at = present.active_at + offset
+                if present.HasField("deadline"):
+                    present.deadline += offset
+                due_at = None if due_at is None else due_at + offset
+                edited.append((table_id, present.SerializeToString(), due_at, present.active_at))
+        yield ForEach(_SET_TIMES, edited)
+        after = tables[-1][0]

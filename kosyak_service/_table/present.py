@@ -1,0 +1,22 @@
+"""The stored form of what is true of a table now, and does not follow from its events."""
+
+from kosyak_service._table.encoding import stored_pb2
+from kosyak_service._table.turn_clock import TurnClock
+
+Connections = frozenset[tuple[int, int]]
+"""Each is a seat, and the server to which it is connected."""
+
+
+def encode(clock: TurnClock, connections: Connections) -> bytes:
+    stored = stored_pb2.Present(**clock._asdict())
+    for seat, server in connections:
+        stored.connections.add(seat=seat, server=server)
+    return stored.SerializeToString()
+
+
+def decode(encoded: bytes | None) -> tuple[TurnClock, Connections]:
+    stored = stored_pb2.Present.FromString(encoded or b"")
+    fields = {field.name: value for field, value in stored.ListFields()}
+    connections = frozenset((each.seat, each.server) for each in fields.pop("connections", ()))
+    fields["banks"] = tuple(stored.banks)
+    return TurnClock(**fields), connections
