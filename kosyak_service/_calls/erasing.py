@@ -1,43 +1,50 @@
-"""Deletes a stored game, or blanks a player in it, against whatever else changes its table."""
+"""Deletes a stored game, or blanks a player in it, even while others change its table."""
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 
+from kosyak_service._base.clock import SECOND, Clock
 from kosyak_service._calls.tables import Tables
 from kosyak_service._observe.logs import logger
 from kosyak_service._store.commit import Change
 from kosyak_service._store.erasure import Erasure, Stored
-from kosyak_service._store.store import Store
 from kosyak_service._table.ids import no_such_game
 from kosyak_service._table.keys import Credential, Keys
 from kosyak_service._table.referee import require_host
 
 
 class Eraser:
-    def __init__(self, store: Store, erasure: Erasure, tables: Tables) -> None:
-        self._store, self._erasure, self._tables = store, erasure, tables
+    def __init__(self, erasure: Erasure, tables: Tables, clock: Clock, *, is_shared: bool) -> None:
+        self._erasure, self._tables, self._clock = erasure, tables, clock
+        self.least_age = SECOND if is_shared else 0
+        """How long a game stays after its end, so that other replicas' streams can show that."""
 
-    async def check_deletion(self, game_id: str, caller: Credential) -> None:
+    async def check_deletion(self, game_id: str, caller: Credential) -> Stored:
         """Raises unless the caller is the game's host, also if the game is deleted already."""
         stored = await self._erasure.read(game_id)
         if caller.is_api_key:
-            return
+            return stored
         keys = Keys.of(stored.access)
         if stored.setup is None and not keys.is_host(caller):
             raise no_such_game(game_id)
         require_host(keys.admit(caller), "delete a game")
+        return stored
+
+    async def let_streams_finish(self, ended_at: int | None) -> None:
+        """With no time, the game has ended just now."""
+        age = 0 if ended_at is None else max(0, self._clock.now() - ended_at)
+        if age < self.least_age:
+            await asyncio.sleep((self.least_age - age) / SECOND)
 
     async def erase(self, game_id: str, *, even_if_live: bool = False) -> bool:
         """False if it is live, and was left alone."""
-        return await self._edit(game_id, self._erasure.erasure, even_if_live, "game deleted")
+        return await self._edit(game_id, self._erasure.deletion, even_if_live, "game deleted")
 
     async def forget(self, player_id: str, game_id: str) -> bool:
         """False if the game is live, and was left alone."""
         blanking = partial(self._erasure.blanking, player_id)
         return await self._edit(game_id, blanking, even_if_live=False, event="")
-
-    async def scrub(self) -> None:
-        await self._store.scrub()
 
     async def _edit(
         self, game_id: str, edit: Callable[[str, Stored], Change], even_if_live: bool, event: str

@@ -37,7 +37,7 @@ class GameCalls:
 
     async def create_game(self, request: pb.CreateGameRequest, caller: Credential) -> bytes:
         rules_size = request.rules.ByteSize()
-        # They would be stored and shown with the players, unchecked and of any size.
+        # Unknown fields would be stored and shown with the players, unchecked and of any size.
         request.DiscardUnknownFields()
         if request.rules.ByteSize() < rules_size:
             raise InvalidRequest("rules has an option that this server does not know: upgrade it")
@@ -98,12 +98,13 @@ class GameCalls:
 
     async def delete_game(self, request: pb.DeleteGameRequest, caller: Credential) -> bytes:
         game_id = request.game_id
-        await self._eraser.check_deletion(game_id, caller)
+        if (stored := await self._eraser.check_deletion(game_id, caller)).setup is None:
+            return b""
+        if stored.ended_at is None:
+            # Its watchers are told of its end first, unless it is too damaged to be played.
+            with suppress(GameOver, GameNotFound, InternalError):
+                await self._tables.rule(game_id, caller, referee.abort)
+        await self._eraser.let_streams_finish(stored.ended_at)
         async with self._deletions.turn(split_game_id(game_id)[0]):
-            if not await self._eraser.erase(game_id):
-                # Its watchers are told of its end first, unless it is too damaged to be played.
-                with suppress(GameOver, GameNotFound, InternalError):
-                    await self._tables.rule(game_id, caller, referee.abort)
-                await self._eraser.erase(game_id, even_if_live=True)
-        await self._eraser.scrub()
+            await self._eraser.erase(game_id, even_if_live=True)
         return b""

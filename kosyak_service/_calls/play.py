@@ -40,10 +40,11 @@ class PlayCalls:
         if not request.watch_only and (seat := seen.role.own_seat()) is not None:
             self._presence.hold(seen.table.id, seat)
             self._presence.release(seen.table.id, seat)
-        missed = seen.log.events[request.after_sequence :]
-        events = replies.missed(missed) if request.HasField("after_sequence") else b""
         rest = pb.GetGameResponse(host_data=seen.host_data())
-        return replies.with_game(self._tables.view(seen), rest) + events
+        if request.HasField("after_sequence"):
+            missed = b"".join(seen.log.events[request.after_sequence :])
+            rest.events.extend(pb.StreamEventsResponse.FromString(missed).events)
+        return replies.with_game(self._tables.view(seen), rest)
 
     async def get_table(self, request: pb.GetTableRequest, caller: Credential) -> bytes:
         table = await self._tables.find(request.table_id, caller)

@@ -48,7 +48,6 @@ class PlayerCalls:
                     except Exception as error:
                         as_refusal(error, game_id=game_id)
                         damaged.add(game_id)
-        await self._eraser.scrub()
         if damaged:
             raise InternalError(
                 f"the player is forgotten everywhere but in {len(damaged)} damaged games, such as "

@@ -51,7 +51,7 @@ class Wiring:
         heartbeat = Heartbeat(store, writer, loader, clock, probe.are_calls_held_up)
         self._heartbeat = heartbeat
         self._cache = cache = TableCache(store, loader, change_feed, settings.cached_games)
-        queries, erasure = Queries(store, writer, heartbeat), Erasure(store, clock)
+        queries = Queries(store, writer, heartbeat)
 
         self.access = access = Access(settings, clock)
         presence = Presence(heartbeat, clock, is_shared=store.shared)
@@ -59,7 +59,7 @@ class Wiring:
         tables = Tables(
             cache, writer, access, GameLimits(settings, clock), presence, heartbeat, clock
         )
-        eraser = Eraser(store, erasure, tables)
+        eraser = Eraser(Erasure(store, clock), tables, clock, is_shared=store.shared)
 
         self._bots = bots = Bots(settings)
         self._tasks = tasks = Tasks(clock)
@@ -68,7 +68,7 @@ class Wiring:
         self._scheduler = Scheduler(
             tables, cache, queries, heartbeat, bot_turns, tasks, clock, idle
         )
-        self._housekeeping = Housekeeping(eraser, erasure, queries, settings, clock)
+        self._housekeeping = Housekeeping(eraser, queries, settings, clock)
         self._connections = Connections(tables, cache, presence, tasks) if store.shared else None
 
         self._wakers = wakers = Wakers(settings.heartbeat / SECOND)

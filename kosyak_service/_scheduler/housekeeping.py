@@ -8,33 +8,27 @@ from kosyak_service._base.clock import Clock
 from kosyak_service._base.settings import Settings
 from kosyak_service._calls.erasing import Eraser
 from kosyak_service._observe.faults import as_refusal
-from kosyak_service._store.erasure import Erasure
 from kosyak_service._store.queries import Queries
 
 _GAMES_AT_ONCE = 8
 
 
 class Housekeeping:
-    def __init__(
-        self, eraser: Eraser, erasure: Erasure, queries: Queries, settings: Settings, clock: Clock
-    ) -> None:
-        self._eraser, self._erasure, self._queries = eraser, erasure, queries
+    def __init__(self, eraser: Eraser, queries: Queries, settings: Settings, clock: Clock) -> None:
+        self._eraser, self._queries = eraser, queries
         self._settings, self._clock = settings, clock
         self._unerasable: set[str] = set()
 
     async def tidy(self) -> None:
-        chores = self._erase_games, self._drop_results, self._erasure.erase_lingering_events
-        has_worked = False
-        while any([await chore() for chore in chores]):
-            has_worked = True
-        if has_worked:
-            await self._eraser.scrub()
+        while any([await self._erase_games(), await self._drop_results()]):
+            pass
 
     async def _erase_games(self) -> bool:
         if not (retention := self._settings.retention):
             return False
         most = _GAMES_AT_ONCE + len(self._unerasable)
-        expired = await self._queries.games_ended_by(self._clock.now() - retention, most)
+        ended_by = self._clock.now() - max(retention, self._eraser.least_age)
+        expired = await self._queries.games_ended_by(ended_by, most)
         return any(await asyncio.gather(*map(self._erase, set(expired) - self._unerasable)))
 
     async def _erase(self, game_id: str) -> bool:

@@ -69,9 +69,6 @@ class Database(Protocol):
     def announce(self, topics: Sequence[str]) -> None:
         """Tells the other servers, soon and in order, but not for certain."""
 
-    async def scrub(self) -> bool:
-        """Clears what was deleted out of the files. False if that must be tried again later."""
-
 
 def with_rows(sql: str, rows: Sequence[Row]) -> Statement:
     """One statement for many rows: each statement costs a round trip, or a wait for the GIL.

@@ -1,10 +1,10 @@
-"""The changes that erase or blank a stored game. They need no replay, so damage is no bar."""
+"""The changes that erase or blank a stored game. They replay nothing, so a damaged one can go."""
 
 from contextlib import suppress
 from typing import NamedTuple
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._base.clock import SECOND, Clock
+from kosyak_service._base.clock import Clock
 from kosyak_service._store.commit import ERASE_TAG, SAME_TURN, SET_ACCESS, Change, Head, rewriting
 from kosyak_service._store.database import Statement
 from kosyak_service._store.store import Store
@@ -14,8 +14,6 @@ from kosyak_service._table.keys import Keys
 from kosyak_service._table.setup import Setup
 from kosyak_service._table.table import new_stamp
 
-# Watchers on other replicas need a game's last events, and look at least at each heartbeat.
-_EVENTS_LINGER = 30 * SECOND
 _READ = """
     SELECT g.created_at, g.ended_at, g.setup, g.facts,
         (SELECT 1 FROM kosyak_games WHERE substr(id, 1, 24) = $1 AND id <> $2 LIMIT 1),
@@ -26,8 +24,6 @@ _READ = """
 _ERASE_GAME = "DELETE FROM kosyak_games WHERE id = $1"
 _ERASE_EVENTS = "DELETE FROM kosyak_events WHERE game_id = $1"
 _ERASE_ALL_TAGS = "DELETE FROM kosyak_tags WHERE game_id = $1"
-_LINGER = "INSERT INTO kosyak_lingering (game_id, erase_at) VALUES {rows}"
-_LOCK_LINGERING = "UPDATE kosyak_lingering SET erase_at = erase_at WHERE game_id = $1"
 
 
 class Stored(NamedTuple):
@@ -56,21 +52,6 @@ class Erasure:
         ]
         return Change(head.stamp, _next(head), rows)
 
-    async def erase_lingering_events(self) -> bool:
-        """True if there may be more."""
-        sql = "SELECT game_id FROM kosyak_lingering WHERE erase_at <= $1 ORDER BY 1 LIMIT 16"
-        if due := await self._store.read(sql, self._clock.now()):
-            # Only while the row is there: a failover may bring the game back.
-            marks = ",".join(f"${number}" for number in range(1, len(due) + 1))
-            rows, ids = f"kosyak_lingering WHERE game_id IN ({marks})", [row[0] for row in due]
-            await self._store.run(
-                # In order, which a DELETE does not keep, so that replicas cannot deadlock.
-                *((_LOCK_LINGERING, row) for row in due),
-                (f"DELETE FROM kosyak_events WHERE game_id IN (SELECT game_id FROM {rows})", ids),
-                (f"DELETE FROM {rows}", ids),
-            )
-        return bool(due)
-
     async def read(self, game_id: str) -> Stored:
         for row in await self._store.read(_READ, split_game_id(game_id)[0], game_id):
             stored = Stored(row[0], row[1], row[2], row[3], bool(row[4]), row[5], Head(*row[6:]))
@@ -78,13 +59,10 @@ class Erasure:
                 return stored
         raise no_such_game(game_id)
 
-    def erasure(self, game_id: str, stored: Stored) -> Change:
+    def deletion(self, game_id: str, stored: Stored) -> Change:
         head, now, result = _next(stored.head), self._clock.now(), None
-        rows: list[Statement] = [(_ERASE_GAME, (game_id,)), *_untagging(game_id, stored)]
-        if self._store.shared and stored.ended_at and now < stored.ended_at + _EVENTS_LINGER:
-            rows.append((_LINGER, (game_id, stored.ended_at + _EVENTS_LINGER)))
-        else:
-            rows.append((_ERASE_EVENTS, (game_id,)))
+        rows: list[Statement] = [(_ERASE_GAME, (game_id,)), (_ERASE_EVENTS, (game_id,))]
+        rows += _untagging(game_id, stored)
         if stored.ended_at is None:
             result = _result_of_damaged(game_id, stored, now)
         if head.game_id == game_id:

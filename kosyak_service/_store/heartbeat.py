@@ -25,9 +25,12 @@ _MISSED_AFTER = 2 * SECOND
 
 _POSTGRES_TIME = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 _SET_ALIVE = "UPDATE kosyak_writers SET alive_at = $3 WHERE writer = $1 AND server = $2"
-# A jump of the time, forward or back, is a gap too. So uptime never jumps.
-_COUNT_DOWNTIME = f"""UPDATE kosyak_uptime SET beat_at = $1, downtime = downtime
-    + CASE WHEN abs($1 - beat_at) > {_MISSED_AFTER} THEN $1 - beat_at ELSE 0 END"""
+# A jump of the time, forward or back, is a gap too. A turn may have begun in the gap's first
+# seconds, before any heartbeat was overdue, so the trouble is dated that much later.
+_COUNT_GAP = f"""UPDATE kosyak_uptime SET downtime = downtime + ($1 - beat_at),
+        trouble_at = $2 - downtime - ($1 - beat_at) + {_MISSED_AFTER}
+    WHERE abs($1 - beat_at) > {_MISSED_AFTER}"""
+_SET_BEAT = "UPDATE kosyak_uptime SET beat_at = $1"
 _NOTE_TROUBLE = """UPDATE kosyak_uptime SET trouble_at = $1 - downtime
     WHERE trouble_at < $1 - downtime"""
 _READ_UPTIME = "SELECT downtime, trouble_at FROM kosyak_uptime"
@@ -119,7 +122,7 @@ class Heartbeat:
         if was_down:
             statements.append((_TRY_WRITING, (os.urandom(_BYTES_TO_TRY),)))
         # Every server writes this row, so it comes last, when no other lock is left to wait for.
-        statements.append((_COUNT_DOWNTIME, (real_now,)))
+        statements += [(_COUNT_GAP, (real_now, now)), (_SET_BEAT, (real_now,))]
         if is_in_trouble:
             statements.append((_NOTE_TROUBLE, (now,)))
         *_, [(downtime, self.trouble_at)] = await store.run(

@@ -96,7 +96,7 @@ class Loader:
         raise no_such_game(game_id)
 
     async def ending_of(self, log: GameLog) -> GameLog:
-        """The rest of a game that is no longer its table's live one, even if just deleted."""
+        """The rest of a game that is no longer its table's latest."""
         sql = "SELECT max(sequence) FROM kosyak_events WHERE game_id = $1"
         [(last,)] = await self._store.read(sql, log.setup.game_id, urgent=True)
         if last and (log := await self._replay(log, last)).game.result:

@@ -1,9 +1,7 @@
 """The database, and whether it works."""
 
 import asyncio
-import time
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from kosyak.internal.errors import TryAgain
@@ -11,7 +9,6 @@ from kosyak_service._base.settings import StartupError
 from kosyak_service._base.signal import Signal
 from kosyak_service._observe import metrics
 from kosyak_service._observe.logs import logger
-from kosyak_service._queues.batcher import Batcher
 from kosyak_service._store.database import (
     Database,
     Hear,
@@ -23,8 +20,6 @@ from kosyak_service._store.database import (
 )
 
 T = TypeVar("T")
-
-_SECONDS_BETWEEN_SCRUBS = 0.2
 
 
 def _database_at(location: str, direct_url: str | None = None) -> Database:
@@ -53,8 +48,6 @@ class Store:
         self.healthy = True
         self.health_changed = Signal[[bool]]()
         self._writing = asyncio.Lock()
-        self._scrubs = Batcher(self._scrub, TryAgain)
-        self.needs_scrub, self._scrubbed_at = False, 0.0
 
     @property
     def hears_the_others(self) -> bool:
@@ -65,7 +58,6 @@ class Store:
         metrics.STORE_UP.set(1)
 
     async def close(self) -> None:
-        await self._scrubs.finish()
         await self._database.close()
 
     async def transact(self, script: Script[T]) -> T:
@@ -95,7 +87,7 @@ class Store:
             raise (self._failed(error) if urgent else _down()) from None
 
     async def recover(self) -> None:
-        """To be called after a failure, before a write shows whether the store works again."""
+        """After a failure, checks the store's format. A write then shows whether it works."""
         async with self._writing:
             try:
                 await self._database.recover()
@@ -105,18 +97,6 @@ class Store:
     def note_recovery(self) -> None:
         logger.info("store works again")
         self._set_health(True)
-
-    async def scrub(self) -> None:
-        """Clears what was erased out of the files, or else sets `needs_scrub`."""
-        await self._scrubs.ask(None)
-
-    async def _scrub(self, asks: Sequence[None]) -> Sequence[None]:
-        await asyncio.sleep(self._scrubbed_at + _SECONDS_BETWEEN_SCRUBS - time.monotonic())
-        self.needs_scrub = True
-        with suppress(Unavailable):
-            self.needs_scrub = not await self._database.scrub()
-        self._scrubbed_at = time.monotonic()
-        return asks
 
     def _failed(self, error: Unavailable) -> TryAgain:
         if self.healthy:

@@ -16,13 +16,9 @@ def raise_file_limit() -> None:
     if sys.platform != "win32":
         import resource
 
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        # macOS reports no hard limit, but refuses more than a limit of its own.
-        for wanted in (hard, 2**20, 2**16, 24_576, 10_240):
-            with suppress(ValueError, OSError):
-                if wanted == hard or wanted > soft:
-                    resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-                    return
+        _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
 def most_connections(settings: Settings) -> int:

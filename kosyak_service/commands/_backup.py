@@ -3,7 +3,6 @@
 import os
 import signal
 import sqlite3
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -16,7 +15,6 @@ from kosyak.internal.terminal import Failure, printable
 from kosyak_service._base.settings import Settings
 from kosyak_service._store.sqlite import files
 from kosyak_service._store.sqlite.files import APPLICATION_ID, side_file
-from kosyak_service._store.sqlite.log import refuse_a_foreign_log
 
 _AFTER_A_RESTORE = """\
 Before you start the server:
@@ -103,7 +101,7 @@ def _path_of(store: str) -> Path:
 def _open(path: Path, described: str, mode: str = "mode=ro") -> sqlite3.Connection:
     try:
         path.open("rb").close()  # Unlike SQLite, this says why a file cannot be opened.
-        refuse_a_foreign_log(path)
+        files.refuse_a_foreign_log(path)
         source = sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)
         [(application,)] = source.execute("PRAGMA application_id")
     except (OSError, sqlite3.Error) as error:
@@ -135,7 +133,8 @@ def _copy_of(source: sqlite3.Connection, folder: Path) -> Iterator[Path]:
             copy = Path(hidden, "draft").absolute()
             copy.touch(0o600)
             source.execute("VACUUM INTO CAST(? AS TEXT)", [os.fsencode(copy)])
-            _sync(copy)
+            with copy.open("r+b") as written:
+                os.fsync(written)
             yield copy
     finally:
         signal.signal(signal.SIGTERM, on_kill)
@@ -149,25 +148,26 @@ def _name(copy: Path, file: Path) -> None:
         file.touch(0o600, exist_ok=False)
         copy.replace(file)
     with suppress(OSError):  # Not every system can sync a folder.
-        _sync(file.parent)
+        _sync_folder(file.parent)
 
 
-def _give_to_the_owner_of(store: Path, *files: Path) -> None:
+def _give_to_the_owner_of(store: Path, *made: Path) -> None:
     """Or a server that does not run as root could not open what root has restored."""
-    if sys.platform != "win32" and os.geteuid() == 0:
-        owner = (store if store.exists() else store.parent).stat()
-        for file in files:
-            os.chown(file, owner.st_uid, owner.st_gid, follow_symlinks=False)
+    owner = (store if store.exists() else store.parent).stat()
+    for file in made:
+        if file.stat().st_uid != owner.st_uid:
+            with suppress(PermissionError):  # Only root can give a file away.
+                os.chown(file, owner.st_uid, owner.st_gid, follow_symlinks=False)
 
 
 def _set_aside(store: Path) -> Path | None:
-    files = [f for f in (store, side_file(store, "shm"), side_file(store, "wal")) if f.exists()]
-    if not files:
+    old = [f for f in (store, side_file(store, "shm"), side_file(store, "wal")) if f.exists()]
+    if not old:
         return None
     prefix = f"replaced-{datetime.now(UTC):%Y-%m-%d-%H%M%S}-"
     folder = Path(tempfile.mkdtemp(prefix=prefix, dir=store.parent))
     # The log goes last, since no server starts on a log without its store.
-    for file in files:
+    for file in old:
         file.rename(folder / file.name)
     return folder
 
@@ -176,8 +176,8 @@ def _cause(error: Exception) -> object:
     return error.strerror if isinstance(error, OSError) else error
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+def _sync_folder(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

@@ -3,9 +3,6 @@
 To pin one, start the release on a new store with the tests' API key and `--heartbeat 200ms`. Stop
 it for a minute, so that the store has had an outage, and start it again. Then run
 `python -m tests.data.every_kind ADDRESS STORE`. Never redo a pinned one.
-
-Each `postgres-N.sql` has the tables that a release makes in PostgreSQL. It is the output of
-`pg_dump --schema-only --no-owner`, without the comments and the session's settings.
 """
 
 import asyncio

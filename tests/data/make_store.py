@@ -10,13 +10,13 @@ from click.testing import CliRunner
 from google.protobuf.json_format import MessageToDict
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._store.migrations.schema import MIGRATIONS
 from kosyak_service.commands import backup
 from tests.harness.api import API_KEY, method_of
 from tests.harness.clock import ManualClock
+from tests.harness.postgres import Postgres
 from tests.harness.servers import server_in_this_process
+from tests.harness.stores import query
 
-STEM = Path(__file__).with_name(f"store-{len(MIGRATIONS)}")
 SECRET = "0123456789abcdef" * 4
 
 
@@ -37,6 +37,8 @@ async def fill(api):
         host_data={"labels": {"cup": "winter"}, "player_ids": ["u1", "u2", ""]},
         turn_timeout={"seconds": 86_400},
         show_up_timeout={"seconds": 3600},
+        time_bank={"seconds": 600},
+        resign_after_timeouts=1,
         next_game_policy=pb.NEXT_GAME_POLICY_HOST_ONLY,
     )
     await first.play("7S")
@@ -77,13 +79,23 @@ async def fill(api):
     ]
 
 
+async def postgres_tables():
+    with Postgres() as postgres:
+        async with server_in_this_process(url := postgres.new_database(), "grpc", ManualClock()):
+            lines = postgres.dump(url, "--schema-only", "--no-owner").splitlines(keepends=True)
+    comments_and_settings = "\n", "--", "SET ", "SELECT ", "\\"
+    return "".join(line for line in lines if not line.startswith(comments_and_settings))
+
+
 async def main():
     with TemporaryDirectory() as folder:
         store, lines = f"{folder}/games.db", []
         async with server_in_this_process(store, "grpc", ManualClock()) as api:
             calls = await fill(api)
-            STEM.with_suffix(".sqlite3").unlink(missing_ok=True)
-            arguments = [str(STEM.with_suffix(".sqlite3")), "--store", store]
+            [(version,)] = await query(store, "PRAGMA user_version")
+            stem = Path(__file__).with_name(f"store-{version}")
+            stem.with_suffix(".sqlite3").unlink(missing_ok=True)
+            arguments = [str(stem.with_suffix(".sqlite3")), "--store", store]
             assert CliRunner().invoke(backup, arguments).exit_code == 0
         # As the test will be, a server that has just started, with no seat connected.
         async with server_in_this_process(store, "grpc", ManualClock()) as api:
@@ -94,7 +106,8 @@ async def main():
                 lines.append(
                     json.dumps(call | {"token": token, "reply": reply}, ensure_ascii=False)
                 )
-    STEM.with_suffix(".calls.jsonl").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    stem.with_suffix(".calls.jsonl").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    stem.with_name(f"postgres-{version}.sql").write_text(await postgres_tables(), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -76,6 +76,9 @@ class Postgres:
     def sql(self, url, statement):
         return self._run("psql", url, "-XAtq", "-v", "ON_ERROR_STOP=1", "-c", statement).strip()
 
+    def dump(self, url, *options):
+        return self._run("pg_dump", *options, url)
+
     def deadlocks(self):
         """Those that it has broken up so far, each with the statements in it."""
         log = (self._folder / "log").read_text(errors="replace")

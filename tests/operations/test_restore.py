@@ -1,10 +1,9 @@
 import gzip
 import os
 import shutil
-import sqlite3
 import stat
 import subprocess
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import pytest
 
@@ -23,16 +22,12 @@ def crashing_server(store):
 
 @pytest.fixture(scope="module")
 def crashed(tmp_path_factory):
-    """A killed server's store with three games, and copies of it as people make them."""
+    """A killed server's store with three games, and a backup of it with two."""
     folder = tmp_path_factory.mktemp("crashed")
     store = folder / "games.db"
     with running_server("--store", str(store)) as server, Client(server.address) as client:
         client.create_game(["Anya", "Boris"])
-    shutil.copy(store, folder / "cp.db")
     with crashing_server(store) as create_game:
-        with closing(sqlite3.connect(store)) as a, closing(sqlite3.connect(folder / "api.db")) as b:
-            a.backup(b)
-        create_game().delete()  # which makes a checkpoint
         create_game()
         assert kosyak("backup", folder / "monday.db", "--store", store).exit_code == 0
         create_game()
@@ -69,8 +64,8 @@ def test_each_restore_keeps_the_store_that_it_replaces(folder):
         assert games_in("games.db") == games
 
 
-@pytest.mark.parametrize("copy", ["monday.db", "cp.db", "api.db", None])
-def test_a_log_is_never_applied_to_another_file(folder, copy):
+@pytest.mark.parametrize("copy", ["monday.db", None])
+def test_a_log_is_never_applied_to_a_backup_or_to_nothing(folder, copy):
     os.unlink("games.db") if copy is None else shutil.copy(copy, "games.db")  # noqa: PTH108
     before = contents(folder)
     with (

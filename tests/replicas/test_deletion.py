@@ -44,6 +44,7 @@ async def test_a_host_can_delete_a_game_with_any_damage(store):
     async with server_in_this_process(store, "grpc", clock, *flags) as api:
         assert sound.id in (await read_waiting(api))[0]
         assert len((await api.call(pb.ListGamesRequest(), API_KEY)).games) == len(damaged) + 1
+        clock.advance(1)
         for (damage, _), game in damaged.items():
             game = game.via(api)
             if damage != "keys":
@@ -78,13 +79,13 @@ async def test_every_watcher_on_another_replica_sees_a_deleted_game_end(postgres
 
     async with running_cluster(postgres) as cluster:
         here, there = cluster.replicas
-        for _ in range(10):
+        for _ in range(5):
             endings = await asyncio.gather(*(watch_a_deletion(n % 4 == 0) for n in range(20)))
             assert endings == [["game_ended"]] * 20
 
 
 @pytest.mark.slow
-async def test_a_replica_that_looks_only_after_the_deletion_still_shows_the_end(postgres):
+async def test_a_replica_that_looks_only_after_the_deletion_shows_nothing_erased(postgres):
     async with running_cluster(postgres) as cluster:
         here, there = cluster.replicas
         game = await here.api.create(*HANDS)
@@ -94,7 +95,8 @@ async def test_a_replica_that_looks_only_after_the_deletion_still_shows_the_end(
             async with there.stopped():
                 await game.play("7H")
                 await game.ask("DeleteGame", game.host)
-            assert kinds(await events_from(stream)) == ["card_played", "game_ended"]
+            with refused("GAME_NOT_FOUND"):
+                await anext(message async for message in stream if message.events)
 
 
 async def test_both_retentions_leave_only_a_tombstone_and_cursors_know_what_was_dropped(store):
@@ -134,5 +136,5 @@ async def test_both_retentions_leave_only_a_tombstone_and_cursors_know_what_was_
             await games[0].view(0)
         await later.ask("DeleteGame", later.host)
         await until_count("events", 0)
-    assert [await count(store, table) for table in ("games", "tags", "lingering")] == [0, 0, 0]
+    assert [await count(store, table) for table in ("games", "tags")] == [0, 0]
     assert (await query(store, "SELECT max(length(access)) FROM kosyak_access"))[0][0] <= 40

@@ -154,12 +154,9 @@ async def test_a_bot_makes_its_lost_moves_again(cluster, a):
 async def test_no_clock_counts_lost_time_even_if_no_statement_failed(cluster, a):
     game = await a.create(*HANDS, turn_timeout={"seconds": 3600})
     deadline = (await game.ask("StartClock", game.host)).game.turn_deadline
-    saved = await cluster.sql("SELECT lane, clock FROM kosyak_lanes")
     await asyncio.sleep(7)
     # All that a failover would undo here, with no break in the connections, as behind a pooler.
-    for lane, clock in (row.split("|") for row in saved.split()):
-        for _ in range(3):  # A beat that is under way would write over it.
-            await cluster.sql(f"UPDATE kosyak_lanes SET clock = {clock} WHERE lane = {lane}")
+    await cluster.sql("UPDATE kosyak_uptime SET beat_at = beat_at - 7000000")
 
     async def has_moved():
         return (await game.view()).turn_deadline.seconds >= deadline.seconds + 6

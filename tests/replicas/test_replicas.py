@@ -8,7 +8,7 @@ import pytest
 
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service.testing import running_server
-from tests.harness.api import GrpcApi, events_from, eventually, kinds, refused, without_presence
+from tests.harness.api import GrpcApi, events_from, eventually, refused, without_presence
 from tests.harness.load import Load, Persistent
 from tests.harness.probes import is_serving
 
@@ -123,13 +123,16 @@ async def test_bots_and_clocks_go_on_when_their_replica_dies(cluster):
     bots = await dying.create(
         players=[{"bot": "greedy"}] * 2, bot_pace={"seconds": 1}, rules={"turn_limit": 2}
     )
-    clocked = await dying.create("7S", "8S", turn_timeout={"seconds": 1})
+    clocked = await dying.create("7S", "8S", turn_timeout={"seconds": 3})
     await clocked.via(surviving).view(0)
     await clocked.ask("StartClock", clocked.host)
     cluster.servers[0].kill()
     for game in (bots, clocked):
         assert (await game.via(surviving).wait_for_end()).result.winners
-    assert kinds(await clocked.via(surviving).events()).count("card_played") == 1
+    events = await clocked.via(surviving).events()
+    [started, moved] = [e.time for e in events if e.HasField("clock_started") or e.mover]
+    # The seat may have been connected to the dead replica, and needs time to find another.
+    assert moved.seconds - started.seconds >= 30
 
 
 async def test_a_replicas_restart_leaves_clocks_alone_but_an_outage_does_not(cluster):
@@ -137,23 +140,19 @@ async def test_a_replicas_restart_leaves_clocks_alone_but_an_outage_does_not(clu
     game = await api.create(turn_timeout={"seconds": 3600})
     deadline = (await game.ask("StartClock", game.host)).game.turn_deadline.ToMicroseconds()
     await asyncio.to_thread(cluster.servers[1].restart)
-
-    async def is_as_it_was():
-        """A clock that has just got its keeper is saved exactly only at the next beat."""
-        view = await game.via(Persistent(cluster.apis[1])).view()
-        return view.turn_deadline.ToMicroseconds() == deadline
-
-    await eventually(is_as_it_was)
+    view = await game.via(Persistent(cluster.apis[1])).view()
+    assert view.turn_deadline.ToMicroseconds() == deadline
 
     cluster.postgres.stop()
     try:
         with refused("TRY_AGAIN"):
             await game.view()
         assert not await is_serving(api)
+        await asyncio.sleep(2)
     finally:
         cluster.postgres.start()
     await eventually(lambda: is_serving(api))
-    assert (await game.view()).turn_deadline.ToMicroseconds() > deadline
+    assert (await game.view()).turn_deadline.ToMicroseconds() > deadline + 2_000_000
 
 
 async def test_streams_end_if_the_database_goes_back_in_time(cluster):

@@ -1,14 +1,14 @@
 """A bot is asked once a turn, whatever happens while it thinks."""
 
 import asyncio
-from contextlib import aclosing
 
 import pytest
 
 from kosyak_service.testing import running_server
 from tests.harness.api import GrpcApi, eventually
+from tests.harness.clock import ManualClock
 from tests.harness.cluster import running_cluster
-from tests.harness.stores import query
+from tests.harness.servers import server_in_this_process
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(120)]
 
@@ -20,7 +20,7 @@ import pathlib, time
 def play(view):
     with pathlib.Path(__file__).with_name("asked").open("a") as asked:
         print(view.turn, file=asked)
-    time.sleep(4)
+    time.sleep(6)
     return view.legal_moves[0]
 """
 
@@ -55,29 +55,31 @@ async def test_while_the_host_starts_and_stops_the_clock(bot):
 async def test_however_many_replicas_there_are_and_whoever_connects(postgres, bot):
     async with running_cluster(postgres, *bot.flags, replicas=3) as cluster:
         first, second, third = (replica.patient for replica in cluster.replicas)
-        game = await first.create(*HANDS, players=[SLOW, {}])
+        game = await first.create(*HANDS, players=[SLOW, {}], turn_timeout={"seconds": 600})
         await eventually(bot.turns)
-        for api in (first, second):
+        for api in (second, first):
             await game.via(api).view(1)
         await game.via(third).wait_until(lambda view: view.turn == 2)
     assert await bot.turns() == [1]
 
 
-async def test_just_after_a_replica_has_taken_its_lane_back(postgres, bot):
-    async with running_cluster(postgres, *bot.flags) as cluster:
-        returning, stand_in = cluster.replicas
-        game = await returning.patient.create(*HANDS, players=[{}, SLOW])
+async def test_by_one_of_the_replicas_that_outlive_its_own(postgres, bot):
+    async with running_cluster(postgres, *bot.flags, replicas=3) as cluster:
+        dying, other, _ = cluster.replicas
+        game = await dying.patient.create(*HANDS, players=[SLOW, {}])
+        await eventually(bot.turns)
+        await asyncio.to_thread(dying.server.kill)
+        await game.via(other.patient).wait_until(lambda view: view.turn == 2)
+    assert await bot.turns() == [1, 1]
 
-        async def has_taken_over():
-            keepers = await query(cluster.url, "SELECT DISTINCT keeper FROM kosyak_lanes")
-            return len(keepers) == 1 and keepers != [(0,)]
 
-        # With a stream, the stand-in hears of the bot's turn before its next beat.
-        async with aclosing(game.via(stand_in.api).stream()) as stream:
-            await anext(stream)
-            await asyncio.to_thread(returning.server.stop)
-            await eventually(has_taken_over)
-            await returning.restart()
-            await game.move(0, 1, "7H")
-            await game.wait_until(lambda view: view.turn > 2)
-    assert (await bot.turns()).count(2) == 1
+async def test_during_its_pace_and_not_after_it(bot):
+    clock = ManualClock()
+    async with server_in_this_process("memory", "grpc", clock, *bot.flags) as api:
+        game = await api.create(*HANDS, players=[SLOW, {}], bot_pace={"seconds": 60})
+        # No time passes on the server's clock while the bot is asked.
+        await eventually(bot.turns)
+        await game.ask("ReplaceToken", game.host, seat=1)
+        clock.advance(60)
+        await game.wait_until(lambda view: view.turn == 2)
+    assert await bot.turns() == [1]

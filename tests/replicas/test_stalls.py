@@ -6,8 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 
 import pytest
 
-from kosyak.v1 import kosyak_pb2 as pb
-from tests.harness.api import GrpcApi, eventually, kinds, moves_in, refused
+from tests.harness.api import moves_in, refused
 from tests.harness.cluster import running_cluster
 from tests.harness.feeds import read_feed, read_waiting
 from tests.harness.probes import is_serving
@@ -165,40 +164,25 @@ async def test_a_stalled_commit_uses_up_none_of_the_next_seats_time(stall, clust
         while message.game.turn != 2:
             message = await anext(stream)
         told_at = time.time()
+        # The stall outlasted the turn. It is given back as downtime, or else the turn is extended.
         while message.game.turn == 2 and message.game.turn_deadline.seconds < told_at + 1:
             while not (message := await anext(stream)).HasField("game"):
                 pass
     await moving
-    view = await game.via(there.patient).view()
-
-    async def clock_has_moved():
-        events = await game.via(there.patient).events()
-        return kinds(events).count("card_played") > 1 and events
-
-    by_clock = next(e for e in await eventually(clock_has_moved) if e.turn == 2)
-    # The stall outlasted the turn, so a turn that it had used up would have no time at all.
-    assert by_clock.time.ToMicroseconds() / 1e6 > told_at + 1
-    assert view.turn_deadline.ToMicroseconds() / 1e6 > told_at + 1
-    # A replica can find the move a moment before the stall is made up for, and then sends a view.
     assert message.game.turn == 2
 
 
-async def test_nor_does_it_if_the_next_seats_replica_is_too_new_to_be_known(cluster):
-    here, there = cluster.replicas
-    game = await here.patient.create(*HANDS, turn_timeout={"seconds": 2})
-    await there.restart()
-    async with (
-        GrpcApi(there.server.address) as newcomer,
-        aclosing(game.via(newcomer).stream(1)) as stream,
-    ):
-        await anext(stream)
-        held = await trap(here.proxy.hold(COMMIT, after=FIRST_MOVE))
-        moving = asyncio.create_task(game.move(0, 1, "7H"))
-        await held
-        await asyncio.sleep(2.1)
-        thawed_at = time.time()
-        here.proxy.thaw()
-        await moving
-        await game.wait_until(lambda view: view.turn > 2)
-    by_clock = next(event for event in await game.events() if event.mover == pb.MOVER_CLOCK)
-    assert by_clock.time.ToMicroseconds() / 1e6 > thawed_at + 1
+async def test_nor_does_one_that_is_too_short_for_a_missed_heartbeat(cluster):
+    here, _ = cluster.replicas
+    game = await here.patient.create(*HANDS, turn_timeout={"seconds": 1})
+    await game.ask("StartClock", game.host)
+    held = await trap(here.proxy.hold(COMMIT, after=FIRST_MOVE))
+    moving = asyncio.create_task(game.move(0, 1, "7H"))
+    await held
+    await asyncio.sleep(1.1)
+    here.proxy.thaw()
+    first = (await moving).turn_deadline.seconds
+    view = await game.wait_until(
+        lambda view: view.turn_deadline.seconds > first + 25 or view.turn > 2
+    )
+    assert view.turn == 2

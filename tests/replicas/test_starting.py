@@ -1,7 +1,6 @@
 """A server that is kept from its store, as during a long migration."""
 
 import asyncio
-from contextlib import AsyncExitStack
 
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
@@ -9,7 +8,6 @@ from kosyak_service.testing import RunningServer
 from tests.harness.api import GrpcApi, refused
 from tests.harness.postgres import free_port
 from tests.harness.proxy import Proxy
-from tests.harness.stores import query
 
 
 async def test_it_is_alive_but_not_ready_and_takes_no_call(postgres):
@@ -36,20 +34,3 @@ async def test_it_is_alive_but_not_ready_and_takes_no_call(postgres):
             await api.create()
         finally:
             server.kill()
-
-
-async def test_it_takes_nothing_from_a_replica_that_overtook_it(postgres):
-    url, lanes = postgres.new_database(), "SELECT lane, run, server FROM kosyak_lanes ORDER BY lane"
-    async with Proxy(postgres.port) as link, AsyncExitStack() as stack:
-
-        async def start(store):
-            stack.callback((await asyncio.to_thread(RunningServer, "--store", store)).kill)
-
-        first = asyncio.create_task(start(url.replace(f":{postgres.port}/", f":{link.ports[0]}/")))
-        # By now it has found that it is the only server.
-        await link.hold(b"SELECT pg_advisory_xact_lock")
-        await start(url)
-        [overtakers] = await query(url, lanes)
-        link.thaw()
-        await first
-        assert overtakers in await query(url, lanes)

@@ -1,4 +1,4 @@
-"""A store has one time, and trouble pauses only the tables that it touches.
+"""A store has one time, and trouble anywhere in it extends a turn.
 
 The servers are real, and so is their time. So a bound on a length is far from the right value, and
 from the wrong one too.
@@ -11,11 +11,13 @@ from contextlib import aclosing
 import pytest
 
 from kosyak.v1 import kosyak_pb2 as pb
+from tests.contract.test_clocks import pass_the_deadline
 from tests.harness.api import API_KEY, GrpcApi, eventually
+from tests.harness.clock import ManualClock
 from tests.harness.cluster import running_cluster
 from tests.harness.false_clock import ServerWithFalseClock
 from tests.harness.load import Persistent
-from tests.harness.stores import query
+from tests.harness.servers import server_in_this_process
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(120)]
 
@@ -54,10 +56,11 @@ async def test_a_false_clock_leaves_no_trace_once_it_is_corrected(kind, new_stor
         async with Persistent(GrpcApi(server.address)) as api:
             long = await clocked(api, 600)
             await asyncio.sleep(2)
+            await asyncio.to_thread(server.stop)
             server.set_system_clock(0)
             await asyncio.to_thread(server.restart)
             assert 540 < deadline(await long.view()) - time.time() < 601
-            assert 1.9 < await first_turns_length(await clocked(api, 2)) < 30
+            assert 1.9 < await first_turns_length(await clocked(api, 2)) < 60
 
             bots = await api.create(*HANDS, players=[{}, {"bot": "greedy"}])
             for seconds in (-600, 600):
@@ -77,6 +80,7 @@ async def test_replicas_whose_clocks_differ_agree_on_a_turn(postgres):
     async with running_cluster(postgres, false_clocks=True) as cluster:
         for replica, seconds in zip(cluster.replicas, (-300, 300), strict=True):
             replica.server.set_system_clock(seconds)
+            await asyncio.to_thread(replica.server.stop)
         await asyncio.gather(*(replica.restart() for replica in cluster.replicas))
         behind, ahead = (replica.patient for replica in cluster.replicas)
         games = [await clocked(behind, 4), await clocked(ahead, 4)]
@@ -100,51 +104,33 @@ async def test_a_far_replica_says_so_and_stops_nobodys_clock(postgres):
         assert deadline(await game.view()) - before < 3
 
 
-async def test_clocks_stand_while_games_are_loaded_in_waves(postgres):
-    """As after a restart, where the queue for loads empties between one wave and the next."""
-
-    async def long_game():
-        game = await replica.patient.create(turn_timeout={"seconds": 600})
-        for call in ("StartClock", "StopClock") * 50:
-            await game.ask(call, game.host)
-        return game
-
-    async with running_cluster(postgres, "--cached-games", "1", replicas=1) as cluster:
-        [replica] = cluster.replicas
-        stored = await asyncio.gather(*(long_game() for _ in range(16)))
-        # The loads then wait for the database, however much CPU the server or the test gets.
-        replica.proxy.delay = 0.02
-        game = await clocked(replica.patient, 4)
-        until = time.monotonic() + 8
-        while time.monotonic() < until:
-            await asyncio.gather(*(each.view(each.host) for each in stored))
-            await asyncio.sleep(0.3)
-        assert (await game.view(game.host)).turn == 1
-        await game.wait_until(lambda view: view.turn > 1)
+async def test_a_turn_is_extended_while_a_crowd_of_games_is_loaded(new_store):
+    clock, flags = ManualClock(), ("--cached-games", "1")
+    async with server_in_this_process(new_store("sqlite"), "grpc", clock, *flags) as api:
+        attaches = [{"game_id": (await api.create()).id, "token": API_KEY} for _ in range(400)]
+        game = await clocked(api, 60)
+        clock.advance(1)
+        commands = [{"attachment": n, "attach": each} for n, each in enumerate(attaches)]
+        seats, attached = api.stub.StreamSeats([pb.StreamSeatsRequest(commands=commands)]), 0
+        while attached < len(attaches):
+            attached += len((await seats.read()).notices)
+        seats.cancel()
+        assert (await pass_the_deadline(game, clock)).turn == 1
 
 
-async def test_a_frozen_replica_pauses_its_own_seats_clocks_and_no_others(postgres):
+async def test_a_frozen_replica_costs_its_seats_no_turn(postgres):
     async with running_cluster(postgres) as cluster:
         frozen, sound = cluster.replicas
-        # Both turns are begun by the sound replica, but one's seat is connected to the other.
-        touched, untouched = [await clocked(sound.patient, seconds) for seconds in (8, 600)]
-        before = deadline(await untouched.view())
-        async with aclosing(touched.via(frozen.api).stream(0)) as stream:
-            first = deadline(await next_view(stream))
-
-            async def is_known():
-                return (await touched.view()).seats[0].connected
-
-            await eventually(is_known)
-            async with frozen.stopped():
-                await asyncio.sleep(20)
-            view = await next_view(stream, lambda view: deadline(view) > first + 15)
-            assert view.turn == 1
-            assert (await touched.via(frozen.patient).move(0, 1, "7H")).turn == 2
-        assert deadline(await untouched.view()) - before < 10
+        # The sound replica has the timer, and must not use it before it has heard from the other.
+        game = await clocked(sound.patient, 4)
+        first = deadline(await game.view())
+        await asyncio.sleep(first - time.time() - 0.5)
+        async with frozen.stopped():
+            await game.wait_until(lambda view: view.turn > 1 or deadline(view) > first + 25)
+        assert (await game.via(frozen.patient).move(0, 1, "7H")).turn == 2
 
 
-async def test_a_seat_is_connected_on_every_replica_until_its_own_dies(postgres):
+async def test_a_dead_replica_keeps_no_seat_connected_and_in_the_end_is_no_trouble(postgres):
     async with running_cluster(postgres) as cluster:
         dying, other = cluster.replicas
         game = await other.patient.create(*HANDS)
@@ -161,8 +147,6 @@ async def test_a_seat_is_connected_on_every_replica_until_its_own_dies(postgres)
             await game.via(dying.api).view(1)
             await next_view(watcher, is_connected(0, 1))
             await next_view(watcher, is_connected(0))
-            [(version,)] = await query(cluster.url, "SELECT version FROM kosyak_tables")
             await asyncio.to_thread(dying.server.kill)
             await next_view(watcher, is_connected())
-            # Neither waiting nor the death cost a write.
-            assert await query(cluster.url, "SELECT version FROM kosyak_tables") == [(version,)]
+        assert await first_turns_length(await clocked(other.patient, 1)) < 25

@@ -6,10 +6,10 @@ from datetime import datetime
 
 import pytest
 from google.protobuf.json_format import MessageToDict
+from prometheus_client import REGISTRY
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._base.clock import SECOND
-from kosyak_service._store.migrations import schema
+from tests.contract.test_clocks import pass_the_deadline, seconds_left
 from tests.data.every_kind import HANDS, Pinned, all_shown_of
 from tests.harness.api import API_KEY, events_from, eventually, moves_in, refused
 from tests.harness.clock import ManualClock
@@ -18,7 +18,7 @@ from tests.harness.feeds import read_feed, read_waiting
 from tests.harness.probes import is_serving
 from tests.harness.servers import server_in_this_process
 from tests.harness.stores import DAMAGE_IN_ANY_FORMAT, connect, query
-from tests.service.test_stored_formats import holds
+from tests.service.test_stored_formats import PINNED, holds
 
 QUICK = "--heartbeat", "200ms"
 # The pinned games get older every day.
@@ -29,8 +29,7 @@ DEADLINES = {"turnDeadline", "showUpDeadline"}
 
 def serving(pinned, store):
     """Ten seconds after the store was pinned."""
-    clock = ManualClock()
-    clock.advance(pinned.notes["time"] + 10 - clock.now() / SECOND)
+    clock = ManualClock(pinned.notes["time"] + 10)
     return server_in_this_process(store, "grpc", clock, *QUICK)
 
 
@@ -80,8 +79,30 @@ async def test_a_store_with_games_of_every_kind_migrates_whole(kind, version, ne
         await live.play("8S")
         assert (await read_waiting(api, cursor))[0].keys() == {live.id}
         assert len(await read_feed(api, feed[-1].cursor)) == len(DAMAGE_IN_ANY_FORMAT)
-    count = await query(store, "SELECT count(*) FROM kosyak_games WHERE ended_at IS NULL")
-    assert await query(store, "SELECT sum(live_games) FROM kosyak_lanes") == count
+        live_games = await api.call(pb.ListGamesRequest(state=pb.GAME_STATE_LIVE), API_KEY)
+        assert REGISTRY.get_sample_value("kosyak_live_games") == len(live_games.games)
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+async def test_the_clocks_of_an_earlier_store_go_on(kind, version, new_store):
+    pinned = Pinned(version)
+    store, clock = await pinned.copy_to(new_store(kind)), ManualClock(pinned.notes["time"] + 7200)
+    async with server_in_this_process(store, "grpc", clock, *FOR_EVER) as api:
+        running = pinned.game("clock started", api)
+        assert seconds_left(await running.view(), clock) == pytest.approx(86_400, abs=10)
+        if version >= 3:
+            stopped, waiting = pinned.game("clock stopped", api), pinned.game("wait stopped", api)
+            left = (await stopped.view()).turn_time_left.ToMicroseconds() / 1e6
+            assert seconds_left((await stopped.ask("StartClock", API_KEY)).game, clock) == left
+            view = (await waiting.ask("StartClock", API_KEY)).game
+            assert view.show_up_deadline.seconds - clock.now() / 1e6 == pytest.approx(3600, abs=10)
+        # The upgrade was a restart, so the turn is extended once.
+        assert [(await pass_the_deadline(running, clock)).turn for _ in range(2)] == [1, 2]
+        await pinned.game("bot to move", api).wait_until(lambda view: view.turn > 1)
+        if version >= 3:
+            assert (await stopped.wait_until(lambda view: view.turn > 1)).turn == 2
+            await waiting.wait_until(lambda view: view.HasField("turn_deadline"))
 
 
 async def test_a_damaged_summary_leaves_no_hands_in_the_feed(new_store):
@@ -119,13 +140,17 @@ async def test_a_migration_outlasts_a_deadlock_with_an_old_listing(postgres):
 
 @pytest.mark.slow
 async def test_a_replica_of_today_is_fenced_off_by_a_later_format(postgres):
+    def rows():
+        dump = postgres.dump(cluster.url, "--data-only", "--inserts")
+        return [line for line in dump.splitlines() if line.startswith("INSERT")]
+
     async with running_cluster(postgres, *QUICK, replicas=1) as cluster:
         api = cluster.replicas[0].api
         game = await api.create(*HANDS)
         async with aclosing(game.stream(1)) as stream:
             await anext(stream)
-            await cluster.sql("UPDATE kosyak_schema SET version = version + 1")
-            version = await cluster.sql("SELECT version FROM kosyak_tables")
+            await cluster.sql("LOCK kosyak_schema; UPDATE kosyak_schema SET version = version + 1")
+            before = await asyncio.to_thread(rows)
             for attempt in (
                 lambda: game.move(0, 1, "7H"),
                 game.view,
@@ -134,11 +159,9 @@ async def test_a_replica_of_today_is_fenced_off_by_a_later_format(postgres):
             ):
                 with refused("TRY_AGAIN"):
                     await attempt()
-        lanes = await cluster.sql("SELECT * FROM kosyak_lanes")
         await asyncio.sleep(2.5)
         assert not await is_serving(api)
-        assert await cluster.sql("SELECT * FROM kosyak_lanes") == lanes
-        assert await cluster.sql("SELECT version FROM kosyak_tables") == version
+        assert await asyncio.to_thread(rows) == before
         assert "stop this replica" in cluster.replicas[0].server.log
 
 
@@ -156,7 +179,7 @@ async def test_a_failover_to_before_the_migration_needs_no_operator(own_postgres
         assert moves_in(await game.via(a).events()) == ["2C", "3C"]
         with refused("BAD_CURSOR"):
             await read_waiting(a, cursor)
-        assert await cluster.sql("SELECT * FROM kosyak_schema") == str(len(schema.MIGRATIONS))
+        assert await cluster.sql("SELECT * FROM kosyak_schema") == str(PINNED[-1])
     assert cluster.faults() == []
 
 

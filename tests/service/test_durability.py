@@ -1,20 +1,19 @@
 import asyncio
 import resource
 import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
+from structlog.testing import capture_logs
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._store.migrations import schema
-from kosyak_service._store.sqlite.database import Sqlite
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, GrpcApi, Refused, eventually, moves_in, refused
 from tests.harness.clock import ManualClock
 from tests.harness.load import Load, Persistent
 from tests.harness.probes import is_serving
 from tests.harness.servers import server_in_this_process
+from tests.harness.stores import DAMAGE, query
 
 
 @pytest.mark.slow
@@ -28,18 +27,23 @@ async def test_kill_9_under_load_loses_no_acknowledged_move(new_store):
     assert '"level": "error"' not in server.log
 
 
-async def test_sqlite_syncs_every_commit(new_store):
+async def test_sqlite_syncs_every_commit(new_store, monkeypatch):
     """No kill shows its absence: only a crash of the machine loses what was not synced."""
+    connections, connect = [], sqlite3.connect
 
-    def settings():
-        return (yield "SELECT * FROM pragma_synchronous, pragma_journal_mode", ())
+    def keeping(*arguments, **options):
+        connections.append(connect(*arguments, **options | {"check_same_thread": False}))
+        return connections[-1]
 
+    monkeypatch.setattr(sqlite3, "connect", keeping)
     store = new_store("sqlite")
     for _ in ("a new store", "one that exists"):
-        database = Sqlite(store)
-        await database.open(print)
-        assert await database.commit(settings()) == [(2, "wal")]  # 2 is FULL
-        await database.close()
+        connections.clear()
+        async with server_in_this_process(store, "grpc", ManualClock()) as api:
+            await api.create()
+            [writer] = [each for each in connections if each.total_changes]
+            settings = writer.execute("SELECT * FROM pragma_synchronous, pragma_journal_mode")
+            assert settings.fetchall() == [(2, "wal")]  # 2 is FULL
 
 
 async def test_bots_go_on_after_a_restart_with_nobody_asking(new_store):
@@ -89,11 +93,7 @@ async def test_a_damaged_game_touches_no_other(new_store):
         async with Persistent(GrpcApi(server.address)) as api:
             damaged, sound = [await api.create("2C 7S", "8S 9S") for _ in range(2)]
             server.kill()
-            with closing(sqlite3.connect(store)) as database, database:
-                database.execute(
-                    "UPDATE kosyak_events SET events = x'ff' WHERE game_id = ?", [damaged.id]
-                )
-                database.execute("UPDATE kosyak_games SET setup = x'ff' WHERE id = ?", [damaged.id])
+            await DAMAGE["setup"](store, damaged.id)
             server.restart()
             listed = (await api.call(pb.ListGamesRequest())).games
             assert [len(game.players) for game in listed] == [2, 0]
@@ -102,14 +102,43 @@ async def test_a_damaged_game_touches_no_other(new_store):
     assert good.turn == 1
 
 
-@pytest.mark.parametrize("damage", ["x'ff'", "x''"])
+@pytest.mark.parametrize("to_move", [{}, {"bot": "greedy"}], ids=["a client", "a bot"])
+async def test_a_game_goes_on_by_itself_once_a_fault_has_passed(to_move, new_store):
+    store, clock, set_setup = (
+        new_store("sqlite"),
+        ManualClock(),
+        "UPDATE kosyak_games SET setup = $1",
+    )
+    async with server_in_this_process(store, "grpc", clock) as api:
+        times = {"turn_timeout": {"seconds": 60}, "bot_pace": {"seconds": 60}}
+        game = await api.create("2C 7S", "8S 9S", players=[to_move, {}], **times)
+        await game.ask("StartClock", game.host)
+    [(sound,)] = await query(store, "SELECT setup FROM kosyak_games")
+    await query(store, set_setup, b"\xff")
+
+    async def has_failed():
+        return any(line["event"] == "fault" for line in logs)
+
+    with capture_logs() as logs:
+        async with server_in_this_process(store, "grpc", clock) as api:
+            clock.advance(60)
+            await eventually(has_failed)
+            await query(store, set_setup, sound)
+
+            async def has_moved():
+                clock.advance(10)
+                return (await game.via(api).view()).turn > 1
+
+            await eventually(has_moved)
+
+
+@pytest.mark.parametrize("damage", ["setup", "empty setup"])
 async def test_a_damaged_game_does_not_keep_a_player_from_being_forgotten(damage, new_store):
     store, request = new_store("sqlite"), pb.ForgetPlayerRequest(player_id="user-41")
     async with server_in_this_process(store, "grpc", ManualClock()) as api:
         damaged, sound = [await api.create(host_data={"player_ids": ["user-41", ""]}) for _ in "ab"]
         await damaged.ask("AbortGame", damaged.host)
-        with closing(sqlite3.connect(store)) as database, database:
-            database.execute(f"UPDATE kosyak_games SET setup = {damage} WHERE id = ?", [damaged.id])
+        await DAMAGE[damage](store, damaged.id)
         with refused("INTERNAL", damaged.id):
             await api.call(request, API_KEY)
         assert (await sound.ask("GetGame", sound.host)).host_data.player_ids == ["", ""]
@@ -117,42 +146,13 @@ async def test_a_damaged_game_does_not_keep_a_player_from_being_forgotten(damage
         await api.call(request, API_KEY)
 
 
-@pytest.mark.parametrize("way", ["DeleteGame", "ForgetPlayer"])
-async def test_erasure_leaves_no_name_or_id_in_the_files(way, new_store):
-    store = Path(new_store("sqlite"))
-
-    def on_disk():
-        return b"".join(file.read_bytes() for file in store.parent.iterdir())
-
-    words = [b"Zinaida", b"user-4711", *[b"winter-cup"] * (way == "DeleteGame")]
-    with running_server("--store", str(store), "--api-key", API_KEY) as server:
-        async with GrpcApi(server.address) as api:
-            game = await api.create(
-                players=[{"name": "Zinaida"}, {}],
-                host_data={"labels": {"cup": "winter-cup"}, "player_ids": ["user-4711", ""]},
-            )
-            assert all(word in on_disk() for word in words)
-            assert game.host.encode() not in on_disk()
-            if way == "DeleteGame":
-                await game.ask("DeleteGame", game.host)
-            else:
-                await api.call(pb.ForgetPlayerRequest(player_id="user-4711"), API_KEY)
-            assert not any(word in on_disk() for word in words)
-    assert store.stat().st_mode & 0o077 == 0
-
-
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
-async def test_migrations_run_by_themselves_and_a_newer_store_is_refused(
-    kind, new_store, monkeypatch
-):
-    store, clock = new_store(kind), ManualClock()
-    async with server_in_this_process(store, "grpc", clock) as api:
-        game = await api.create("2C 7S", "8S 9S")
-    later = [*schema.MIGRATIONS, "ALTER TABLE kosyak_games ADD COLUMN later TEXT;"]
-    monkeypatch.setattr(schema, "MIGRATIONS", later)
-    for turn, move in enumerate(["2C", "pass"], 1):
-        async with server_in_this_process(store, "grpc", clock) as api:
-            await game.via(api).move(turn - 1, turn, move)
+async def test_a_newer_store_is_refused(kind, new_store):
+    store = new_store(kind)
+    async with server_in_this_process(store, "grpc", ManualClock()) as api:
+        await api.create()
+    set_format = "PRAGMA user_version" if kind == "sqlite" else "UPDATE kosyak_schema SET version"
+    await query(store, f"{set_format} = 99")
 
     before = Path(store).read_bytes() if kind == "sqlite" else None
     with pytest.raises(RuntimeError, match="from a newer Kosyak"), running_server("--store", store):

@@ -129,7 +129,7 @@ async def test_twenty_thousand_dropped_streams_leave_nothing_behind():
     assert memory[-1] - memory[4] < 10_000 * 1024
     assert min(tasks[-3:]) < 20 and min(files[-3:]) <= files[0]
     complaints = {entry["event"] for entry in log_entries(server) if entry["level"] != "info"}
-    assert complaints <= {"clocks stood while moves waited"}  # As on a busy machine.
+    assert complaints <= {"turns may run long"}  # As on a busy machine.
 
 
 async def test_a_thinking_bot_survives_its_workers_death():

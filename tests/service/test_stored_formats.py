@@ -8,13 +8,13 @@ import pytest
 from google.protobuf.json_format import MessageToDict, ParseDict
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._store.migrations import schema
 from tests.data.make_store import first_reply
 from tests.harness.clock import ManualClock
 from tests.harness.servers import server_in_this_process
-from tests.harness.stores import copy_to_postgres
+from tests.harness.stores import copy_to_postgres, query
 
 DATA = Path(__file__).parents[1] / "data"
+PINNED = range(1, len([*DATA.glob("store-*.sqlite3")]) + 1)
 
 
 def corrected(reply):
@@ -34,7 +34,7 @@ def holds(reply, expected):
     return reply == expected
 
 
-@pytest.mark.parametrize("version", range(1, len(schema.MIGRATIONS) + 1))
+@pytest.mark.parametrize("version", PINNED)
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
 async def test_an_earlier_store_opens_whole(kind, version, new_store, tmp_path):
     store = str(shutil.copyfile(DATA / f"store-{version}.sqlite3", tmp_path / "copy.db"))
@@ -47,3 +47,8 @@ async def test_an_earlier_store_opens_whole(kind, version, new_store, tmp_path):
             reply = MessageToDict(await first_reply(api, request, call["token"]))
             assert holds(reply, corrected(call["reply"])), call["method"]
     assert len(calls) >= 8
+
+
+async def test_todays_format_is_pinned(new_store):
+    async with server_in_this_process(store := new_store("sqlite"), "grpc", ManualClock()):
+        assert await query(store, "PRAGMA user_version") == [(PINNED[-1],)]

@@ -161,6 +161,10 @@ _FORMAT_4 = """
     DROP INDEX kosyak_tables_due;
     DROP INDEX kosyak_tables_idle;
     ALTER TABLE kosyak_tables DROP COLUMN keeper;
+
+    DELETE FROM kosyak_events WHERE game_id IN (SELECT game_id FROM kosyak_lingering);
+    DROP TABLE kosyak_lingering;
+    DROP TABLE IF EXISTS kosyak_checkpoint;  -- only SQLite had it
 """
 _FORMAT_4_ONCE_FILLED_IN = """
     CREATE INDEX kosyak_tables_due ON kosyak_tables (due_at) WHERE due_at IS NOT NULL;

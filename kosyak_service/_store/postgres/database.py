@@ -43,19 +43,28 @@ _SET_TIMEOUTS = """SELECT set_config('statement_timeout', $1, true),
     set_config('idle_in_transaction_session_timeout', '5s', true)"""
 # A statement gives up before we do, or it would go on waiting for its lock after we had left.
 _USUAL_TIMEOUTS, _MIGRATION_TIMEOUTS = (_SET_TIMEOUTS, ("4s", "0")), (_SET_TIMEOUTS, ("0", "15s"))
-# It fails on another format, and so stops what was sent along with it. A migration locks this
-# table first, so it comes wholly before or after.
-_FENCE = "SELECT 1 / count(*) FROM kosyak_schema WHERE version = $1"
+# Its error stops the statements that were sent along with it. A migration locks kosyak_schema
+# first, so it comes wholly before a transaction or wholly after it.
+_FENCE = """DO $$ BEGIN IF (SELECT version FROM kosyak_schema) IS DISTINCT FROM {} THEN
+    RAISE assert_failure USING MESSAGE = 'the store has another format'; END IF; END $$"""
 _FENCED = "the store's format has changed: if a newer Kosyak migrated it, stop this replica"
 _FORMAT = "SELECT version FROM kosyak_schema", ()
 _IDENTIFY = """SELECT hashtext(coalesce(current_schema(), '')),
         bool_or(schemaname = 'public') AND NOT bool_or(schemaname = current_schema())
     FROM pg_tables WHERE tablename = 'kosyak_schema'"""
-# Those of the first format, in the order in which most statements take them.
+# The tables that every format has, in the order in which most statements lock them.
 _LOCK_TABLES = """LOCK TABLE kosyak_schema, kosyak_tables, kosyak_tags, kosyak_results,
     kosyak_games, kosyak_events, kosyak_service"""
-_LATER_TABLES = "kosyak_access, kosyak_writers, kosyak_lingering, kosyak_epochs"
-# These come of what was written, so trying again cannot help.
+_LATER_TABLES = "kosyak_access, kosyak_writers, kosyak_epochs, kosyak_uptime"
+# ANALYZE copies samples of a column to pg_statistic, where they would outlive an erasure.
+_ERASABLE_COLUMNS = [
+    ("kosyak_games", "setup"),
+    ("kosyak_games", "facts"),
+    ("kosyak_events", "events"),
+    ("kosyak_tags", "tag"),
+    ("kosyak_tables", "waiting_for"),
+]
+# These errors are caused by what we wrote, so trying again cannot help.
 _OUR_FAULTS = (psycopg.DataError, psycopg.IntegrityError)
 
 
@@ -119,10 +128,10 @@ class Postgres:
 
     async def commit(self, script: Script[T]) -> T:
         async def transaction(connection: Connection) -> T:
-            fence = _FENCE, (len(schema.MIGRATIONS),)
+            fence = _FENCE.format(len(schema.MIGRATIONS)), ()
             try:
                 return await _finish(connection, script, first=[_BEGIN, _USUAL_TIMEOUTS, fence])
-            except psycopg.errors.DivisionByZero:
+            except psycopg.errors.AssertFailure:
                 self._is_fenced = True
                 raise Unavailable(_FENCED) from None
 
@@ -130,10 +139,6 @@ class Postgres:
 
     def announce(self, topics: Sequence[str]) -> None:
         self._listener.announce(topics)
-
-    async def scrub(self) -> bool:
-        """Left to autovacuum."""
-        return True
 
     async def _identify(self, connection: Connection) -> int:
         """Gives a number that tells the store from those in the database's other schemas."""
@@ -212,7 +217,7 @@ class Postgres:
                 connection.close()
             if isinstance(error, _OUR_FAULTS) or not isinstance(error, FAILURES):
                 raise
-            # They may lead to a server that is no longer the primary.
+            # The idle connections may lead to a database server that is no longer the primary.
             self._close_idle()
             raise Unavailable(describe(error)) from None
         slot.idle = connection
@@ -232,7 +237,7 @@ class _Slot:
             if not self._connecting or self._connecting.done():
                 self._connecting = asyncio.create_task(self._fill())
                 self._connecting.add_done_callback(lambda t: t.cancelled() or t.exception())
-            # It goes on when the caller gives up, or it would never get past a silent first host.
+            # It goes on when the caller gives up, so that it can get past a silent first host.
             await asyncio.shield(self._connecting)
         connection, self.idle = self.idle, None
         return connection
@@ -264,6 +269,11 @@ async def _migrate(connection: Connection) -> None:
                 yield "ALTER TABLE kosyak_schema DROP CONSTRAINT IF EXISTS kosyak_schema_pkey", ()
                 yield "ALTER TABLE kosyak_schema ADD PRIMARY KEY (version)", ()
             yield from schema.migration_from(version)
+            for table, column in _ERASABLE_COLUMNS:
+                # Giving a column its own type again drops the samples that were taken so far.
+                alter = f"ALTER TABLE {table} ALTER {column}"
+                yield f"{alter} TYPE BYTEA", ()
+                yield f"{alter} SET STATISTICS 0", ()
             yield "UPDATE kosyak_schema SET version = $1", (len(schema.MIGRATIONS),)
 
     with Progress() as progress:
@@ -272,7 +282,7 @@ async def _migrate(connection: Connection) -> None:
                 first = [_BEGIN, _MIGRATION_TIMEOUTS]
                 return await _finish(connection, progress.counting(script()), first)
             except psycopg.errors.DeadlockDetected:
-                # With a listing on a replica that is still running.
+                # A listing on a replica that is still running can deadlock with the migration.
                 await connection.run(("ROLLBACK", ()))
 
 

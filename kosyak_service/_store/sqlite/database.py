@@ -27,12 +27,12 @@ from kosyak_service._store.migrations import schema
 from kosyak_service._store.migrations.progress import Progress
 from kosyak_service._store.sqlite import files
 from kosyak_service._store.sqlite.files import APPLICATION_ID
-from kosyak_service._store.sqlite.log import Log, refuse_a_foreign_log
 
 T = TypeVar("T")
 _Job = tuple[Callable[[], Any], asyncio.Future[Any]]
 
 _SECONDS_ASIDE = 0.001
+_LOG_BYTES_KEPT = 2**24
 
 
 class Sqlite:
@@ -50,7 +50,6 @@ class Sqlite:
         self._readers = {
             urgent: _Connection() if path else self._writer for urgent in (True, False)
         }
-        self._log: Log | None = None
         self._files = ExitStack()
 
     async def open(self, hear: Hear) -> None:
@@ -68,7 +67,6 @@ class Sqlite:
         """The lock file keeps every other server away."""
 
     async def close(self) -> None:
-        await self._writer.do(self._checkpoint)
         for connection in dict.fromkeys([*self._readers.values(), self._writer]):
             await connection.close()
         self._files.close()
@@ -82,31 +80,18 @@ class Sqlite:
         writing = threading.Lock()
         writing.acquire()
         committed: Awaitable[T] = self._writer.do(self._writer.transact, script, writing.release)
-        # Each statement gives up the GIL several times, and would wait for a busy loop to hand it
-        # back. So the loop stands aside for a moment, until only the sync is left.
+        # Each statement gives up the GIL several times, and would wait for a busy event loop to
+        # hand it back. So the loop blocks, for a moment at most, until only the sync is left.
         writing.acquire(timeout=_SECONDS_ASIDE)
-        result = await committed
-        if self._log and self._log.is_due:
-            self._writer.do(self._checkpoint)
-        return result
+        return await committed
 
     def announce(self, topics: Sequence[str]) -> None:
         """There is nobody to tell."""
 
-    async def scrub(self) -> bool:
-        return await self._writer.do(partial(self._checkpoint, and_empty=True))
-
-    def _checkpoint(self, *, and_empty: bool = False) -> bool:
-        try:
-            return not self._log or self._log.checkpoint(and_empty=and_empty)
-        except (sqlite3.Error, OSError):
-            # Nothing is lost, and a disk that is full or broken fails the commits too.
-            return False
-
     def _open(self, progress: Progress) -> None:
         if self._path:
             files.refuse_if_mounted_alone(self._path)
-            refuse_a_foreign_log(self._path)
+            files.refuse_a_foreign_log(self._path)
             os.close(os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600))
             self._files.enter_context(closing(files.lock(self._path)))
         connection = self._writer.connect(self._path)
@@ -122,7 +107,9 @@ class Sqlite:
         )
         if self._path:
             files.keep_private(self._path)
-            self._log = self._files.enter_context(closing(Log(self._path, connection)))
+            connection.execute("PRAGMA journal_mode = WAL")
+            # The log grows while a backup reads, and would otherwise stay that large.
+            connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES_KEPT}")
 
         def migrate() -> Script[None]:
             yield from schema.migration_from(version)
@@ -131,12 +118,10 @@ class Sqlite:
 
         if version < len(schema.MIGRATIONS):
             self._writer.transact(progress.counting(migrate()))
-        if self._log:
-            self._log.checkpoint(and_empty=True)
 
 
 class _Connection:
-    """All but `do` and `close` run on its thread."""
+    """A connection and its thread. Only `do` and `close` may be called from the event loop."""
 
     def __init__(self) -> None:
         # An executor's own futures and locks would add 5% to the cost of a move.

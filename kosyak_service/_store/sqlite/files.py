@@ -1,4 +1,4 @@
-"""Where a SQLite store may be, and who may have it."""
+"""The files of a SQLite store: where they may lie, who may read them, and their lock."""
 
 import os
 import re
@@ -10,6 +10,8 @@ from kosyak_service._base.settings import StartupError
 
 APPLICATION_ID = int.from_bytes(b"KSYK")
 _OLDEST_SQLITE = (3, 35)
+# In the file's header: see https://sqlite.org/fileformat.html
+_MODE_OFFSET, _WAL_MODE = 18, b"\2"
 _PLAIN_PATH = re.compile(r"[\w .~/\\-]+")
 
 
@@ -48,6 +50,24 @@ def refuse_if_mounted_alone(path: Path) -> None:
                 f"{path} is mounted by itself, so its latest moves, which are in the -wal file "
                 "beside it, would be lost with the container: mount its folder instead"
             )
+
+
+def refuse_a_foreign_log(path: Path) -> None:
+    """SQLite applies any -wal file that lies beside a store, which would corrupt a backup.
+
+    A backup is not in WAL mode, so no such file can be its own. Call this before connecting, since
+    closing a file drops all of a process's locks on it.
+    """
+    log = side_file(path, "wal")
+    if not (log.exists() and log.stat().st_size):
+        return
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        if file.read(_MODE_OFFSET + 1)[_MODE_OFFSET:] == _WAL_MODE:
+            return
+    raise StartupError(
+        f"{log} is left from a store that was replaced, and would corrupt {path.name}: "
+        "move it away, or put the backup in place with kosyak restore"
+    )
 
 
 def lock(path: Path) -> sqlite3.Connection:

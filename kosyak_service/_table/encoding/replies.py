@@ -18,12 +18,6 @@ def with_game(view: bytes, rest: Message | None = None) -> bytes:
     return embed(1, view) + rest.SerializeToString() if rest else embed(1, view)
 
 
-def missed(events: Iterable[bytes]) -> bytes:
-    """The events as a part of a GetGameResponse, where they have another field number."""
-    field = embed(pb.GetGameResponse.EVENTS_FIELD_NUMBER, b"")[:1]
-    return b"".join([field + event[1:] for event in events])
-
-
 def update(events: Iterable[bytes], view: bytes, cursor: str) -> bytes:
     """A StreamEventsResponse."""
     return b"".join([*events, embed(_GAME, view), embed(_CURSOR, cursor.encode())])
