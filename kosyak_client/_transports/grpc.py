@@ -6,6 +6,7 @@ and task queues have both.
 
 import asyncio
 import os
+import queue
 import sys
 import threading
 from collections.abc import AsyncGenerator, Callable
@@ -121,9 +122,19 @@ class GrpcConnection(Connection):
             is_long=True,
         )
         inbox, process = self.mailbox(), os.getpid()
+        wanted: queue.SimpleQueue[object] = queue.SimpleQueue()
+
+        def relay() -> None:
+            while True:
+                wanted.get()
+                inbox.put(self._read(call))
+
+        # However the call ends, one more read raises, and so ends the thread.
+        call.add_done_callback(wanted.put)
         try:
+            inbox.fill_from(relay)
             while process == os.getpid():
-                inbox.fill_from(partial(self._read, call))
+                wanted.put(None)
                 yield await inbox.get(self.silence)
             raise self.cut_short()
         except TimeoutError:

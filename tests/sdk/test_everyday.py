@@ -108,6 +108,27 @@ asyncio.run(client.close())
     assert output_of(program, server) == ["Update", "GameSummary", ended, ended, "TURN_LIMIT"]
 
 
+@pytest.mark.parametrize("ending", ["feed.close()", "del feed", "client.close()"])
+def test_a_feed_starts_no_thread_for_a_message_and_leaves_none_behind(ending, server):
+    program = f"""
+import threading
+started, start = [], threading.Thread.start
+threading.Thread.start = lambda thread: (started.append(thread), start(thread))
+client = Client(address)
+feed = client.results()
+for _ in range(4):
+    started.clear()
+    table = client.create_game(["Аня", "Борис"])
+    table.abort()
+    next(entry for entry in feed if entry.game.game_id == table.game_id)
+print(len(started))
+{ending}
+for thread in set(threading.enumerate()) - {{threading.main_thread()}}:
+    thread.join()
+"""
+    assert output_of(program, server) == ["0"]
+
+
 async def test_closing_a_client_fails_its_calls_and_cancels_nobody(server):
     async with AsyncClient(server.address) as client:
         player_id = str(uuid4())
