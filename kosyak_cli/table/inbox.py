@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from threading import Thread
 
 from kosyak_cli.table.prompt import line_editor, read_line
@@ -29,11 +29,7 @@ class Inbox:
         elif want_line and not self._reading:
             self._reading = True
             Thread(target=lambda: self._queue.put(read_line()), daemon=True).start()
-        while True:
-            # With no timeout, Windows would not let Ctrl-C through.
-            with suppress(Empty):
-                arrival = self._queue.get(timeout=0.25)
-                break
+        arrival = self._queue.get()
         if isinstance(arrival, Exception):
             raise arrival
         if not isinstance(arrival, Update):

@@ -5,10 +5,8 @@ never suspends its reader, so the blocking client runs the same coroutines with 
 """
 
 import asyncio
-import math
 import queue
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
@@ -58,12 +56,10 @@ class ThreadMailbox(Mailbox):
         _put_in_queues(letters)
 
     async def _next(self, timeout: float | None) -> object:
-        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        while (left := deadline - time.monotonic()) > 0:
-            # In slices, since Windows lets Ctrl-C through only between waits.
-            with suppress(queue.Empty):
-                return self._queue.get(timeout=min(left, 1))
-        raise TimeoutError
+        try:
+            return self._queue.get(timeout=timeout)
+        except queue.Empty:
+            raise TimeoutError from None
 
 
 class LoopMailbox(Mailbox):

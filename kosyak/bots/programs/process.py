@@ -162,9 +162,8 @@ def _watch() -> None:
 
 
 def _group_of(pid: int) -> int:
-    if sys.platform != "win32":
-        with suppress(OSError):
-            return os.getpgid(pid)
+    with suppress(OSError):
+        return os.getpgid(pid)
     return pid
 
 

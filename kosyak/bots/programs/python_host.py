@@ -70,5 +70,4 @@ def _end_after(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(1)
     time.sleep(3)
-    if sys.platform != "win32":
-        os.killpg(0, signal.SIGKILL)
+    os.killpg(0, signal.SIGKILL)
