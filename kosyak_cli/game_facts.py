@@ -1,7 +1,7 @@
 """What `kosyak games` says about a game, to a program and to a person."""
 
 from dataclasses import asdict
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from kosyak.engine import Result
 from kosyak.internal.terminal import printable
@@ -34,6 +34,10 @@ def view_as_json(game: GameView, host_data: HostData) -> dict[str, object]:
         "connected": sorted(game.connected),
         "wants_next": sorted(game.wants_next),
         "clock_stopped": game.clock_stopped,
+        "turn_timeout": _seconds(game.turn_timeout),
+        "time_bank": _seconds(game.time_bank),
+        "time_banks_left": list(map(_seconds, game.time_banks_left)),
+        "resign_after_timeouts": game.resign_after_timeouts,
     }
 
 
@@ -58,6 +62,7 @@ def view_lines(game: GameView, host_data: HostData) -> list[str]:
         "table": f"{game.table_id}, game {game.number}",
         "next game": game.next_game_id,
         "state": _state(game, names),
+        "clock": _clock(game),
         "deadline": "the clock is stopped" if game.clock_stopped else _iso(game.turn_deadline),
         "clock from": _iso(game.show_up_deadline),
         "rules": " ".join(f"{rule}={value}".lower() for rule, value in asdict(game.rules).items()),
@@ -68,7 +73,7 @@ def view_lines(game: GameView, host_data: HostData) -> list[str]:
     }
     for seat, player in enumerate(game.players):
         player_id = host_data.player_ids[seat] if host_data.player_ids else ""
-        heir = game.next_players[seat]
+        heir, bank = game.next_players[seat], game.time_banks_left[seat]
         notes = (
             player.name,
             player.bot and f"bot {player.bot}",
@@ -79,6 +84,7 @@ def view_lines(game: GameView, host_data: HostData) -> list[str]:
             "wants a rematch" * (seat in game.wants_next),
             f"cards {game.card_counts[seat]}",
             f"wins {game.wins[seat]}",
+            "" if bank is None else f"bank {bank.total_seconds():.0f} s",
             f"next game: {heir.name or heir.bot or 'someone else'}" if heir else "",
         )
         facts[f"seat {seat}"] = ", ".join(filter(None, notes))
@@ -120,8 +126,21 @@ def _state(game: GameView, names: list[str]) -> str:
     return f"{game.result.reason} after {game.turn - 1} moves, won by {winners}"
 
 
+def _clock(game: GameView) -> str:
+    notes = (
+        game.turn_timeout and f"turn {game.turn_timeout.total_seconds():.10g} s",
+        game.time_bank and f"bank {game.time_bank.total_seconds():.10g} s",
+        game.resign_after_timeouts and f"timeouts to resign {game.resign_after_timeouts}",
+    )
+    return ", ".join(str(note) for note in notes if note)
+
+
 def _labels(host: GameSummary | HostData) -> str:
     return " ".join(f"{key}={value}" for key, value in sorted(host.labels.items()))
+
+
+def _seconds(length: timedelta | None) -> float | None:
+    return None if length is None else length.total_seconds()
 
 
 def _iso(time: datetime | None) -> str | None:

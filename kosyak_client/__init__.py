@@ -77,6 +77,7 @@ from kosyak_client._values import (
     TokenReplaced,
     Update,
     WaitingGames,
+    WaitResumed,
 )
 
 __all__ = [
@@ -157,5 +158,6 @@ __all__ = [
     "TryAgain",
     "Update",
     "View",
+    "WaitResumed",
     "WaitingGames",
 ]

@@ -179,12 +179,16 @@ class Host(Role[GameView]):
         """Erases the game for good, aborting it first if it is live."""
         return finish(self._inner.delete())
 
-    def start_clock(self) -> None:
-        """Starts the turn clock without waiting for absent seats, or lets a stopped one go on."""
-        return finish(self._inner.start_clock())
+    def start_clock(self, *, without_latecomers: bool = False) -> None:
+        """Undoes `stop_clock`, or else starts the turn clock without waiting for absent seats.
+
+        Once you have stopped a game's wait for them, this only lets that wait go on. To end it,
+        give `without_latecomers`.
+        """
+        return finish(self._inner.start_clock(without_latecomers=without_latecomers))
 
     def stop_clock(self) -> None:
-        """Pauses the turn clock until `start_clock`. Moves are still taken."""
+        """Pauses the turn clock, or the wait for absent seats. Moves are still taken."""
         return finish(self._inner.stop_clock())
 
     def resign(self, seat: int) -> None:
@@ -336,6 +340,8 @@ class Client:
         seed: str | int | None = None,
         hands: Iterable[Iterable[str]] | None = None,
         turn_timeout: float | timedelta | None = None,
+        time_bank: float | timedelta | None = None,
+        resign_after_timeouts: int | None = None,
         show_up_timeout: float | timedelta | None = None,
         bot_pace: float | timedelta | None = None,
         next_game_policy: NextGamePolicy = "anyone",
@@ -347,7 +353,9 @@ class Client:
 
         The server shuffles in secret, unless you give a `seed` or `hands` such as
         `["7H JOKER", "8S 2C"]`. Times are in seconds. The turn clock starts once every player has
-        shown up, or `show_up_timeout` after the deal.
+        shown up, or `show_up_timeout` after the deal. A seat that overruns `turn_timeout` draws on
+        its `time_bank` for the game. It is resigned when its time runs out `resign_after_timeouts`
+        times in a row, which is 3 unless you give it.
 
         Give your own `idempotency_secret` if a retry must survive a restart of your program. It is
         a random UUID, or 32 to 128 hex digits such as an HMAC, and must stay secret.
@@ -361,6 +369,8 @@ class Client:
                     seed=seed,
                     hands=hands,
                     turn_timeout=turn_timeout,
+                    time_bank=time_bank,
+                    resign_after_timeouts=resign_after_timeouts,
                     show_up_timeout=show_up_timeout,
                     bot_pace=bot_pace,
                     next_game_policy=next_game_policy,

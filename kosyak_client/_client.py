@@ -96,6 +96,8 @@ class AsyncClient:
         seed: str | int | None = None,
         hands: Iterable[Iterable[str]] | None = None,
         turn_timeout: float | timedelta | None = None,
+        time_bank: float | timedelta | None = None,
+        resign_after_timeouts: int | None = None,
         show_up_timeout: float | timedelta | None = None,
         bot_pace: float | timedelta | None = None,
         next_game_policy: NextGamePolicy = "anyone",
@@ -107,7 +109,9 @@ class AsyncClient:
 
         The server shuffles in secret, unless you give a `seed` or `hands` such as
         `["7H JOKER", "8S 2C"]`. Times are in seconds. The turn clock starts once every player has
-        shown up, or `show_up_timeout` after the deal.
+        shown up, or `show_up_timeout` after the deal. A seat that overruns `turn_timeout` draws on
+        its `time_bank` for the game. It is resigned when its time runs out `resign_after_timeouts`
+        times in a row, which is 3 unless you give it.
 
         Give your own `idempotency_secret` if a retry must survive a restart of your program. It is
         a random UUID, or 32 to 128 hex digits such as an HMAC, and must stay secret.
@@ -125,6 +129,8 @@ class AsyncClient:
             dealer=dealer,
             arranged=None if hands is None else pb.ArrangedDeal(hands=map(_encode.hand, hands)),
             turn_timeout=_encode.duration("turn_timeout", turn_timeout),
+            time_bank=_encode.duration("time_bank", time_bank),
+            resign_after_timeouts=resign_after_timeouts,
             show_up_timeout=_encode.duration("show_up_timeout", show_up_timeout),
             bot_pace=_encode.duration("bot_pace", bot_pace),
             next_game_policy=_encode.choice("next_game_policy", next_game_policy, _encode.POLICIES),

@@ -29,6 +29,7 @@ from kosyak_client._values import (
     SeatView,
     TableHappening,
     TokenReplaced,
+    WaitResumed,
 )
 
 _ABORT_CAUSES: dict[int, AbortCause | None] = {
@@ -141,6 +142,8 @@ def _table_happening(event: pb.Event) -> TableHappening | None:
             return ClockStarted()
         case "clock_stopped":
             return ClockStopped()
+        case "wait_resumed":
+            return WaitResumed()
         case "token_replaced":
             return TokenReplaced(event.token_replaced.seat)
         case "invitation_accepted":
@@ -178,6 +181,12 @@ def _public_fields(game: pb.Game) -> dict[str, Any]:
         "turn_time_left": game.turn_time_left.ToTimedelta() if has("turn_time_left") else None,
         "turn_timeout": game.turn_timeout.ToTimedelta() if has("turn_timeout") else None,
         "turn_deadline": game.turn_deadline.ToDatetime(UTC) if has("turn_deadline") else None,
+        "time_bank": game.time_bank.ToTimedelta() if has("time_bank") else None,
+        "time_banks_left": tuple(
+            seat.time_bank_left.ToTimedelta() if seat.HasField("time_bank_left") else None
+            for seat in seats
+        ),
+        "resign_after_timeouts": game.resign_after_timeouts or None,
         "bot_pace": game.bot_pace.ToTimedelta() if has("bot_pace") else None,
         "show_up_timeout": game.show_up_timeout.ToTimedelta() if has("show_up_timeout") else None,
         "show_up_deadline": game.show_up_deadline.ToDatetime(UTC)

@@ -320,13 +320,19 @@ class AsyncHost(AsyncRole[GameView]):
         request = pb.DeleteGameRequest(game_id=self.game_id)
         await self._call(pb.DeleteGameResponse, request)
 
-    async def start_clock(self) -> None:
-        """Starts the turn clock without waiting for absent seats, or lets a stopped one go on."""
-        request = pb.StartClockRequest(game_id=self.game_id)
+    async def start_clock(self, *, without_latecomers: bool = False) -> None:
+        """Undoes `stop_clock`, or else starts the turn clock without waiting for absent seats.
+
+        Once you have stopped a game's wait for them, this only lets that wait go on. To end it,
+        give `without_latecomers`.
+        """
+        request = _encode.message(
+            pb.StartClockRequest, game_id=self.game_id, without_latecomers=without_latecomers
+        )
         await self._call(pb.StartClockResponse, request)
 
     async def stop_clock(self) -> None:
-        """Pauses the turn clock until `start_clock`. Moves are still taken."""
+        """Pauses the turn clock, or the wait for absent seats. Moves are still taken."""
         request = pb.StopClockRequest(game_id=self.game_id)
         await self._call(pb.StopClockResponse, request)
 

@@ -60,6 +60,7 @@ class GameView(PublicView):
     """The seats whose players have looked at this game. Empty unless it has a turn clock."""
     turn_timeout: timedelta | None
     turn_deadline: datetime | None
+    """When the server will move for the seat to move, its time bank included."""
     bot_pace: timedelta | None
     deal_kind: DealKind | Literal["unknown"]
     commitment: str | None
@@ -83,6 +84,12 @@ class GameView(PublicView):
     """Whether the host has stopped the clock. There are no deadlines meanwhile."""
     turn_time_left: timedelta | None = None
     """What the seat to move will have when the stopped clock goes on."""
+    time_bank: timedelta | None = None
+    """The reserve with which each seat begins a game."""
+    time_banks_left: tuple[timedelta | None, ...] = ()
+    """For each seat, what is left of its reserve. None if the game has none, or is over."""
+    resign_after_timeouts: int | None = None
+    """How many timeouts in a row resign a seat. None in a game with no clock."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,7 +114,12 @@ class ClockStarted:
 
 @dataclass(frozen=True)
 class ClockStopped:
-    """The host stopped the turn clock."""
+    """The host stopped the turn clock, or the wait for absent seats."""
+
+
+@dataclass(frozen=True)
+class WaitResumed:
+    """The wait for absent seats, which the host had stopped, goes on."""
 
 
 @dataclass(frozen=True)
@@ -134,7 +146,13 @@ class SeatChanged:
 
 
 TableHappening = (
-    SeatShownUp | ClockStarted | ClockStopped | TokenReplaced | InvitationAccepted | SeatChanged
+    SeatShownUp
+    | ClockStarted
+    | ClockStopped
+    | WaitResumed
+    | TokenReplaced
+    | InvitationAccepted
+    | SeatChanged
 )
 """Something that happens at a server's table, and is no part of the rules."""
 

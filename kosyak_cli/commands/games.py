@@ -16,7 +16,7 @@ from kosyak_cli.connecting import Server, as_host, on_a_server
 from kosyak_cli.files import write_new
 from kosyak_cli.options import not_blank
 from kosyak_cli.table.prompt import at_keyboard
-from kosyak_client import GameSummary, Host, Player
+from kosyak_client import ClockStarted, GameSummary, Host, Player
 
 _Filter = str | EllipsisType
 
@@ -164,22 +164,25 @@ def resign(host: Host, seat: int) -> None:
 @games.command()
 @as_host
 def stop_clock(host: Host) -> None:
-    """Pause a game's turn clock."""
+    """Pause a game's turn clock, or its wait for latecomers."""
     host.stop_clock()
     _tell_of_clock(host)
 
 
 @games.command()
+@click.option("--without-latecomers", is_flag=True, help="End the wait, even if it was paused.")
 @as_host
-def start_clock(host: Host) -> None:
-    """Start a game's turn clock, or let it go on."""
-    host.start_clock()
+def start_clock(host: Host, without_latecomers: bool) -> None:
+    """Undo stop-clock, or else start a game's turn clock."""
+    host.start_clock(without_latecomers=without_latecomers)
     _tell_of_clock(host)
 
 
 def _tell_of_clock(host: Host) -> None:
-    view = host.view()
-    state = "is stopped" if view.clock_stopped else "is running"
+    update = next(host.updates())
+    view, has_started = update.view, ClockStarted() in (event.kind for event in update.events)
+    state = "is running" if has_started else "waits for latecomers"
+    state = "is stopped" if view.clock_stopped else state
     click.echo(f"The clock {state}." if view.turn_timeout else "This game has no clock.")
 
 

@@ -16,6 +16,7 @@ from kosyak_client import (
     Spectator,
     TokenReplaced,
     Update,
+    WaitResumed,
 )
 
 _ABORT_CAUSES = {
@@ -65,6 +66,8 @@ def tell_update(narrator: Narrator, update: Update[GameView]) -> None:
                 narrator.aside("The turn clock is running.")
             case ClockStopped():
                 narrator.aside("The host stopped the turn clock.")
+            case WaitResumed():
+                narrator.aside("The wait for latecomers goes on.")
             case InvitationAccepted(seat):
                 narrator.aside(f"{narrator.names[seat]} joined.")
             case SeatChanged(seat, from_next_game):

@@ -97,7 +97,7 @@ class Narrator:
                 self.aside("pile discarded")
                 self._leading = True
             case SeatResigned(seat):
-                why = " (out of time too often)" if by_clock else ""
+                why = " (out of time)" if by_clock else ""
                 self.aside(f"{self.names[seat]} resigned{why}.", "yellow")
             case GameEnded(result):
                 self._conclude(result)

@@ -125,9 +125,7 @@ class _Sitting:
 
 
 def _time_left(view: SeatView) -> str:
-    if view.turn_deadline is None or view.turn_timeout is None:
+    if view.turn_deadline is None:
         return ""
-    # Kept within what is possible, since this machine's clock may be off.
-    left = min(max(view.turn_deadline - datetime.now(UTC), timedelta()), view.turn_timeout)
-    seconds = round(left.total_seconds())
+    seconds = max(round((view.turn_deadline - datetime.now(UTC)).total_seconds()), 0)
     return f" ({seconds} s left)" if seconds < 120 else f" ({timedelta(seconds=seconds)} left)"

@@ -93,6 +93,19 @@ def test_abort_export_and_delete(games, table, room, tmp_path):
     assert "(GAME_NOT_FOUND)" in error_of(games("show", table.game_id))
 
 
+def test_a_time_bank_and_a_wait_that_is_paused(games, client):
+    clock = {"turn_timeout": 600, "time_bank": 3600, "resign_after_timeouts": 1}
+    game = client.create_game(["Аня", "Борис"], **clock).game_id
+    shown = games("show", game).stdout
+    assert "turn 600 s, bank 3600 s, timeouts to resign 1" in shown
+    assert shown.count("wins 0, bank 3600 s") == 2
+    facts = json.loads(games("show", game, "--json").stdout)
+    assert facts.items() >= (clock | {"time_banks_left": [3600, 3600]}).items()
+    games("stop-clock", game)
+    assert "waits for latecomers" in games("start-clock", game).stdout
+    assert "is running" in games("start-clock", game, "--without-latecomers").stdout
+
+
 def test_the_clock_a_walkover_and_new_tokens(games, client):
     table = client.create_game(["Аня", "Борис"], player_ids=["u1", "u2"], turn_timeout=600)
     token = games("issue-token", "--player", "u1", "--ttl", 600).stdout.strip()

@@ -102,6 +102,16 @@ def test_out_of_turn_a_move_is_refused_and_ctrl_c_keeps_the_seat(client):
     assert (table.view().turn, table.view().resigned) == (2, frozenset())
 
 
+def test_a_resumed_wait_is_told_and_the_countdown_includes_the_time_bank(client):
+    table = table_for(client, "7S 9S", "8C", "Boris", turn_timeout=10, time_bank=5 * 3600)
+    table.stop_clock()
+    table.start_clock()
+    table.start_clock(without_latecomers=True)
+    shown = kosyak("play", table.seat(0).link, input="quit\n").stdout
+    assert "The wait for latecomers goes on." in shown
+    assert re.search(r"Your move \([45]:\d\d:\d\d left\)", shown)
+
+
 def test_a_replaced_token_ends_the_sitting_with_one_line(client):
     table = table_for(client, "7S 9S", "8C")
     with at_a_keyboard("play", table.seat(0).link) as terminal:

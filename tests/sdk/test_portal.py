@@ -90,6 +90,23 @@ async def test_a_stopped_clock_and_a_walkover(portal):
     assert over.seats == (sdk.SeatSummary(1, None), sdk.SeatSummary(0, "never_came"))
 
 
+async def test_a_time_bank_and_a_wait_that_is_stopped_resumed_and_ended(portal):
+    clock = {"turn_timeout": 600, "time_bank": 3600, "resign_after_timeouts": 1}
+    table = await portal.create_game(["Аня", "Борис"], show_up_timeout=900, **clock)
+    await table.seat(0).view()
+    await table.stop_clock()
+    await table.start_clock()
+    await table.start_clock(without_latecomers=True)
+    view, hour = await table.view(), timedelta(hours=1)
+    assert (view.time_bank, view.resign_after_timeouts) == (hour, 1)
+    assert view.time_banks_left == (hour, hour)
+    await table.abort()
+    [update] = [update async for update in table.updates()]
+    kinds = [event.kind for event in update.events]
+    assert kinds[-4:-1] == [sdk.ClockStopped(), sdk.WaitResumed(), sdk.ClockStarted()]
+    assert update.view.time_banks_left == (None, None)
+
+
 async def test_one_stream_shows_presence_an_offer_and_the_next_game(portal):
     table = await portal.create_game(["Аня", "Борис"], next_game_policy="all_seats", **DEAL)
     anya, boris = table.seat(0), table.seat(1)

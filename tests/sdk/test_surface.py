@@ -26,6 +26,7 @@ EXPORTS = """
     RoleName Rules Seat SeatResigned SeatShownUp SeatView Spectator StaleTurn Strategy Suit Table
     TableHappening Tls TokenReplaced TryAgain Update View
     NextGamePolicy SeatChanged WaitingGames ClockStopped Departure IssuedToken SeatSummary
+    WaitResumed
 """
 
 

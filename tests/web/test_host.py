@@ -100,6 +100,24 @@ async def test_the_host_starts_the_clock_and_fills_an_open_seat(stopped, visit):
 
 
 @pytest.mark.slow
+async def test_a_pause_keeps_the_wait_for_a_friend_and_start_now_ends_it(stopped, visit):
+    clock = {"turn_timeout": {"seconds": 15}, "show_up_timeout": {"seconds": 900}}
+    clock |= {"time_bank": {"seconds": 3600}, "resign_after_timeouts": 1}
+    game = await stopped.api.create(players=[ANYA, BORIS], dealer=1, **clock)
+    anya = await visit(hosts_link(stopped, game), **STILL)
+    await anya.press("Menu", "Pause the clock", "Resume")
+    await expect(anya.note).to_contain_text("The wait for latecomers goes on.")
+    await expect(anya.main).to_contain_text("The clock starts in")
+    await anya.press("Start now")
+    await expect(anya.note).to_contain_text(saying("The clock starts without Boris."))
+    await expect(anya.page.get_by_role("timer")).to_have_accessible_name(
+        re.compile(r"3\d{3} seconds left")
+    )
+    await anya.press("Rules")
+    await expect(anya.dialog).to_contain_text("Whoever runs out of time is out of the game.")
+
+
+@pytest.mark.slow
 async def test_a_friend_with_the_hosts_controls_replaces_the_creator(visit, web, api):
     game = await api.create(players=[ANYA, BORIS], **QUICK)
     anya = await visit(hosts_link(web, game), **STILL)

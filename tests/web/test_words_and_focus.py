@@ -76,7 +76,7 @@ async def test_a_phone_says_that_time_ran_out(stopped, visit):
         await player.sees_turn(turn + 1)
         await expect(player.note).to_contain_text("Time is up.")
         await game.play({1: "pass 9S", 4: "7S pass"}.get(turn, ""))
-    await expect(player.status).to_contain_text("Your time ran out three times in a row")
+    await expect(player.status).to_contain_text("Your time ran out: a bot")
     await player.press("Menu", "Moves")
     await expect(player.dialog.get_by_text("Time is up.")).to_have_count(3)
 

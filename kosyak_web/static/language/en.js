@@ -162,7 +162,7 @@ export default {
     youPlayNext: "You play from the next game",
     youResigned: {
       own: "You have resigned: a bot plays your cards",
-      clock: "Your time ran out three times in a row: a bot plays your cards",
+      clock: "Your time ran out: a bot plays your cards",
       host: "The host took you out of this game: a bot plays your cards",
       absent: "This game went on without you. You play from the next game",
     },
@@ -207,7 +207,7 @@ export default {
     resigned: {
       absent: (name) => `The game goes on without ${name ?? "you"}.`,
       own: (name) => `${name ? `${name} resigns` : "You resign"}.`,
-      clock: (name) => `Time ran out three times in a row: ${name ? `${name} is` : "you are"} out.`,
+      clock: (name) => `Time ran out: ${name ? `${name} is` : "you are"} out.`,
       host: (name) => `${name ? `${name} is` : "You are"} out of this game.`,
     },
     joined: (name) => `${name ? `${name} joins` : "You join"} the table.`,
@@ -220,6 +220,7 @@ export default {
     clockStarted: "The clock starts.",
     clockStopped: "The host pauses the clock.",
     clockResumed: "The clock is running again.",
+    waitResumed: "The wait for latecomers goes on.",
     startedWithout: (names) => `The clock starts without ${names}.`,
     discarded: "The pile is discarded.",
     timeUp: "Time is up.",
@@ -246,13 +247,13 @@ export default {
     },
     youResigned: {
       own: "You resigned.",
-      clock: "Your time ran out three times in a row.",
+      clock: "Your time ran out.",
       host: "The host took you out of this game.",
       absent: "This game went on without you. You play from the next game.",
     },
     oneResigned: {
       own: (name) => `${name} resigned.`,
-      clock: (name) => `${name} ran out of time three times in a row.`,
+      clock: (name) => `${name} ran out of time.`,
       host: (name) => `The host took ${name} out of this game.`,
       absent: (name) => `${name} did not come in time.`,
     },
@@ -286,6 +287,8 @@ export default {
     dealer: (name) => `${name ? `${name} is` : "You are"} the dealer.`,
     clock: (time, wait) =>
       `Each move gets ${time}. The clock starts once everyone is here${wait ? `, or after ${wait}` : ""}.`,
+    timeouts: (number) =>
+      `Whoever runs out of time${number > 1 ? ` ${number} times in a row` : ""} is out of the game.`,
     usual: "There are no house rules.",
     options: {
       jokerOptional: () => "A joker need not be played.",
@@ -316,8 +319,8 @@ export default {
       ],
       [
         "Clock",
-        "With a time limit, the server moves for you when it runs out. Three times in a row, and " +
-          "you are out of that game.",
+        "With a time limit, the server moves for you when it runs out. Each table sets how many " +
+          "missed moves in a row put you out of that game.",
       ],
       ["Keyboard", "Arrow keys move along your hand, and Enter plays a card."],
     ],

@@ -38,6 +38,7 @@ function tableRules(game) {
   return [
     text.dealer(game.dealer === game.viewerSeat ? null : nameInSentence(game, game.dealer)),
     game.turnTimeout && clockRule(game),
+    game.resignAfterTimeouts && text.timeouts(game.resignAfterTimeouts),
     ...(house.length ? house : [text.usual]),
   ].filter(Boolean);
 }

@@ -32,8 +32,9 @@ export class Board {
   #stopped = new AbortController();
 
   /**
-   * `actions` has `abort`, `startClock`, `help` and `move(turn, play)`, where `play` is null for a
-   * pass. `move` resolves to false if the player must choose again. `now` gives the server's time.
+   * `actions` has `abort`, `startClock`, `startNow`, `help` and `move(turn, play)`, where `play` is
+   * null for a pass. `move` resolves to false if the player must choose again. `now` gives the
+   * server's time.
    */
   constructor(game, actions, isHost, now) {
     const { signal } = this.#stopped;

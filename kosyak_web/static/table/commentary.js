@@ -46,6 +46,7 @@ export function describeEvent(game, event, events) {
     return describeSeatChange(game, seatChanged.seat);
   }
   if (event.clockStopped) return text.clockStopped;
+  if (event.waitResumed) return text.waitResumed;
   if (event.clockStarted) {
     if (isResumption(event, events)) return text.clockResumed;
     const absent = absentAt(event, game, events).map((seat) => nameInSentence(game, seat));
@@ -74,7 +75,7 @@ export function isNews(game, event, events) {
     return isResumption(event, events) || absentAt(event, game, events).length > 0;
   if (event.seatResigned)
     return event.seatResigned.seat !== game.viewerSeat && event.mover !== "MOVER_HOST";
-  return Boolean(event.tokenReplaced ?? event.seatChanged);
+  return Boolean(event.tokenReplaced ?? event.seatChanged ?? event.waitResumed);
 }
 
 /** "clock", "host", "absent" or "own". */

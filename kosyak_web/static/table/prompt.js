@@ -27,7 +27,7 @@ export class Prompt {
       take: button(words.table.take, actions.take, "primary take"),
       abort: button(words.table.abort, actions.abort, "primary"),
       resume: button(words.table.resume, actions.startClock),
-      startClock: button(words.table.startNow, actions.startClock),
+      startNow: button(words.table.startNow, actions.startNow),
       help: button(words.table.whatNow, actions.help),
     };
     this.#offer();
@@ -74,7 +74,7 @@ export class Prompt {
     if (game.canPass) this.#offer("take");
     else if (this.#isHost && onlyBotsPlayOn(game)) this.#offer("abort");
     else if (this.#isHost && game.clockStopped) this.#offer("resume");
-    else if (this.#isHost && isClockWaiting(game, events)) this.#offer("startClock");
+    else if (this.#isHost && isClockWaiting(game, events)) this.#offer("startNow");
     else if (isStuck(game)) this.#offer("help");
     else this.#offer();
   }

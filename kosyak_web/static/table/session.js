@@ -26,9 +26,9 @@ export class Session extends EventTarget {
     return this.screen.client.call(method, { gameId: this.game.gameId, ...fields }, token);
   }
 
-  async callAsHost(method) {
+  async callAsHost(method, fields) {
     try {
-      return await this.call(method, {}, this.place.hostToken);
+      return await this.call(method, fields, this.place.hostToken);
     } catch (error) {
       // Opened again, the table drops the controls and says why.
       if (error.reason === "BAD_TOKEN") this.screen.goTo(this.place);

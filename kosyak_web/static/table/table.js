@@ -82,6 +82,7 @@ async function followTable(screen, session) {
     move: (turn, play) => send(session.call(play ? "Play" : "Pass", { turn, ...play })),
     abort: () => send(session.callAsHost("AbortGame")),
     startClock: () => send(session.callAsHost("StartClock")),
+    startNow: () => send(session.callAsHost("StartClock", { withoutLatecomers: true })),
     stopClock: () => send(session.callAsHost("StopClock")),
     help() {
       const { seatToMove, seats } = session.game;

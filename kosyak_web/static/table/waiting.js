@@ -5,10 +5,8 @@ import { isPerson } from "./session.js";
 const secondsTo = (deadline, now) => deadline && Math.max(0, (Date.parse(deadline) - now) / 1000);
 
 /** Nothing if the seat to move is not timed. */
-export function secondsForMove({ turnDeadline, turnTimeLeft, turnTimeout }, now) {
-  const left = turnTimeLeft ? parseFloat(turnTimeLeft) : secondsTo(turnDeadline, now);
-  return left && Math.min(parseFloat(turnTimeout), left);
-}
+export const secondsForMove = ({ turnDeadline, turnTimeLeft }, now) =>
+  turnTimeLeft ? parseFloat(turnTimeLeft) : secondsTo(turnDeadline, now);
 
 /** Nothing if the clock waits for as long as it takes. */
 export const secondsToClockStart = (game, now) => secondsTo(game.showUpDeadline, now);
