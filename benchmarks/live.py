@@ -37,7 +37,7 @@ async def fill(store: str | Path, games: int) -> None:
             for position, new in enumerate(ids, 2)
         ]
 
-    count = f"UPDATE kosyak_lanes SET position = {games}, live_games = {games}"
+    count = f"UPDATE kosyak_writers SET position = {games}, live_games = {games}"
     if isinstance(store, Path):
         with closing(sqlite3.connect(store)) as database, database:
             database.row_factory = sqlite3.Row

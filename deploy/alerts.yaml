@@ -49,12 +49,13 @@ groups:
             The `limit` label says which work. Slow down the caller who sends it, raise that limit if
             it has a flag, or add a replica.
 
-      - alert: KosyakClocksPaused
-        expr: rate(kosyak_paused_seconds_total[5m]) > 0.1
+      - alert: KosyakTurnsRunLong
+        expr: sum without (cause) (rate(kosyak_trouble_total[5m])) > 0.1
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: Moves keep waiting, so the turn clocks keep pausing.
+          summary: The server keeps reporting trouble, so turns keep being extended.
           description: >-
-            If the log says `clocks stood while moves waited`, this server is flooded or overloaded,
-            so put a proxy in front or add a replica. Otherwise its commits take over a second.
+            Read the cause in the `turns may run long` log lines. If calls wait, this server is
+            flooded or overloaded, so put a proxy in front or add a replica. If commits wait or
+            heartbeats are missed, look at the database and the network to it.

@@ -155,7 +155,7 @@ class Entrants:
         """It goes where the bot prints, since a full disk or an unread pipe there fails a bot."""
         log, line = self._logs.get(bot), printable(f"Trying {bot} again, alone: {error.discreet}")
         try:
-            if not log:
+            if not log and sys.platform != "win32":
                 select.select([], [_STDERR], [])
             with open(log or _STDERR, "ab", closefd=bool(log)) as output:
                 output.write(f"{line}\n".encode())

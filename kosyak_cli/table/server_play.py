@@ -15,6 +15,9 @@ from kosyak_cli.table.live import narrator_for, starting_over, tell_update
 from kosyak_cli.table.prompt import Prompt, Wish, at_keyboard, drop_half_typed_line
 from kosyak_client import GameOver, Link, NotAllowed, Seat, SeatView, StaleTurn, Update
 
+# What a turn has left when the server has extended it after trouble.
+_EXTENSION = timedelta(seconds=30)
+
 
 def play_on_server(text: str, name: str, tls_ca: Path | None, record_file: Path | None) -> None:
     """Plays game after game at the link's table, for as long as the person wants another."""
@@ -125,7 +128,10 @@ class _Sitting:
 
 
 def _time_left(view: SeatView) -> str:
-    if view.turn_deadline is None:
+    if view.turn_deadline is None or view.turn_timeout is None:
         return ""
-    seconds = max(round((view.turn_deadline - datetime.now(UTC)).total_seconds()), 0)
+    # Kept within what is possible, since this machine's clock may be off.
+    most = max(view.turn_timeout + (view.time_bank or timedelta()), _EXTENSION)
+    left = min(max(view.turn_deadline - datetime.now(UTC), timedelta()), most)
+    seconds = round(left.total_seconds())
     return f" ({seconds} s left)" if seconds < 120 else f" ({timedelta(seconds=seconds)} left)"

@@ -7,13 +7,16 @@ from kosyak.records import Record
 from kosyak.v1 import kosyak_pb2 as pb
 from tests.harness.api import API_KEY, Refused, moves_in
 from tests.harness.feeds import read_feed
-from tests.soak.clocked import PROMPT, TIMEOUT
+from tests.soak.clocked import TIMEOUT
 from tests.soak.ledger import Span
 
 _READERS = 16
-# After a fault a turn is topped up, and the server needs a beat or two to see that it is over.
+_GRACE, _MOST_EXTENSIONS = 30_000_000, 3
+# A replica that was killed counts as trouble until it is declared gone.
+_TROUBLE_LINGERS = 30_000_000
+# After a fault the servers need a heartbeat or two, and one may have lost its timers.
 _AFTER_A_FAULT = 7_000_000
-# The soak's load fills the machine, and a server that is starved of CPU rightly stops its clocks.
+# A timeout waits for each replica's next heartbeat, and the soak's load fills the machine.
 _LATENESS = 6_000_000
 
 
@@ -78,27 +81,35 @@ class Checker:
             }
         )
 
-    def _check_clock(self, game_id, events, replica, left_at):
+    def _check_clock(self, game_id, events, prompt_seats, left_at):
         began_at, late = None, self._ledger.games[game_id].answered_late
         for event in events:
             time, is_move = event.time.ToMicroseconds(), bool(moves_in([event]))
             if is_move and event.mover == pb.MOVER_CLOCK and time < left_at:
                 seat = getattr(event, event.WhichOneof("kind")).seat
                 detail = f"turn {event.turn} of {game_id}, after {(time - began_at) / 1e6:.1f} s"
-                excused = sum(
-                    min(span.end, time) - max(span.start, began_at) + _AFTER_A_FAULT
-                    for span, touched in self._ledger.troubles
-                    if replica in touched
-                    and span.start < time
-                    and span.end + _AFTER_A_FAULT > began_at
-                )
-                if (seat == PROMPT and event.turn not in late) or time - began_at < TIMEOUT * 0.95:
+                was_answered = seat in prompt_seats and event.turn not in late
+                if was_answered or time - began_at < TIMEOUT * 0.95:
                     self.problems.append(("stolen turn", detail))
-                elif time - began_at > TIMEOUT + excused + _LATENESS:
+                elif self._ran_too_long(began_at, time):
                     self.problems.append(("clock that stood", detail))
                 self.counts["turns timed out"] += 1
             if is_move or event.HasField("clock_started"):
                 began_at = time
+
+    def _ran_too_long(self, began_at, ended_at):
+        """Trouble excuses whole extensions, and its own length as downtime."""
+        over = ended_at - began_at - TIMEOUT
+        earlier = [span for span in self._ledger.troubles if span.start < ended_at]
+        has_seen_trouble = any(span.end + _TROUBLE_LINGERS > began_at for span in earlier)
+        extensions = min(max(0, over // _GRACE), _MOST_EXTENSIONS) if has_seen_trouble else 0
+        self.counts["turns that ran long"] += bool(extensions)
+        downtime = sum(
+            min(span.end, ended_at) - max(span.start, began_at) + _AFTER_A_FAULT
+            for span in earlier
+            if span.end + _AFTER_A_FAULT > began_at
+        )
+        return over > extensions * (_GRACE + _LATENESS) + downtime + _LATENESS
 
     async def _read_whole(self, summary):
         request = pb.GetGameRequest(game_id=summary.game_id, after_sequence=0)

@@ -1,7 +1,7 @@
-"""Tables with a turn clock, at which one seat answers promptly and the other never does.
+"""Tables with a turn clock, at which some seats answer promptly and the others never do.
 
-Each keeps to one replica, so that the checker knows which faults touched it. Its seats follow the
-table from game to game on one stream each, and resume by cursor.
+Each keeps to one replica, so its seats must sit out that replica's faults. They follow the table
+from game to game on one stream each, and resume by cursor.
 """
 
 import asyncio
@@ -14,29 +14,27 @@ from tests.harness.api import Game, Refused
 from tests.soak.ledger import Span, now
 
 TIMEOUT = 4_000_000
-PROMPT, SILENT = 0, 1
 CLOCKED_LABELS = {"soak": "clocked"}
 _THINKING_SECONDS = 1
 _GAMES_AT_A_TABLE = 2
 
 
 class ClockedTable:
-    def __init__(self, replica, number, ledger):
-        self._api, self._replica, self._ledger = replica.patient, number, ledger
+    def __init__(self, replica, prompt_seats, ledger):
+        self._api, self._prompt_seats, self._ledger = replica.patient, prompt_seats, ledger
 
     async def play_until(self, stopping):
         while not stopping.is_set():
             began_at = now()
             game = await self._api.create(
+                rules={"turn_limit": 12},
                 turn_timeout={"seconds": TIMEOUT // 10**6},
                 next_game_policy=pb.NEXT_GAME_POLICY_ALL_SEATS,
                 idempotency_secret=str(uuid4()),
                 host_data={"labels": CLOCKED_LABELS},
             )
             self._ledger.games[game.id].dealt = Span.since(began_at)
-            seats = [
-                asyncio.create_task(self._sit(game, seat, stopping)) for seat in (PROMPT, SILENT)
-            ]
+            seats = [asyncio.create_task(self._sit(game, seat, stopping)) for seat in (0, 1)]
             try:
                 # A failover may undo an end that one seat has seen, and leave the other alone.
                 done, _ = await asyncio.wait(seats, return_when=asyncio.FIRST_COMPLETED)
@@ -46,7 +44,7 @@ class ClockedTable:
             finally:
                 for seat in seats:
                     seat.cancel()
-            self._ledger.clocked[game.created.game.table_id] = self._replica, now()
+            self._ledger.clocked[game.created.game.table_id] = self._prompt_seats, now()
 
     async def _sit(self, first, seat, stopping):
         request = pb.StreamEventsRequest(game_id=first.id, follow_table=True)
@@ -70,9 +68,10 @@ class ClockedTable:
                     if view.number == _GAMES_AT_A_TABLE or stopping.is_set():
                         return
                     await game.ask("NextGame", seat)
-                elif seat == PROMPT == view.seat_to_move and answered != (game.id, view.turn):
+                elif seat == view.seat_to_move and answered != (game.id, view.turn):
                     answered = game.id, view.turn
-                    await self._move(game, view)
+                    if seat in self._prompt_seats and not view.seats[seat].resigned:
+                        await self._move(game, view)
 
     async def _move(self, game, view):
         seen_at, move = now(), codec.legal_moves_from_wire(view)[0]
@@ -82,7 +81,7 @@ class ClockedTable:
         if sent_at - seen_at > TIMEOUT // 2:  # This process was starved, so the seat was late.
             notes.answered_late.add(view.turn)
         try:
-            await game.move(PROMPT, view.turn, move)
+            await game.move(view.seat_to_move, view.turn, move)
         except Refused as refusal:
             # The checker judges a turn that the clock took.
             if "the clock ran out" not in refusal.message and refusal.reason != "GAME_OVER":
@@ -92,10 +91,10 @@ class ClockedTable:
 
 
 class DeletedTable:
-    """It also notes when its replica is slow to write, as on a busy machine: clocks may stand."""
+    """It also notes when its replica is slow to write, as on a busy machine: that is trouble."""
 
-    def __init__(self, replica, number, ledger):
-        self._api, self._replica, self._ledger = replica.patient, number, ledger
+    def __init__(self, replica, ledger):
+        self._api, self._ledger = replica.patient, ledger
 
     async def play_until(self, stopping):
         while not stopping.is_set():
@@ -106,6 +105,6 @@ class DeletedTable:
             except Refused as refusal:
                 self._ledger.refused(game.id, refusal.reason, began_at)
             span = self._ledger.deleted[game.id] = Span.since(began_at)
-            if span.end - span.start > 1_000_000:
-                self._ledger.troubles.append((span, [self._replica]))
-            await asyncio.sleep(0.4)
+            # Deleting a live game takes a second by itself.
+            if span.end - span.start > 2_000_000:
+                self._ledger.troubles.append(span)

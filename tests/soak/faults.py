@@ -1,7 +1,4 @@
-"""What goes wrong. Each fault is mended, or over, when it returns.
-
-It gets one replica as its victim, and returns the replicas whose clocks it may have stopped.
-"""
+"""What goes wrong. Each fault gets one replica as its victim, and is over when it returns."""
 
 import asyncio
 from contextlib import suppress
@@ -16,24 +13,19 @@ FLOOD_LABELS = {"played": "by bots"}
 
 async def kill(victim, cluster, ledger, random):
     await victim.restart()
-    return [victim]
 
 
 async def pause(victim, cluster, ledger, random):
     async with victim.stopped():
         await asyncio.sleep(random.uniform(0.5, 7))
-    # It may have stopped with the feed's lock, for which the other then waits.
-    return cluster.replicas
 
 
 async def cut_commit(victim, cluster, ledger, random):
     await victim.proxy.lose_request(COMMIT)
-    return [victim]
 
 
 async def cut_reply_to_commit(victim, cluster, ledger, random):
     await victim.proxy.lose_reply(COMMIT)
-    return [victim]
 
 
 async def freeze_with_the_results_lock(victim, cluster, ledger, random):
@@ -45,26 +37,22 @@ async def freeze_with_the_results_lock(victim, cluster, ledger, random):
     await asyncio.sleep(seconds)
     victim.proxy.thaw()
     await ending
-    return cluster.replicas
 
 
 async def slow_link(victim, cluster, ledger, random):
     victim.proxy.delay = 0.08
     await asyncio.sleep(random.uniform(3, 8))
     victim.proxy.delay = 0
-    return [victim]
 
 
 async def false_clock(victim, cluster, ledger, random):
     victim.server.set_system_clock(random.choice([-3600, -60, -6, 6, 300, 3600]))
     await asyncio.sleep(random.uniform(2, 5))
-    return []
 
 
 async def crash_the_database(victim, cluster, ledger, random):
     await asyncio.to_thread(cluster.postgres.stop)
     await asyncio.to_thread(cluster.postgres.start)
-    return cluster.replicas
 
 
 async def fail_over(victim, cluster, ledger, random):
@@ -74,7 +62,6 @@ async def fail_over(victim, cluster, ledger, random):
     await asyncio.to_thread(cluster.postgres.stop)
     ledger.failovers.append(Span.since(began_at))
     await cluster.fail_over(backup)
-    return cluster.replicas
 
 
 async def flood(victim, cluster, ledger, random):
@@ -90,7 +77,6 @@ async def flood(victim, cluster, ledger, random):
         *(api.call(pb.ListGamesRequest(), API_KEY) for _ in range(50)),
     ]
     await asyncio.gather(*map(ignoring_refusals, calls))
-    return [victim]
 
 
 async def _bot_game(api, ledger):
@@ -113,3 +99,5 @@ ALL = [
     fail_over,
     flood,
 ]
+TROUBLES = set(ALL) - {false_clock}
+"""The faults after which a turn may run long."""

@@ -43,9 +43,9 @@ class Ledger:
         self.failovers = []
         """For each, the span from the start of its backup until the old primary had stopped."""
         self.troubles = []
-        """For each fault, its span and the numbers of the replicas that it touched."""
+        """The spans in which some replica may have been in trouble."""
         self.clocked = {}
-        """For each table with a turn clock, its replica's number and when its seats left."""
+        """For each table with a turn clock, its prompt seats and when the seats left."""
         self.deleted = {}
         self.surprises = []
         """What only a failover can explain: each is a kind, a detail and a span."""

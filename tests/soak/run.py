@@ -20,9 +20,10 @@ from tests.soak.links import Link
 from tests.soak.players import LiveTable
 
 # Only to end a wait that is in vain.
-_PATIENCE_SECONDS = 120
+_PATIENCE_SECONDS = 180
 _POSTAL_TABLES = 8
-_CLOCKED_TABLES_A_REPLICA = 4
+# Each replica's, by the seats that answer. The turns of the others run long through most faults.
+_CLOCKED_TABLES = [{0}, {0}, {0}, {0, 1}, {0, 1}]
 
 
 @dataclass(frozen=True)
@@ -88,10 +89,10 @@ class _Soak:
         links = [Link(replica.api) for replica in self._cluster.replicas]
         announcer = Announcer(api, ledger)
         tables = [PostalTable(api, announcer, ledger) for _ in range(_POSTAL_TABLES)]
-        clocked = _CLOCKED_TABLES_A_REPLICA * self._plan.has_clocks
-        for number, replica in enumerate(self._cluster.replicas):
-            tables.append(DeletedTable(replica, number, ledger))
-            tables += [ClockedTable(replica, number, ledger)] * clocked
+        for replica in self._cluster.replicas:
+            tables.append(DeletedTable(replica, ledger))
+            for prompt_seats in _CLOCKED_TABLES * self._plan.has_clocks:
+                tables.append(ClockedTable(replica, prompt_seats, ledger))
         for number in range(self._plan.tables):
             tables.append(LiveTable(api, links, ledger, Random(f"{self._plan.seed}/{number}")))
         endless = [link.keep_open() for link in links]
@@ -116,8 +117,9 @@ class _Soak:
                 self._tell(f"{self._seconds():5.0f} s {ledger.moves:9,} moves  {fault.__name__}")
                 replicas, began_at = self._cluster.replicas, now()
                 async with asyncio.timeout(_PATIENCE_SECONDS):
-                    touched = await fault(random.choice(replicas), self._cluster, ledger, random)
-                ledger.troubles.append((Span.since(began_at), [*map(replicas.index, touched)]))
+                    await fault(random.choice(replicas), self._cluster, ledger, random)
+                if fault in faults.TROUBLES:
+                    ledger.troubles.append(Span.since(began_at))
                 self._struck[fault.__name__] += 1
                 await self._calm()
                 has_had_each = len(self._struck) == len(plan.faults)

@@ -31,14 +31,13 @@ async def test_a_minute_of_faults_loses_only_what_a_failover_may(own_postgres):
 
 async def go_back_unannounced(victim, cluster, ledger, random):
     """The store loses commits, and the ledger has no failover to excuse it."""
-    return await faults.fail_over(victim, cluster, Ledger(), random)
+    await faults.fail_over(victim, cluster, Ledger(), random)
 
 
 async def damage_finished_games(victim, cluster, ledger, random):
     sql = """DELETE FROM kosyak_events WHERE sequence = 3
         AND game_id IN (SELECT id FROM kosyak_games WHERE ended_at IS NOT NULL) RETURNING game_id"""
     await eventually(lambda: cluster.sql(sql))
-    return []
 
 
 def triggered(table, when, instead="RETURN NULL", on="INSERT OR UPDATE"):
@@ -49,36 +48,33 @@ def triggered(table, when, instead="RETURN NULL", on="INSERT OR UPDATE"):
                 CREATE TRIGGER bug BEFORE {on} ON {table}
                 FOR EACH ROW WHEN ({when}) EXECUTE FUNCTION bug()"""
         )
-        return []
 
     return plant
 
 
 async def hurry_the_clocks(victim, cluster, ledger, random):
-    """Each prompt seat's deadline is set to long ago, on the clock of lane 0."""
+    """Each prompt seat's deadline is set to long ago, with no extension left."""
     for _ in range(40):
         await cluster.sql(
-            r"""UPDATE kosyak_tables SET present = '\x1801', keeper = 0, due_at = 1,
+            r"""UPDATE kosyak_tables SET present = '\x18014803', due_at = 1,
                 version = version + 1, stamp = stamp # 1 WHERE due_at > 1 AND seat = 0"""
         )
         await asyncio.sleep(0.2)
-    return []
 
 
 async def stop_the_clocks(victim, cluster, ledger, random):
-    """No server can save its clock, though all of them take moves."""
-    plant = triggered("kosyak_lanes", "NEW.clock <> OLD.clock", on="UPDATE")
+    """The time between any two heartbeats counts as downtime, though all is well."""
+    count_all = "NEW.downtime = NEW.downtime + NEW.beat_at - OLD.beat_at; RETURN NEW"
+    plant = triggered("kosyak_uptime", "true", count_all, on="UPDATE")
     await plant(victim, cluster, ledger, random)
     await asyncio.sleep(15)
-    await cluster.sql("DROP TRIGGER bug ON kosyak_lanes")
-    return []
+    await cluster.sql("DROP TRIGGER bug ON kosyak_uptime")
 
 
 async def cross_two_locks(victim, cluster, ledger, random):
     sql = "SELECT pg_advisory_lock({}); SELECT pg_sleep(3); SELECT pg_advisory_lock({})"
     crossing = cluster.sql(sql.format(1, 2)), cluster.sql(sql.format(2, 1))
     await asyncio.gather(*crossing, return_exceptions=True)
-    return []
 
 
 PLANTED = {
@@ -87,7 +83,7 @@ PLANTED = {
     "clock that stood": stop_the_clocks,
     "lost move": go_back_unannounced,
     "wrong feed": triggered("kosyak_results", "NEW.stamp % 2 = 0"),
-    "missed turn": triggered("kosyak_tables", "true", "NEW.lane = NULL; RETURN NEW"),
+    "missed turn": triggered("kosyak_tables", "true", "NEW.writer = NULL; RETURN NEW"),
     "damaged game": damage_finished_games,
 }
 

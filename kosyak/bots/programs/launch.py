@@ -38,7 +38,7 @@ class Launch(NamedTuple):
 def of_command(bot: str) -> Launch:
     """It runs where it was typed, since the paths in it start from there."""
     try:
-        words = shlex.split(bot.removeprefix(COMMAND))
+        words = shlex.split(bot.removeprefix(COMMAND), posix=os.name == "posix")
     except ValueError as error:
         raise BotError(f"{bot!r} is not a command: {str(error).lower()}") from None
     if not words:

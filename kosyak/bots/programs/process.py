@@ -162,8 +162,9 @@ def _watch() -> None:
 
 
 def _group_of(pid: int) -> int:
-    with suppress(OSError):
-        return os.getpgid(pid)
+    if sys.platform != "win32":
+        with suppress(OSError):
+            return os.getpgid(pid)
     return pid
 
 
