@@ -586,8 +586,8 @@ class CreateGameRequest(google.protobuf.message.Message):
 
     @property
     def bot_pace(self) -> google.protobuf.duration_pb2.Duration:
-        """How long a built-in bot waits before each move, so that people can follow. Up to 60 s.
-        Unset: it moves at once.
+        """The least time that a built-in bot takes for a move, so that people can follow. It thinks
+        during that time. Up to 60 s. Unset: it moves as soon as it can.
         """
 
     @property

@@ -81,7 +81,7 @@ def _setting(default: Any, kind: Any, text: str, **option: Any) -> Any:
 
 
 def _keys_in(file: Path) -> dict[str, str]:
-    """Each under the name of its place."""
+    """The file's keys, each under the words by which an error message points to its line."""
     try:
         lines = enumerate(map(str.strip, read_text(file).splitlines()), 1)
     except (OSError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""How a lower layer tells the higher ones of news, without knowing them."""
+"""How a lower layer tells the higher ones of a change, without knowing them."""
 
 from collections.abc import Callable
 from typing import Generic, ParamSpec

@@ -15,7 +15,7 @@ from kosyak_service._calls import requests
 from kosyak_service._table.keys import Credential, digest_of
 
 _DAY = 86_400 * SECOND
-# Its expiry, the player's id in hex (none for a reader), and a signature.
+# A token from IssueToken: its expiry, the player's id in hex (if any), and a signature.
 _ISSUED = re.compile(r"(ki_([0-9]{1,19})_((?:[0-9a-f]{2}){0,1024})_)([\w-]{32})", re.ASCII)
 
 
@@ -23,7 +23,7 @@ class Sight(NamedTuple):
     """How much a caller sees of the store's games."""
 
     player_id: str
-    """Only this player's. Empty: everyone's."""
+    """The caller sees only this player's games, or everyone's if it is empty."""
     has_host_data: bool
 
 

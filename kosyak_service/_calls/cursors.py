@@ -23,7 +23,7 @@ def encode(scope: str, *parts: int | str) -> str:
 
 
 def decode(text: str, scope: str) -> list[int | str]:
-    """The parts, each fit to go into a query. There are none if it is no cursor of this scope."""
+    """The cursor's parts, checked for use in a query. Empty if it is bad, or of another scope."""
     try:
         found, *parts = json.loads(urlsafe_b64decode(text)) if len(text) < _LONGEST else [""]
     except (ValueError, TypeError, RecursionError):

@@ -32,7 +32,7 @@ class Eraser:
         return stored
 
     async def let_streams_finish(self, ended_at: int | None) -> None:
-        """With no time, the game has ended just now."""
+        """Waits until a game is old enough to be erased. With no `ended_at`, it has just ended."""
         age = 0 if ended_at is None else max(0, self._clock.now() - ended_at)
         if age < self.least_age:
             await asyncio.sleep((self.least_age - age) / SECOND)

@@ -34,7 +34,7 @@ class PlayerCalls:
         self._access.require_key(caller)
         damaged: set[str] = set()
         attempts: Counter[str] = Counter()
-        # Until none is left, since a next game may be dealt before its table's turn comes.
+        # In rounds, since a table may deal the player a new game before we get to that table.
         while games := await self._games_of(player_id, damaged):
             async with self._queue.turn(player_id):
                 for game_id in games:
@@ -68,6 +68,6 @@ class PlayerCalls:
 
     async def _forget_in(self, game_id: str, player_id: str) -> None:
         if not await self._eraser.forget(player_id, game_id):
-            # If it has ended or gone meanwhile, the next round sees to it.
+            # If the game has ended meanwhile, the next round finds it again.
             with suppress(GameNotFound):
                 await self._tables.change(game_id, partial(seating.forget_if_live, player_id))

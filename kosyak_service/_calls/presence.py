@@ -36,7 +36,7 @@ class Presence:
         self._lingering[table_id, seat] = self._clock.call_at(self._clock.now() + _LINGER, leave)
 
     def connected(self, table: Table) -> int:
-        """A bit for each seat."""
+        """The connected seats, with one bit for each."""
         bits = 0
         for seat in self._holds.get(table.id, ()):
             bits |= 1 << seat
@@ -45,7 +45,7 @@ class Presence:
         return bits
 
     def to_record(self, table: Table) -> Connections:
-        """What the table's next version is to say. A server on its own need tell nobody."""
+        """The connections to store with the table's next version. Only replicas store any."""
         if not self._is_shared:
             return table.connections
         others = [pair for pair in table.connections if self._is_another(pair[1])]

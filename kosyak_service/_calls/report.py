@@ -15,12 +15,12 @@ from kosyak_service._table.keys import Credential
 
 _AUDITED = {"IssueToken", "ReplaceToken", "ChangeSeat", "StartClock", "StopClock", "Resign"}
 _AUDITED |= {"AbortGame", "DeleteGame", "ForgetPlayer"}
-# With any but the first, the act may have been stored all the same.
+# The outcomes that get an audit line. A call that failed in these ways may still be stored.
 _MAY_HAVE_ACTED = ("OK", "CANCELLED", "TRY_AGAIN", "INTERNAL")
 
 
 class Report:
-    """One call's, from its start to `finish`."""
+    """The report on one call, from its start to `finish`."""
 
     __slots__ = ("_code", "_method", "_outcome", "_span", "_started", "caller", "request")
 
@@ -52,7 +52,7 @@ class Report:
             traces.end(self._span, self._outcome, "".join(ids_in(self.request).values()))
 
     def _audit(self, caller: Credential) -> None:
-        """With no player's id, since ForgetPlayer must leave none behind."""
+        """The line holds no player's id, since ForgetPlayer could not erase it from the log."""
         request, more = self.request, dict[str, object]()
         if isinstance(request, pb.ReplaceTokenRequest | pb.ChangeSeatRequest | pb.ResignRequest):
             more |= {"seat": request.seat} if request.HasField("seat") else {}
@@ -77,7 +77,7 @@ class Report:
 
 
 def ids_in(request: object) -> dict[str, str]:
-    """Only an id of the right form: a caller may have put a token there by mistake."""
+    """The request's ids, if they have the right form: a caller may send a token by mistake."""
     ids = {field: getattr(request, field, "") for field in ("game_id", "table_id")}
     return {field: text for field, text in ids.items() if TABLE_OR_GAME_ID.fullmatch(text)}
 

@@ -53,7 +53,7 @@ def check_turn(turn: int) -> None:
 
 
 def secret_of(idempotency_secret: str) -> bytes:
-    """With none given, a fresh one, which no retry can repeat."""
+    """The secret as bytes. A request without one gets a random one, so it cannot be retried."""
     if not idempotency_secret:
         return secrets.token_bytes(32)
     if _UUID.fullmatch(idempotency_secret) and UUID(idempotency_secret).int not in (0, 2**128 - 1):

@@ -37,7 +37,8 @@ class SeatingCalls:
     ) -> bytes:
         if request.HasField("seat") or request.role not in pb.Role.values():
             raise InvalidRequest("give either a seat, or the role ROLE_HOST or ROLE_SPECTATOR")
-        # A host's retry comes with the very token that it replaced. Keys may be rotated meanwhile.
+        # A host's retry comes with the token that it replaced, so that token is part of the
+        # purpose. An API key is not, since it may be rotated before the retry.
         purpose = b"role %d " % request.role + (b"" if caller.is_api_key else caller.digest)
 
         def is_retry(table: Table) -> bool:
@@ -101,7 +102,7 @@ class SeatingCalls:
         while True:
             latest = (await self._tables.find(request.table_id, caller)).game_id
             seen = await self._tables.rule(latest, caller, ruling)
-            # Or the next game was dealt meanwhile.
+            # If the next game was dealt meanwhile, the ruling did nothing and is tried again.
             if seen.table.game_id == latest:
                 break
         rest, token = pb.ChangeSeatResponse(), seen.table.keys.derive(secret, b"newcomer")

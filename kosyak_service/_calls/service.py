@@ -30,9 +30,9 @@ class Caller(NamedTuple):
     authorization: str = ""
     traceparent: str = ""
     address: Callable[[], str] = str
-    """A function, since few calls need it."""
+    """Works out the caller's address. It is a function, since few calls need that."""
     is_proxied: bool = False
-    """It has a header that only a proxy adds."""
+    """The call has a header that only a proxy adds."""
     tracestate: str = ""
     rpc_system: str = "grpc"
     """Its protocol, as OpenTelemetry names it."""

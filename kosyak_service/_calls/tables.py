@@ -57,7 +57,7 @@ class Tables:
         self._committing: dict[str, list[asyncio.Future[bool]]] = {}
         self._games_starting = 0
         self.committed = Signal[[Table | None, Table]]()
-        """Sends each version that this server has stored, after the one that it replaced."""
+        """Sends the old version and the new one, whenever this server has stored a change."""
 
     async def rule(self, game_id: str, caller: Credential, ruling: Ruling) -> Seen:
         """As `change`, after finding the caller's role."""
@@ -152,7 +152,7 @@ class Tables:
     def submit(
         self, change: Change, older: Table | None = None, table: Table | None = None
     ) -> asyncio.Future[bool]:
-        """Tells whether the change won. Without the `table` that it makes, the cached one goes."""
+        """Tells whether the change won. Without the new `table`, it evicts the old one."""
         table_id, trace = change.head.table_id, traceparent.get()
         won: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         if (rivals := self._committing.get(table_id)) is not None:
@@ -177,7 +177,7 @@ class Tables:
                 if change.starts_game or change.result:
                     _log_milestone(table, trace)
             elif outcome is not False:
-                # After a failure, it may have been stored all the same.
+                # After a failure too, since the change may have been stored all the same.
                 self._cache.drop(table_id)
 
         self._writer.commit(change, committed)

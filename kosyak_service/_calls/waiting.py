@@ -18,7 +18,7 @@ from kosyak_service._table.keys import Credential
 from kosyak_service._table.setup import tag_of, tags_of
 
 _LONGEST_WAIT_SECONDS = 60
-# On a busy server every commit would wake a poll whose filters pass none of it.
+# Every commit wakes every poll, so on a busy server a poll must not query each time.
 _SECONDS_BETWEEN_LOOKS = 0.05
 
 
@@ -95,7 +95,7 @@ class WaitingGames:
                 writers[writer].position if is_read_through else max(taken, default=read[writer])
             )
         if found:
-            # The rows were read later than the writers, and may have shown later changes.
+            # The games were read after the logs' ends, so the cursor must cover later changes.
             writers = await self._writers_since(_marks_of(writers, read))
         return page, _marks_of(writers, read)
 

@@ -37,7 +37,7 @@ def configure() -> None:
         return
     # The server has nothing to send but traces.
     os.environ.update(OTEL_METRICS_EXPORTER="none", OTEL_LOGS_EXPORTER="none")
-    # Of two names, the later counts.
+    # A service.name in the operator's variable comes later, and so overrides ours.
     attributes = ["service.name=kosyak", os.environ.get("OTEL_RESOURCE_ATTRIBUTES")]
     os.environ["OTEL_RESOURCE_ATTRIBUTES"] = ",".join(filter(None, attributes))
     # Only warnings: a platform may set these variables for every program that it runs.
@@ -75,7 +75,7 @@ def note_caller(parent: str, state: str, rpc_system: str) -> None:
 
 
 def start_call(method: str) -> "Span | None":
-    """Under the caller's trace. What this task then logs or commits belongs to the new span."""
+    """Starts a span in the caller's trace. What this task logs or commits next belongs to it."""
     if not _tracer:
         return None
     from opentelemetry.trace import SpanKind

@@ -25,7 +25,7 @@ from kosyak_service._transports.metrics import MetricsTransport
 from kosyak_service._transports.ports import listen_on, raise_file_limit
 from kosyak_service._transports.tls import Certificate
 
-# Together under the 5 s in which the server promises to exit.
+# These add up to less than the 5 s in which the server promises to exit.
 _GRACE_SECONDS = 2.5
 _STORE_CLOSE_SECONDS = 1.0
 _TRACE_FLUSH_SECONDS = 1.0
@@ -130,7 +130,7 @@ async def _serve_until_signal(settings: Settings) -> None:
     if sys.platform != "win32":
         signal.signal(signal.SIGHUP, on_hangup)
     async with serving(settings, Clock(), reload_wanted) as addresses:
-        # The collector stops every game. So it leaves start-up's objects alone, takes the young
+        # Garbage collection pauses every game. So it skips start-up's objects, takes the young
         # ones a few at a time, and goes through those of all open streams only rarely.
         gc.freeze()
         gc.set_threshold(2000, 1, 500)
@@ -170,7 +170,7 @@ def _http_transport(
 
 
 def _check_ports(settings: Settings) -> None:
-    """Before the store is touched, and before gRPC prints lines of its own about them."""
+    """Refuses a port that is taken, before the store is touched and with a clear message."""
     wanted = {"--listen": settings.listen, "--http": settings.http, "--metrics": settings.metrics}
     with ExitStack() as held:
         for flag, where in wanted.items():

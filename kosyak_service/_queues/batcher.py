@@ -24,7 +24,7 @@ class Batcher(Generic[Item, Outcome]):
         work: Callable[[Sequence[Item]], Awaitable[Sequence[Outcome]]],
         common_failure: type[Exception],
     ) -> None:
-        """Any failure but `common_failure` may be one item's fault, so each is then tried alone."""
+        """If a batch fails with anything but `common_failure`, each item is tried again alone."""
         self._work = work
         self._common_failure = common_failure
         self._waiting: deque[tuple[Item, Callable[[Outcome | Exception], None]]] = deque()
@@ -55,7 +55,7 @@ class Batcher(Generic[Item, Outcome]):
                 batch = [self._waiting.popleft() for _ in range(size)]
                 outcomes = await self._attempt([item for item, _ in batch])
                 if isinstance(outcomes[0], self._common_failure):
-                    # Or, behind a database that hangs, each batch would wait out its own timeout.
+                    # Fail the whole queue, or each batch would wait out a timeout of its own.
                     outcomes = [*outcomes, *[outcomes[0]] * len(self._waiting)]
                     batch += self._waiting
                     self._waiting.clear()

@@ -10,7 +10,7 @@ from kosyak_service._observe import metrics
 
 
 class FairQueue:
-    """Callers take turns, so one who sends much waits for itself and not the others for it."""
+    """Callers take turns, so a caller who sends much delays mostly its own calls."""
 
     def __init__(self, work: str, *, at_once: int, most_a_caller: int, most: int) -> None:
         """Past `most` waiting in all, or `most_a_caller` for one, a call gets `TryAgain`."""

@@ -17,7 +17,7 @@ from kosyak_service._base.settings import StartupError
 from kosyak_service._observe.logs import logger
 
 _MOVE_SECONDS = 30
-# A game that waited longer would hold a place in which another bot's game could move.
+# A game that waits longer for a busy worker gives up its slot, and is tried again later.
 _QUEUE_SECONDS = 1
 _HOLD_UP_SECONDS = 2
 """For how long one move may keep other games waiting, unless the bot's moves often take as long."""
@@ -33,7 +33,7 @@ class BotPool:
         self._apart: dict[str, float] = {}
         """The games in which a process was lost, each with the time until which it rests.
 
-        They have the spare worker, where they hold up only each other.
+        They use the spare worker, where they hold up only each other.
         """
         self._slow_move = 0.0
         """The seconds of its slowest recent move."""
@@ -56,7 +56,7 @@ class BotPool:
             answer = await self._answer(worker, view)
         except _Lost as lost:
             logger.warning("a bot has to wait", game_id=game_id, bot=self._name, cause=lost.cause)
-            # So a position that hangs the bot takes a fifth of the spare worker's time.
+            # With this rest, a game that hangs the bot takes a fifth of the spare worker's time.
             rest = 4 * lost.seconds if worker is self._spare else 0
             self._apart[game_id] = time.monotonic() + rest
             if len(self._apart) > _APART_AT_MOST:

@@ -13,7 +13,7 @@ from kosyak_service._table.table import Table
 
 
 class Connections:
-    """Every commit records them, so this writes only where no other change does."""
+    """Every commit stores the connections, so this writes only if no other change has."""
 
     def __init__(self, tables: Tables, cache: TableCache, presence: Presence, tasks: Tasks) -> None:
         self._tables, self._cache, self._presence = tables, cache, presence

@@ -19,9 +19,9 @@ from kosyak_service._store.store import Store
 from kosyak_service._table.table import Table
 
 Watcher = Callable[[Table | KosyakError | None], None]
-"""Hears of each new version, of a load that failed, and by None that the store lost the table."""
+"""Is called with each new version, with a load's failure, or with None if the table is lost."""
 
-# Enough for last retries and NextGame, without ended games crowding out live ones.
+# Finished tables are cached apart, for retries and NextGame, so they crowd out no live ones.
 _FINISHED_TABLES = 256
 _CHECKED_AT_ONCE = 1000
 
@@ -58,7 +58,7 @@ class TableCache:
         return self._live.get(table_id) or self._finished.get(table_id)
 
     def put(self, table: Table) -> None:
-        """Unless a later version is known."""
+        """Caches the table, unless a later version is known."""
         known = self.get(table.id)
         if known is None or known.version < table.version:
             self._set(table.id, table)
@@ -77,7 +77,7 @@ class TableCache:
                 changes = pin.changes
                 table = await self.loader.table(table_id, pin.table, guard)
                 if pin.changes == changes:
-                    # Even if its version is lower, as after a failover: the store is the truth.
+                    # The store's version wins even if it is lower, as after a failover.
                     if table is None or table is not pin.table:
                         self._set(table_id, table)
                     return table

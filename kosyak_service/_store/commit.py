@@ -67,7 +67,7 @@ class Head(NamedTuple):
 
 
 class Change(NamedTuple):
-    """It is stored only if the table still has the stamp `parent`."""
+    """The rows of a table's next version. They are stored only if it has the stamp `parent`."""
 
     parent: int
     head: Head

@@ -68,7 +68,7 @@ class Loader:
         return {table_id: (version, stamp) for table_id, version, stamp in rows}
 
     async def table(self, table_id: str, older: Table | None, guard: Guard | None) -> Table | None:
-        """As the store has it now. Only what `older` lacks is read, if the store agrees with it."""
+        """The table as it is stored. If `older` is a past version of it, only the rest is read."""
         # A try diverges if `older` has events that a failover lost, or if the game is being erased.
         with _damage_as_refusal(table_id=table_id):
             for base in (older, None):
@@ -88,7 +88,7 @@ class Loader:
                 raise
 
     async def require_game(self, game_id: str) -> Row:
-        """Its setup and its last sequence."""
+        """The game's setup and the sequence of its last event. Raises if there is no such game."""
         sql = """SELECT setup, (SELECT max(sequence) FROM kosyak_events WHERE game_id = $1)
                  FROM kosyak_games WHERE id = $1"""
         if rows := await self._store.read(sql, game_id, urgent=True):
@@ -150,7 +150,7 @@ class Loader:
         return asyncio.shield(self._replays[version])
 
     async def _replay(self, log: GameLog, last: int, page: bytes | None = None) -> GameLog:
-        """Up to the sequence `last`. `page` is the first one, if that has been read."""
+        """Replays up to the sequence `last`. `page` has the first events, if they are read."""
         queue = self._long if last - len(log.events) > _EVENTS_OF_A_LONG_GAME else self._short
         sql = f"""SELECT {self._store.hex_of_events} FROM kosyak_events
                   WHERE game_id = $1 AND sequence >= $2 AND sequence <= $3"""
@@ -195,7 +195,7 @@ class Loader:
 
 @contextmanager
 def _damage_as_refusal(**context: str) -> Iterator[None]:
-    """Damage can show as any error, and callers need to know it by one."""
+    """Damaged data can raise any exception. Callers get all of those as `InternalError`."""
     try:
         yield
     except KosyakError:

@@ -11,7 +11,7 @@ from kosyak_service._store.writer import Writer
 from kosyak_service._store.writer_log import READ_WRITERS, WriterRow
 from kosyak_service._table import reports
 
-# A filter that this many games pass is a common one.
+# In choosing the rarest filter, matches are counted only up to this many.
 _MANY = 1000
 _PROGRESS = "t.turn, t.seat, t.present"
 _HAS_TAG = """(SELECT 1 FROM kosyak_tags
@@ -20,7 +20,7 @@ _HAS_TAG = """(SELECT 1 FROM kosyak_tags
 
 class Listed(NamedTuple):
     position: int
-    """Its time of creation in a listing, and its place in the feed or in a writer log."""
+    """The sort key: the time of creation, or the place in the feed or in a writer log."""
     game_id: str
     facts: bytes
     """Empty in the feed's marker, which stands for the entries that were dropped."""
@@ -87,7 +87,7 @@ class Queries:
             source, order = "kosyak_tags s CROSS JOIN kosyak_games g", "s.created_at, s.game_id"
             query.where("s.tag = {} AND g.id = s.game_id", rarest)
         if live is not None:
-            # The sum keeps the planner from the index of live games, where another is better.
+            # Adding 0 keeps the planner off the index of live games, where another is better.
             ended_at = "g.ended_at + 0" if rarest or table_id else "g.ended_at"
             query.where(f"{ended_at} IS {'' if live else 'NOT '}NULL")
         for tag in tags:
@@ -169,7 +169,7 @@ class Queries:
         return [Listed(*row) for row in await self._store.read(sql, position, limit)]
 
     async def drop_results(self, ended_by: int) -> bool:
-        """Drops some of the oldest, and leaves the last of them as the marker. False if none."""
+        """Drops old feed entries, and blanks the last one to mark the gap. False if none is due."""
         sql = """SELECT position, game_id, facts FROM kosyak_results WHERE length(facts) > 0
                  ORDER BY position LIMIT $1"""
         last = None
@@ -194,7 +194,7 @@ class Queries:
     async def _rarest(
         self, tags: Sequence[bytes], or_live: bool | None = False
     ) -> tuple[int, bytes | None]:
-        """How many games it has, up to `_MANY`. None stands for the live games."""
+        """The smallest count, up to `_MANY`, and its tag. None stands for the live games."""
         sources = [f"kosyak_tags WHERE tag = ${number}" for number in range(1, len(tags) + 1)]
         counts = ", ".join(
             f"(SELECT count(*) FROM (SELECT 1 FROM {source} LIMIT {_MANY}) AS few)"

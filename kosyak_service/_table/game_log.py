@@ -33,7 +33,7 @@ class Turn(NamedTuple):
     mover: Mover
 
 
-# A few hundred values in all, so every game's log shares them.
+# There are only a few hundred different turns, so all games share them to save memory.
 _turn = cache(Turn)
 
 
@@ -81,7 +81,7 @@ class GameLog:
         return own == event or events.decoded(own) == events.decoded(event)
 
     def caught_up(self, stored_events: bytes) -> "GameLog":
-        """Plays the events that follow through the rules. They must overlap with our last one."""
+        """Replays stored events through the rules. They must include this log's last event."""
         ordered, known = events.decoded(stored_events), len(self.events)
         overlap = [events.encoded(event) for event in ordered if event.sequence == known]
         if known and not (overlap and self.has_event(known, overlap[0])):
@@ -135,7 +135,7 @@ class GameLog:
         return self._record(game, [ended], now)
 
     def announced(self, event: pb.Event, now: int) -> "GameLog":
-        """With an event that the rules know nothing of. A finished log stays as it is."""
+        """Adds an event that is no part of the rules. A finished log stays as it is."""
         return self if self.game.result else self._record(self.game, [event], now)
 
     def shown_to(self, seat: int | None, now: int) -> "GameLog":
@@ -207,8 +207,8 @@ class GameLog:
     def _became(self, game: Game, mover: Mover, now: int) -> "GameLog":
         if game.result and not self._may_win(game.result.winners):
             return self.aborted(pb.ABORT_CAUSE_NO_OPPONENT, now)
-        news = events.kinds_of(game.history[len(self.game.history) :], mover)
-        return self._record(game, news, now)
+        kinds = events.kinds_of(game.history[len(self.game.history) :], mover)
+        return self._record(game, kinds, now)
 
     def _may_win(self, winners: Iterable[int]) -> bool:
         """Nobody wins by staying away, or by dealing to seats that have left."""

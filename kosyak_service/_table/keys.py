@@ -27,7 +27,7 @@ class Role(NamedTuple):
     """A seat's holder only watches the games before this one."""
 
     def own_seat(self) -> int | None:
-        """An invitation has a seat too, but nobody sits in it yet."""
+        """The seat that this role sits in. An invitation names a seat, but does not hold it."""
         return self.seat if self.name == "seat" else None
 
     def seat_in(self, game_number: int) -> int | None:
@@ -37,7 +37,8 @@ class Role(NamedTuple):
 
 HOST = Role("host")
 _TOMBSTONE_BYTES = 4
-# The keys are loaded with the table, so they must not grow without end. ChangeSeat notes two.
+# Issued tokens are remembered to recognise retries, and a ChangeSeat call takes two places.
+# They are loaded with the table, so they must not grow without end.
 _ISSUED_REMEMBERED = 1000
 
 
@@ -52,7 +53,7 @@ class Credential(NamedTuple):
     key: bytes = b""
     """The digest of the API key that it is, begins with, or was signed with."""
     expires_at: int = 0
-    """Only a token from IssueToken does. One with no `player_id` is a reader's."""
+    """Set only for a token from IssueToken. Such a token with no `player_id` is a reader's."""
     address: Callable[[], str] = str
     is_proxied: bool = False
 
@@ -94,7 +95,7 @@ class Keys:
 
     @staticmethod
     def tombstone(encoded: bytes) -> bytes:
-        """What a table with no games keeps: enough to tell its own callers that they are gone."""
+        """The keys of a table whose games are all deleted: just enough to know its old tokens."""
         stored = stored_pb2.Keys()
         with suppress(DecodeError):
             stored.ParseFromString(encoded)
@@ -118,7 +119,7 @@ class Keys:
         return self.role_of(credential) if credential.player_id is None else Role("seat")
 
     def role_of(self, credential: Credential) -> Role:
-        """The caller does not act for a player."""
+        """Not for a caller who acts by a player's id: see `Table.role_of`."""
         if credential.is_api_key:
             return HOST
         if credential.expires_at:
@@ -198,7 +199,7 @@ class Keys:
 
 
 def _matches(stored: bytes, digest: bytes) -> bool:
-    """A tombstone has only the start of each hash."""
+    """Compares only as much as is stored, since a tombstone keeps only the start of a hash."""
     return bool(stored) and hmac.compare_digest(stored, digest[: len(stored)])
 
 

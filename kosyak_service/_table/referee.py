@@ -20,7 +20,7 @@ from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.keys import HOST, Role
 from kosyak_service._table.table import Table
 
-# More than the longest game has. Every event stays in memory while its game is live.
+# Play alone never makes this many. A host's calls could, and a live game's events stay in memory.
 _MOST_EVENTS = 25_000
 
 

@@ -34,7 +34,7 @@ def facts(log: GameLog) -> pb.GameSummary:
 
 
 def for_the_feed(facts: pb.GameSummary) -> bytes:
-    """What outlasts the game's deletion. It changes `facts`."""
+    """The feed's entry, which outlasts the game's deletion. It clears the hands in `facts`."""
     facts.result.ClearField("hands")
     return facts.SerializeToString()
 

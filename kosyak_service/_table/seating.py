@@ -28,7 +28,7 @@ def replace_token(
 
 
 def replace_shared_token(is_for_host: bool, token: str, table: Table, role: Role) -> Table:
-    """The host's or the spectators'. Neither shows a hand, so the table is not told."""
+    """Replaces the host's or the spectators' token. Neither shows a hand, so it is no event."""
     require_host(role, "replace a token")
     return table.with_keys(table.keys.with_shared(token, is_for_host=is_for_host), table.log)
 
@@ -89,7 +89,7 @@ def forget_if_live(player_id: str, table: Table, log: GameLog, now: int) -> Tabl
 
 
 def forget(player_id: str, keys: Keys, setup: Setup, *, is_latest: bool) -> tuple[Keys, Setup]:
-    """Blanks the player in one game, and frees the seats that it shows to be theirs still."""
+    """Blanks the player in one game, and frees any seat that they have held ever since."""
     seats = seats_held_by(player_id, keys, setup, is_latest=is_latest)
     setup = setup.without_player(player_id)
     for seat in seats:
@@ -121,7 +121,7 @@ def _left(log: GameLog, seat: int, now: int) -> GameLog:
 
 
 def _announced(log: GameLog, event: pb.Event, now: int) -> GameLog:
-    """A finished game takes no more events, so there it is kept for the next one."""
+    """Adds the event. A finished game takes no more, so it keeps the event for the next game."""
     if log.game.result:
         return log.with_setup(log.setup.with_announcement(event))
     require_room(log)

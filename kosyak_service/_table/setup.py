@@ -14,7 +14,7 @@ from kosyak_service._table.ids import game_id_of, split_game_id
 
 
 def tag_of(*parts: str) -> bytes:
-    """What the store finds games by."""
+    """A hash of a label or of a player's id, under which the store indexes games."""
     return sha256("\0".join(parts).encode()).digest()[:16]
 
 
@@ -35,7 +35,7 @@ def shuffle_in_secret(stored: stored_pb2.Setup, dealer: int | None) -> None:
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Setup:
-    """The stored form, and what each move needs of it, ready to hand."""
+    """A game's encoded setup, with the fields that every move needs decoded beside it."""
 
     game_id: str
     encoded: bytes
@@ -76,7 +76,7 @@ class Setup:
         )
 
     def stored(self) -> stored_pb2.Setup:
-        """A copy of its own for the caller."""
+        """The decoded setup, as a new copy that the caller may change."""
         return stored_pb2.Setup.FromString(self.encoded)
 
     def start(self) -> Game:
@@ -119,7 +119,7 @@ class Setup:
         return Setup.of(game_id_of(self.table_id, self.number + 1), stored.SerializeToString())
 
     def settled(self) -> "Setup":
-        """As it stays once the next game is dealt."""
+        """Without what it held for the next game, as it is stored once that has been dealt."""
         stored = self.stored()
         stored.ClearField("successors")
         stored.ClearField("announcements")

@@ -23,12 +23,12 @@ def new_stamp() -> int:
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Table:
-    """Only its latest game can be live, so only that one is held here."""
+    """One version of a table. Only its latest game can be live, so it holds no other."""
 
     id: str
     version: int
     stamp: int
-    """Random, since version numbers come round again after a failover."""
+    """A random name for this version, since version numbers come round again after a failover."""
     keys: Keys
     game_id: str
     log: GameLog | None
@@ -45,14 +45,14 @@ class Table:
         return self.log is not None and self.log.game.result is None
 
     def has_had(self, game_id: str) -> bool:
-        """True of its deleted games too. The id is one of this table's."""
+        """Whether that game of this table has been dealt, even if it was deleted afterwards."""
         return split_game_id(game_id) <= split_game_id(self.game_id)
 
     def role_of(self, caller: Credential, log: GameLog) -> Role:
         """`log` is the game that the caller asks about."""
         if caller.player_id is None:
             role = self.keys.role_of(caller)
-            # ForgetPlayer finds a token's holder by their games, and they may have none left.
+            # With all of a holder's own games deleted, ForgetPlayer could not revoke this token.
             if self.log is None and log.setup.number < role.first_game:
                 raise NotAllowed("this series has ended, and this player sat down after this game")
             return role

@@ -11,7 +11,7 @@ from kosyak_service._base.clock import SECOND
 from kosyak_service._table.game_log import GameLog
 
 _GRACE = 30 * SECOND
-# Or one sick replica could keep every clock from running out.
+# Without a limit, one sick replica could keep every clock from running out.
 _MOST_EXTENSIONS = 3
 
 

@@ -35,12 +35,13 @@ _LIVENESS = "liveness"
 _MARGIN_BYTES = 64 * 1024
 # What a caller may send before the server starts to read its request.
 _WINDOW_BYTES = 16 * 1024
-# From far away, a burst's headers arrive long before its messages, and would fill the room.
+# From far away, a burst's headers arrive long before its messages, and would use up the memory
+# for pending requests.
 # So once this many requests are being read, each connection may add only as many again.
 _READ_AT_ONCE = 32
-# Behind a proxy, the silent calls that hold a connection's turns may be a stranger's.
+# A proxy's connection is shared, so a stranger's silent calls must not hold a move up for long.
 _LONGEST_WAIT_FOR_A_TURN = 1.0
-# Of a StreamSeats request that is all empty commands.
+# How much larger a StreamSeats request can be in memory than on the wire.
 _GROWTH_WHEN_PARSED = 25
 # gRPC hands calls over in order, with one queue for each registered method and one for the rest.
 # So a move never waits behind a burst of something else. Each queue adds to the cost of every call.
@@ -55,7 +56,7 @@ Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class GrpcTransport:
-    """It opens before the store, so that a server which is migrating that counts as alive."""
+    """It starts before the store opens, so that a server counts as alive while it migrates."""
 
     def __init__(
         self, service: Service, settings: Settings, certificate: Certificate | None, probe: Probe
@@ -115,7 +116,7 @@ def _options(settings: Settings) -> list[tuple[str, int]]:
     # By default, enough for every stream to come back at once after a restart.
     most_waiting = settings.max_waiting_calls or settings.max_streams + 10_000
     return [
-        # Or a second server could bind the same port, and take some of the calls.
+        # With SO_REUSEPORT, a second server could bind the same port and take some of the calls.
         ("grpc.so_reuseport", 0),
         ("grpc.max_receive_message_length", settings.max_message_bytes + _MARGIN_BYTES),
         ("grpc.max_metadata_size", settings.max_header_bytes),
@@ -142,7 +143,7 @@ def _options(settings: Settings) -> list[tuple[str, int]]:
 
 
 class _Handlers:
-    """Each takes a stream of requests, since gRPC would wait for a single one for ever."""
+    """Each handler reads its request as a stream, since gRPC's own read has no timeout."""
 
     def __init__(self, service: Service, settings: Settings) -> None:
         self._service, self._proxies = service, settings.trusted_proxy
@@ -261,7 +262,7 @@ class _Handlers:
         return request
 
     async def _take_turn(self, context: Context) -> asyncio.Semaphore | None:
-        """None if it took too long, and the request is to be read out of turn."""
+        """Waits for the connection's turn to read. None if that took too long, so it just reads."""
         turns = self._turns.setdefault(context.peer(), asyncio.Semaphore(_READ_AT_ONCE))
         with suppress(TimeoutError):
             async with asyncio.timeout(_LONGEST_WAIT_FOR_A_TURN):

@@ -6,5 +6,5 @@ from kosyak_service._observe import metrics
 
 def note_refusal(refusal: KosyakError) -> None:
     metrics.REFUSALS.labels(refusal.reason).inc()
-    # Its frames hold the request in a cycle, which would wait for the garbage collector.
+    # The traceback holds the request in a cycle, so its memory would wait for the collector.
     refusal.__traceback__ = refusal.__cause__ = refusal.__context__ = None

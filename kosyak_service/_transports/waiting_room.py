@@ -29,7 +29,7 @@ class Warner:
 
 
 class WaitingRoom:
-    """When it is too full, whoever has been in it longest is cut off.
+    """The callers that the server waits for. If it is too full, the oldest is cut off.
 
     Turning newcomers away instead would let a few stalled callers lock everybody out.
     """
@@ -41,7 +41,7 @@ class WaitingRoom:
 
     @classmethod
     def for_requests(cls, settings: Settings) -> "WaitingRoom":
-        """Counts bytes."""
+        """The room for requests that are still arriving. Its capacity is in bytes."""
         capacity = max(settings.max_pending_bytes, _FEWEST_MESSAGES * settings.max_message_bytes)
         return cls(capacity, "--max-pending-bytes")
 
@@ -60,7 +60,7 @@ class WaitingRoom:
                 self._free += self._sizes.pop(deadline, 0)
 
     def grow(self, stay: asyncio.Timeout, size: int) -> None:
-        """Does nothing once the stay is over."""
+        """Counts more against a stay, unless that is over, and cuts callers off to make room."""
         if stay in self._sizes:
             self._sizes[stay] += size
             self._free -= size

@@ -22,7 +22,7 @@ from kosyak_service._table.ids import game_id_of, no_such_game, split_game_id
 from kosyak_service._table.keys import HOST, Credential, Keys, Role
 from kosyak_service._table.table import Seen, Table
 
-# A game, a sequence, and a checksum of that event, which has its time to the microsecond. Users
+# A cursor is a game, a sequence, and a checksum that tells the event from a lost one. Users
 # store cursors, so this form must stay readable for good.
 _CURSOR = re.compile(r"([0-9a-f]{24}-[1-9][0-9]{0,8})\.([1-9][0-9]{0,8})\.([0-9a-f]{8})")
 
@@ -56,7 +56,10 @@ class EventStreams(NamedTuple):
 
 
 class Cursor:
-    """Calls `wake` whenever `advance` may have something to give. It is opened for each game."""
+    """One stream's place in a table's events. It must be opened again for each game.
+
+    It calls `wake` whenever `advance` may have something to give.
+    """
 
     __slots__ = (
         "_after_cursor",
@@ -95,13 +98,13 @@ class Cursor:
         self._checksum: int | None = None
         self._log: GameLog | None = None
         self._shown: int | None = None
-        """What can change with no event, as it was last sent."""
-        self._news: Table | KosyakError | None = None
+        """The deadline, or a hash of the view, as last sent. Either can change with no event."""
+        self._latest: Table | KosyakError | None = None
         self._checked_keys: Keys | None = None
         self._role = HOST
         self._seat_held: int | None = None
         self.was_admitted = self.is_open = self.is_at_end = False
-        # Before the first look, so that no change can fall between the two.
+        # Watching begins before the game is first read, so that no change can be missed.
         streams.cache.watch(self.table_id, self._hear)
 
     async def open(self) -> None:
@@ -109,9 +112,9 @@ class Cursor:
             self._resume()
         while not (seen := await self._look_unless_deleted()):
             self._turn_to_next_game()
-        # What was heard meanwhile is no older.
+        # A version that the cache sent while we were reading is at least as new as `seen`.
         self._log = self._log or seen.log
-        self._hear(self._news or seen.table)
+        self._hear(self._latest or seen.table)
         self.is_open = True
         self._wake()
 
@@ -123,7 +126,7 @@ class Cursor:
 
     async def advance(self) -> bytes | None:
         """An encoded StreamEventsResponse with all that is new, if anything is."""
-        table, log, streams = self._news, self._log, self._streams
+        table, log, streams = self._latest, self._log, self._streams
         assert table is not None and log is not None
         if isinstance(table, KosyakError):
             raise table
@@ -148,17 +151,17 @@ class Cursor:
 
     def _update(self, seen: Seen) -> bytes | None:
         events, view = seen.log.events, self._streams.tables.view
-        news = events[self._sequence :]
+        unsent = events[self._sequence :]
         if self.follows_table:
             shown = hash(encoded := view(seen))
         else:
             deadline = seen.table.clock.deadline
             shown, encoded = deadline + self._streams.heartbeat.downtime if deadline else 0, b""
-        if shown == self._shown and not news:
+        if shown == self._shown and not unsent:
             return None
         self._sequence, self._checksum, self._shown = len(events), crc32(events[-1]), shown
         cursor = f"{self.game_id}.{self._sequence}.{self._checksum:08x}"
-        return replies.update(news, encoded or view(seen), cursor)
+        return replies.update(unsent, encoded or view(seen), cursor)
 
     def _turn_to(self, game_id: str, sequence: int = 0, checksum: int | None = None) -> None:
         self.game_id, self._sequence, self._checksum = game_id, sequence, checksum
@@ -199,7 +202,7 @@ class Cursor:
         if self._checksum is not None:
             self._check_place(log)
         table = referee.look(self._sequence, self._watch_only, table, log, role, now)
-        # After the other checks, and before the seat is stored as shown up.
+        # The limit comes last among the refusals, but must be met before a seat has shown up.
         if not self.was_admitted:
             self._streams.limits.take((self.table_id, self.caller.digest))
             self.was_admitted = True
@@ -227,12 +230,12 @@ class Cursor:
                 return log if log.game.result else await self._streams.cache.loader.ending_of(log)
         raise _lost_events()
 
-    def _hear(self, news: Table | KosyakError | None) -> None:
-        if isinstance(self._news, KosyakError):
+    def _hear(self, latest: Table | KosyakError | None) -> None:
+        if isinstance(self._latest, KosyakError):
             return
-        self._news = news or _lost_events()
-        if isinstance(news, Table) and news.game_id == self.game_id:
-            self._log = news.log or self._log
+        self._latest = latest or _lost_events()
+        if isinstance(latest, Table) and latest.game_id == self.game_id:
+            self._log = latest.log or self._log
         self._wake()
 
 

@@ -25,9 +25,9 @@ from kosyak_service._table.keys import Credential
 _MOST_UNANSWERED = 1024
 # Only attachments take a token and count towards the limits, so a stream without any must end.
 _SECONDS_UNUSED = 30
-# More than fit in a message of the default size, unless they are empty.
+# Only empty commands are small enough to reach this in a message of the default size.
 _MOST_COMMANDS_A_MESSAGE = 20_000
-# A move may cross its attachment's end, and should get the answer that Play would give.
+# A move may arrive after its attachment has ended, and should get the answer that Play would.
 _ENDED_REMEMBERED = 1024
 # A message is sent once it is this large: clients take 4 MiB by default.
 _FULL_MESSAGE_BYTES = 512 * 1024
@@ -67,7 +67,7 @@ class _Session:
         self._ended: OrderedDict[int, tuple[str | None, Credential]] = OrderedDict()
         self._used_at = time.monotonic()
         self._opening: dict[int, asyncio.Task[None]] = {}
-        self._with_news: dict[int, None] = {}
+        self._woken: dict[int, None] = {}
         self._notices: list[bytes] = []
         self._moves: set[asyncio.Task[None] | None] = set()
         self._has_room = asyncio.Event()
@@ -88,11 +88,11 @@ class _Session:
     async def collect(self) -> bytes:
         """An encoded StreamSeatsResponse with what there is to tell."""
         size = 0
-        for attachment in list(self._with_news):
+        for attachment in list(self._woken):
             if size >= _FULL_MESSAGE_BYTES:
                 self._waker.wake()
                 break
-            self._with_news.pop(attachment, None)
+            self._woken.pop(attachment, None)
             cursor = self._cursors.get(attachment)
             if cursor is None or attachment in self._opening:
                 continue
@@ -151,7 +151,7 @@ class _Session:
             )
             self._opening[attachment] = asyncio.create_task(self._open(attachment, cursor))
         elif kind == "detach":
-            # With no cursor, it crossed the attachment's own Ended, which answers it.
+            # With no cursor, the attachment has just ended, and its Ended notice is the answer.
             if cursor:
                 self._end(attachment, cursor, None)
         else:
@@ -192,7 +192,7 @@ class _Session:
         self._answer(attachment, command.turn, refusal)
 
     def _wake(self, attachment: int) -> None:
-        self._with_news[attachment] = None
+        self._woken[attachment] = None
         self._waker.wake()
 
     def _answer(self, attachment: int, turn: int, refusal: KosyakError | None) -> None:
@@ -209,7 +209,7 @@ class _Session:
         self._ended[attachment] = _seat_of(cursor)
         if len(self._ended) > _ENDED_REMEMBERED:
             self._ended.popitem(last=False)
-        self._with_news.pop(attachment, None)
+        self._woken.pop(attachment, None)
         self._tell(replies.ended_notice(attachment, refusal), refusal)
 
     def _tell(self, notice: bytes, refusal: KosyakError | None) -> None:
@@ -220,6 +220,6 @@ class _Session:
 
 
 def _seat_of(cursor: Cursor) -> tuple[str | None, Credential]:
-    """The game that its moves are for, or None if each names its own."""
+    """The game that an attachment's moves are for, or None if each names one, and the caller."""
     # Cut short: an id that was refused can be as long as a message.
     return None if cursor.follows_table else cursor.game_id[:64], cursor.caller

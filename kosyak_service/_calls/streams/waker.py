@@ -1,4 +1,4 @@
-"""What a stream waits on: news, its next heartbeat, or the server's stop."""
+"""What a stream waits on: a change, its next heartbeat, or the server's stop."""
 
 import asyncio
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ def stopping() -> TryAgain:
 
 
 class Wakers:
-    """Those of all open streams."""
+    """Wakes every open stream when the server stops."""
 
     def __init__(self, interval: float) -> None:
         self.interval = interval
@@ -32,12 +32,12 @@ class Wakers:
 
 
 class Audience:
-    """The wakers that one kind of news wakes."""
+    """The streams that one signal wakes, such as all readers of the results feed."""
 
-    def __init__(self, news: Signal[[]], wakers: Wakers, limits: StreamLimits) -> None:
+    def __init__(self, signal: Signal[[]], wakers: Wakers, limits: StreamLimits) -> None:
         self._wakers, self._limits = wakers, limits
         self._members: set[Waker] = set()
-        news.listen(self._wake)
+        signal.listen(self._wake)
 
     @contextmanager
     def joined(self, caller: Credential) -> Iterator["Waker"]:
@@ -58,7 +58,7 @@ class Audience:
 
 
 class Waker:
-    """Holds flags and no queue, so a stream that falls behind costs no memory."""
+    """Wakes one stream. It holds flags and no queue, so a slow stream costs no memory."""
 
     __slots__ = ("_all", "_beat", "_timer", "_waiter", "_woken")
 

@@ -10,7 +10,7 @@ from kosyak_service._table.encoding import stored_pb2
 _TABLES_A_PAGE = 500
 # Each clock stands where its last heartbeat left it. Uptime goes on from the latest heartbeat.
 _OFFSETS = "SELECT lane, (SELECT beat_at FROM kosyak_uptime) - clock FROM kosyak_lanes"
-# The sum keeps the planner on the index of ids.
+# Adding 0 keeps the planner on the index of ids.
 _LIVE_TABLES = """SELECT id, present, due_at FROM kosyak_tables
     WHERE id > $1 AND active_at + 0 IS NOT NULL ORDER BY id LIMIT $2"""
 _SET_TIMES = "UPDATE kosyak_tables SET present = $2, due_at = $3, active_at = $4 WHERE id = $1"

@@ -28,7 +28,7 @@ _SECONDS_FOR_EACH_HOST = 3
 
 
 def options_in(url: str, flag: str) -> dict[str, Any]:
-    """As libpq reads them. No message quotes the URL, which may hold a password."""
+    """The URL's options, as libpq reads them. No error quotes it: it may hold a password."""
     not_valid = f"{flag} is not a valid postgresql:// URL"
     if not url.startswith(("postgresql://", "postgres://")):
         raise StartupError(not_valid)
@@ -64,7 +64,7 @@ class Connection:
     def __init__(self, opened: psycopg.AsyncConnection[Any]) -> None:
         self.on_notice: Callable[[str], object] = lambda payload: None
         self.lost: psycopg.Error | None = None
-        """Why it is closed."""
+        """Why the connection is closed, or None while it is open."""
         self._opened, self._libpq, self._loader = opened, opened.pgconn, Transformer(opened)
         self._prepared: dict[str, bytes] = {}
         self._most_prepared, self._numbers = 0, count()
@@ -82,8 +82,8 @@ class Connection:
         return cls(await psycopg.AsyncConnection.connect(**options))
 
     async def keep_session(self) -> None:
-        """Only where no pooler hands the session on to others. Statements are then prepared."""
-        # So that neither it nor its locks outlast a machine that has vanished.
+        """Turns on keepalives and prepared statements. It must not be used behind a pooler."""
+        # Keepalives end the session, and free its locks, if this machine vanishes.
         settings = ("idle = 5", "interval = 2", "count = 3")
         await self.run(*((f"SET tcp_keepalives_{setting}", ()) for setting in settings))
         self._most_prepared = _MOST_PREPARED
@@ -99,9 +99,9 @@ class Connection:
             self._wake()
 
     async def run(self, *statements: Statement) -> list[Any]:
-        """Gives each one's rows, or else the number that it changed. The first error ends them.
+        """Gives each statement's rows, or how many it changed. The first error stops the rest.
 
-        Unless they begin a transaction, they make up one.
+        Unless they include BEGIN, the statements together are one transaction.
         """
         if self.lost:
             raise self.lost

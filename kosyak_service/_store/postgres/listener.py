@@ -31,7 +31,7 @@ _CUT_OFF_FROZEN_REPLICAS = """SELECT pg_terminate_backend(pid) FROM pg_stat_acti
 
 
 class HearsNothing(Unavailable):
-    """What the store's other connections send does not reach this one."""
+    """A notification that was sent through --store does not reach the listener."""
 
 
 class Listener:

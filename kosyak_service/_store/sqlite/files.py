@@ -72,7 +72,7 @@ def refuse_a_foreign_log(path: Path) -> None:
 
 def lock(path: Path) -> sqlite3.Connection:
     """Keeps every server off the store until it is closed."""
-    # A second database as the lock: portable, gone with the process, and no bar to backups.
+    # The lock is a second database: that is portable, ends with the process, and allows backups.
     holder = sqlite3.connect(
         side_file(path, "lock"), timeout=0, isolation_level=None, check_same_thread=False
     )

@@ -45,7 +45,7 @@ def joined(events: Iterable[bytes]) -> bytes:
 
 
 def decoded(events: bytes) -> list[pb.Event]:
-    """In order, however they were joined."""
+    """The events in order of sequence, in whatever order their bytes were joined."""
     return sorted(pb.StreamEventsResponse.FromString(events).events, key=attrgetter("sequence"))
 
 

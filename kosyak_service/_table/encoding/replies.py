@@ -24,7 +24,7 @@ def update(events: Iterable[bytes], view: bytes, cursor: str) -> bytes:
 
 
 def update_notice(attachment: int, update: bytes) -> bytes:
-    """Like the other notices, a StreamSeatsResponse with that one notice."""
+    """Each notice is encoded as a whole StreamSeatsResponse, so that notices can be joined."""
     return _notice(attachment, pb.Notice.UPDATE_FIELD_NUMBER, update)
 
 

@@ -1,7 +1,7 @@
 """What pages from other sites may do: nothing, unless --allow-origin names them.
 
 Every call has a content type that makes a browser ask first, so CORS stops a foreign page from
-sending it at all. That leaves a page whose own name was pointed at this machine: see below.
+sending it at all. `check_host` stops a page whose own name was pointed at this machine.
 """
 
 import re

@@ -112,7 +112,7 @@ class HttpTransport:
 
 
 def _is_our_fault(record: logging.LogRecord) -> bool:
-    """Any stranger could fill the log with the others, and aiohttp would quote their tokens."""
+    """Drops aiohttp's lines on bad requests, which could flood the log and quote tokens."""
     error = record.exc_info and record.exc_info[1]
     if isinstance(error, HttpProcessingError | web.RequestPayloadError):
         metrics.REFUSALS.labels("HTTP_400").inc()
