@@ -24,7 +24,7 @@ class Clock:
     def now(self) -> int:
         return self.ticks() + self._offset
 
-    def real_now(self) -> int:
+    def unskipped_now(self) -> int:
         """As `now`, less any time that a test has skipped, which must not count as downtime."""
         return self.now()
 

@@ -103,7 +103,7 @@ class GameCalls:
         if stored.ended_at is None:
             # Its watchers are told of its end first, unless it is too damaged to be played.
             with suppress(GameOver, GameNotFound, InternalError):
-                await self._tables.rule(game_id, caller, referee.abort)
+                await self._tables.rule(game_id, caller, referee.abort_to_delete)
         await self._eraser.let_streams_finish(stored.ended_at)
         async with self._deletions.turn(split_game_id(game_id)[0]):
             await self._eraser.erase(game_id, even_if_live=True)

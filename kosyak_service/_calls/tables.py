@@ -95,7 +95,7 @@ class Tables:
                     await self._heartbeat.beat()
                     is_done, has_beaten = False, True
                 elif changed is not table:
-                    changed = self._completed(table, changed)
+                    changed = self._with_present(table, changed)
                     is_done = await self._commit(table, changed)
             except KosyakError as refusal:
                 if is_current or refusal.code in ("UNAVAILABLE", "INTERNAL"):
@@ -112,7 +112,7 @@ class Tables:
         """
         if self._heartbeat.is_overdue():
             await self._heartbeat.beat()
-        table = self._completed(None, table)
+        table = self._with_present(None, table)
         while True:
             try:
                 if await self._commit(None, table, address):
@@ -185,8 +185,8 @@ class Tables:
         self._games_starting += change.starts_game
         return won
 
-    def _completed(self, older: Table | None, table: Table) -> Table:
-        return table.completed(older, self._presence.to_record(table), self._heartbeat.uptime())
+    def _with_present(self, older: Table | None, table: Table) -> Table:
+        return table.with_present(older, self._presence.to_record(table), self._heartbeat.uptime())
 
     def _commit(
         self, older: Table | None, table: Table, address: str | None = None

@@ -22,6 +22,8 @@ from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.table import Table
 
 _CLAIM = 3 * SECOND
+# Longer than a claim and a sweep's delay together, so that another replica gets the next try.
+_REST_AFTER_A_TRY = 8 * SECOND
 _REST_WITHOUT_THE_BOT = 60 * SECOND
 
 _Step = Callable[[GameLog, int], GameLog]
@@ -76,33 +78,39 @@ class BotTurns:
             async with slots:
                 if not (thought := await self._think(game_id, turn, is_overdue)):
                     return
-                step, moves_at = thought
-                if moves_at <= self._heartbeat.uptime():
+                step, wait = thought
+                if wait <= 0:
                     await self._tables.change(game_id, decide)
                     return
         except _MissingBot:
             # Another replica may have the bot. Meanwhile the sweep must not load the game again.
             await self._clock.sleep(min(_REST_WITHOUT_THE_BOT, self._idle_timeout))
             return
-        await self._clock.sleep(moves_at - self._heartbeat.uptime())
+        except TryAgain:
+            await self._clock.sleep(_REST_AFTER_A_TRY if self._is_shared else 0)
+            return
+        await self._clock.sleep(wait)
         await self._tables.change(game_id, decide)
 
     async def _think(self, game_id: str, turn: int, is_overdue: bool) -> tuple[_Step, int] | None:
-        """What to do, and at which uptime. None if the turn is over, or is another replica's."""
+        """What to do, and after how long. None if the turn is over, or is another replica's."""
         table, log = await self._tables.change(game_id, lambda table, *_: table)
         now, pace = self._heartbeat.uptime(), log.setup.bot_pace
         if not _is_bots_turn(log, turn) or table.clock.bot_claimed_until > now:
             return None
-        moves_at = min(table.clock.bot_moves_at(pace), now + pace)
+        idle_at = table.clock.active_at + pace + self._idle_timeout
+        is_idle = now >= idle_at and not self._heartbeat.is_overdue()
         try:
-            move = await self._ask(log, is_overdue)
+            if (move := await self._ask(log, is_overdue)) is None:
+                return None
+            step = partial(_make, move)
         except BotFailed:
-            return partial(_abort, pb.ABORT_CAUSE_FAULT), moves_at
+            step = partial(_abort, pb.ABORT_CAUSE_FAULT)
         except (TryAgain, _MissingBot):
-            if now < table.clock.active_at + pace + self._idle_timeout:
+            if not is_idle:
                 raise
-            return partial(_abort, pb.ABORT_CAUSE_IDLE), moves_at
-        return None if move is None else (partial(_make, move), moves_at)
+            step = partial(_abort, pb.ABORT_CAUSE_IDLE)
+        return step, min(pace, table.clock.bot_moves_at(pace) - self._heartbeat.uptime())
 
     async def _ask(self, log: GameLog, is_overdue: bool) -> Move | None:
         """None if another replica has claimed the turn first."""

@@ -20,7 +20,7 @@ from kosyak_service._store.queries import Queries
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.table import Table
 
-# Later deadlines are left to the sweep, since a timer stays even if another replica ends its game.
+# Later deadlines are left to the sweep, or timers for games that ended elsewhere would pile up.
 _TIMER_HORIZON = 300 * SECOND
 # A replica's sweep leaves this much time to the replica that may have the timer.
 _HEAD_START = 3 * SECOND

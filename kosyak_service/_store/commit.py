@@ -101,7 +101,10 @@ def change_between(older: Table | None, table: Table) -> Change:
     if log and log.game.result is None:
         if before and (log.game.resigned != before.game.resigned or log.setup is not before.setup):
             rows.append((_SET_FACTS, (game_id, reports.facts(log).SerializeToString())))
-        head = (*head, *_live_columns(log, table.clock, is_new_turn=not table.waits_as(older)))
+        head = (
+            *head,
+            *_live_columns(log, table.clock, is_new_turn=not table.waits_for_the_turn_of(older)),
+        )
     return Change(older.stamp if older else 0, Head(*head), rows, result, bool(log and not before))
 
 

@@ -1,7 +1,7 @@
 """Each server's heartbeat, once a second. Together they keep two facts in the store.
 
-- **The downtime** is the sum of all gaps in which no server stored a heartbeat. Turn clocks run on
-  *uptime*, which is the store's time less that sum.
+- **The downtime** is the sum of all gaps in which no server stored a heartbeat, and of all jumps of
+  the time. Turn clocks run on *uptime*, which is the store's time less that sum.
 - **The last trouble** is when some server last started, stopped, missed a heartbeat, or held moves
   up. A turn that has seen trouble is extended: see `_table/turn_clock.py`.
 """
@@ -25,15 +25,16 @@ _MISSED_AFTER = 2 * SECOND
 
 _POSTGRES_TIME = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 _SET_ALIVE = "UPDATE kosyak_writers SET alive_at = $3 WHERE writer = $1 AND server = $2"
-# A jump of the time, forward or back, is a gap too. A turn may have begun in the gap's first
-# seconds, before any heartbeat was overdue, so the trouble is dated that much later.
-_COUNT_GAP = f"""UPDATE kosyak_uptime SET downtime = downtime + ($1 - beat_at),
+# $1 is this heartbeat, and $3 the one before if it lies ahead, because the time has been set back.
+# Turns can begin until a heartbeat is overdue, so the trouble is dated that long after $2, now.
+_COUNT_GAP = f"""UPDATE kosyak_uptime SET beat_at = $1, downtime = downtime + ($1 - beat_at),
         trouble_at = $2 - downtime - ($1 - beat_at) + {_MISSED_AFTER}
-    WHERE abs($1 - beat_at) > {_MISSED_AFTER}"""
-_SET_BEAT = "UPDATE kosyak_uptime SET beat_at = $1"
+    WHERE $1 - beat_at > {_MISSED_AFTER} OR beat_at = $3"""
+# A heartbeat that arrives late must not open a gap behind those of the healthy replicas.
+_SET_BEAT = "UPDATE kosyak_uptime SET beat_at = $1 WHERE beat_at IS NULL OR beat_at < $1"
 _NOTE_TROUBLE = """UPDATE kosyak_uptime SET trouble_at = $1 - downtime
     WHERE trouble_at < $1 - downtime"""
-_READ_UPTIME = "SELECT downtime, trouble_at FROM kosyak_uptime"
+_READ_UPTIME = "SELECT beat_at, downtime, trouble_at FROM kosyak_uptime"
 _TRY_WRITING = "UPDATE kosyak_service SET probe = $1"
 # Larger than a move, so that a nearly full disk does not pass for a working one.
 _BYTES_TO_TRY = 65_536
@@ -59,9 +60,11 @@ class Heartbeat:
         self.trouble_at = 0
         """In uptime."""
         self.heard_until = 0
-        """In uptime. Each server has stored a heartbeat since then, or has missed one."""
+        """In uptime. Any trouble up to then is known, since no heartbeat is still to be awaited."""
         self._beats, self._has_beaten = Batcher(self._beat, TryAgain), asyncio.Event()
-        self._beat_at = self._slow_beats = 0
+        self._beat_at = 0
+        """The store's latest heartbeat, of any server, as of this server's last one."""
+        self._slow_beats = 0
         self._trouble = ""
         """Trouble that was noticed since the last heartbeat, for the next one to report."""
         self._is_stopping = self._was_in_trouble = False
@@ -71,7 +74,7 @@ class Heartbeat:
 
     def is_overdue(self) -> bool:
         """If so, there may have been downtime that `uptime` does not yet leave out."""
-        return abs(self._clock.real_now() - self._beat_at) > _MISSED_AFTER
+        return abs(self._clock.unskipped_now() - self._beat_at) > _MISSED_AFTER
 
     async def beat(self) -> None:
         """Returns after a heartbeat that began after this call."""
@@ -106,32 +109,34 @@ class Heartbeat:
             await store.recover()
         elif not self.is_overdue() and await self._are_calls_held_up():
             self._trouble = "calls waited in gRPC's queues"
-        rows = await self._read_writers()
+        last_beat, rows = await self._read_beats()
         while (log.number, log.server) not in [(row.writer, row.server) for row in rows]:
             await self._writer.begin_epoch()
-            rows = await self._read_writers()
+            last_beat, rows = await self._read_beats()
         self._writer.count_live_games(rows)
 
-        now, real_now = self._clock.now(), self._clock.real_now()
-        others = {r.server: abs(real_now - r.alive_at) for r in rows if r.server != self.server}
+        now, beat_at = self._clock.now(), self._clock.unskipped_now()
+        others = {r.server: abs(beat_at - r.alive_at) for r in rows if r.server != self.server}
         silences = {server: length for server, length in others.items() if length <= GONE_AFTER}
         is_starting, longest_silence = not self._beat_at, max(silences.values(), default=0)
         is_in_trouble = is_starting or self._is_stopping or self._find_trouble(longest_silence)
-        alive_at = 0 if self._is_stopping else real_now
+        alive_at = 0 if self._is_stopping else beat_at
         statements: list[Statement] = [(_SET_ALIVE, (log.number, log.server, alive_at))]
         if was_down:
             statements.append((_TRY_WRITING, (os.urandom(_BYTES_TO_TRY),)))
         # Every server writes this row, so it comes last, when no other lock is left to wait for.
-        statements += [(_COUNT_GAP, (real_now, now)), (_SET_BEAT, (real_now,))]
+        ahead = last_beat if last_beat > beat_at + _MISSED_AFTER else None
+        statements += [(_COUNT_GAP, (beat_at, now, ahead)), (_SET_BEAT, (beat_at,))]
         if is_in_trouble:
             statements.append((_NOTE_TROUBLE, (now,)))
-        *_, [(downtime, self.trouble_at)] = await store.run(
+        # With the lock checks, a table that someone else has locked counts as an outage.
+        *_, [(self._beat_at, downtime, self.trouble_at)] = await store.run(
             *store.lock_checks, *statements, (_READ_UPTIME, ())
         )
 
         if not is_starting and downtime > self.downtime:
             metrics.PAUSED.inc((downtime - self.downtime) / SECOND)
-        self.downtime, self._beat_at = downtime, real_now
+        self.downtime = downtime
         self.servers = frozenset([self.server, *silences])
         not_missed = [length for length in silences.values() if length <= _MISSED_AFTER]
         self.heard_until = now - downtime - max(not_missed, default=0)
@@ -162,11 +167,12 @@ class Heartbeat:
         self._was_in_trouble = bool(cause)
         return self._was_in_trouble
 
-    async def _read_writers(self) -> list[WriterRow]:
-        """It also sets this server's clock by the store's."""
+    async def _read_beats(self) -> tuple[int, list[WriterRow]]:
+        """The latest heartbeat, and each server's. It also sets our clock by the store's."""
         time = _POSTGRES_TIME if self._store.shared else "NULL"
         asked_at = self._clock.ticks()
-        rows = await self._store.read(f"SELECT {time}, {COLUMNS} FROM kosyak_writers", urgent=True)
+        sql = f"SELECT {time}, beat_at, {COLUMNS} FROM kosyak_uptime CROSS JOIN kosyak_writers"
+        rows = await self._store.read(sql, urgent=True)
         if abs(step := self._clock.set(rows[0][0] or system_time(), asked_at)) > SECOND:
             logger.warning("set the time by the store's clock", seconds=round(step / SECOND, 1))
         round_trip = self._clock.ticks() - asked_at
@@ -177,4 +183,4 @@ class Heartbeat:
                 "the database is far away or overloaded, and each move waits for two round trips",
                 round_trip_ms=round_trip // 1000,
             )
-        return [WriterRow(*row[1:]) for row in rows]
+        return rows[0][1] or 0, [WriterRow(*row[2:]) for row in rows]

@@ -34,7 +34,7 @@ The server's own loads have none.
 _EVENTS_A_PAGE = 96
 _EVENTS_OF_A_LONG_GAME = 1000
 _REPLAYS_AT_ONCE = 2
-# With this many waiting, as after a restart, more seats wait unseen in their clients' queues.
+# A crowd, as after a restart, is trouble even if each load is quick: more calls are yet to be read.
 _CROWD_OF_REPLAYS = 100
 
 

@@ -111,7 +111,8 @@ class Queries:
         return [game_id for (game_id,) in await self._store.read(sql, when, limit)]
 
     async def overdue(self, due_by: int, *, idle_since: int) -> list[Overdue]:
-        """All that people wait for, and some of what nobody waits for. The times are uptime."""
+        """What is due by those uptimes. Idle games and tables of bots come only so many at once."""
+        # Only a turn that waits for a client has a position.
         select = """SELECT game_id, turn, due_at, due_at IS NOT NULL AND position IS NULL,
             coalesce(has_people, 1) = 1 FROM kosyak_tables WHERE"""
         sql = f"""{select} due_at <= $1 AND coalesce(has_people, 1) = 1

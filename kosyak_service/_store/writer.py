@@ -36,7 +36,7 @@ class Writer:
         await self._batches.finish()
 
     async def begin_epoch(self) -> None:
-        now = self._clock.real_now()
+        now = self._clock.unskipped_now()
         await self._store.transact(self.log.begin_epoch(now, is_shared=self._store.shared))
         self._live_here = self.log.live_games
 

@@ -142,9 +142,9 @@ class GameLog:
         if seat is None or not self.setup.turn_timeout or self.has_shown_up(seat):
             return self
         log = self.announced(pb.Event(seat_shown_up=pb.SeatShownUp(seat=seat)), now)
-        return log.with_roll_called(now)
+        return log.with_clock_started_if_ready(now)
 
-    def with_roll_called(self, now: int) -> "GameLog":
+    def with_clock_started_if_ready(self, now: int) -> "GameLog":
         """Starts the clock if no seat is left to wait for."""
         is_ready = not (self.waits_for_latecomers() or self.attendance.is_stopped)
         return self.with_clock_started(now) if is_ready else self
@@ -198,7 +198,7 @@ class GameLog:
             return None
         return STAND_IN.__name__ if seat in self.game.resigned else self.setup.bots[seat] or None
 
-    def timed(self) -> tuple[int, int | None]:
+    def turn_and_allowance(self) -> tuple[int, int | None]:
         """The turn being timed, or 0 for the wait for latecomers, and the time allowed, if any."""
         if not self.attendance.clock_started:
             return 0, self.setup.show_up_timeout

@@ -1,4 +1,4 @@
-"""The stored form of what is true of a table now, and does not follow from its events."""
+"""The column `present`: a table's clock and connections, which its events do not tell."""
 
 from kosyak_service._table.encoding import stored_pb2
 from kosyak_service._table.turn_clock import TurnClock
@@ -18,5 +18,6 @@ def decode(encoded: bytes | None) -> tuple[TurnClock, Connections]:
     stored = stored_pb2.Present.FromString(encoded or b"")
     fields = {field.name: value for field, value in stored.ListFields()}
     connections = frozenset((each.seat, each.server) for each in fields.pop("connections", ()))
+    fields.pop("format_3_clock", None)
     fields["banks"] = tuple(stored.banks)
     return TurnClock(**fields), connections

@@ -17,6 +17,7 @@ from kosyak.internal.errors import (
 )
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._table.game_log import GameLog
+from kosyak_service._table.ids import no_such_game
 from kosyak_service._table.keys import HOST, Role
 from kosyak_service._table.table import Table
 
@@ -67,7 +68,9 @@ def resign(named: int | None, table: Table, log: GameLog, role: Role, now: int) 
         return table
     _require_live(log)
     if is_by_host:
-        return table.with_log(log.resigned(seat, pb.MOVER_HOST, now).with_roll_called(now))
+        return table.with_log(
+            log.resigned(seat, pb.MOVER_HOST, now).with_clock_started_if_ready(now)
+        )
     return table.with_log(log.shown_to(seat, now).resigned(seat, pb.MOVER_CLIENT, now))
 
 
@@ -77,6 +80,13 @@ def abort(table: Table, log: GameLog, role: Role, now: int) -> Table:
         return table
     _require_live(log)
     return table.with_log(log.aborted(pb.ABORT_CAUSE_HOST, now))
+
+
+def abort_to_delete(table: Table, log: GameLog, role: Role, now: int) -> Table:
+    require_host(role, "delete a game")
+    _require_live(log)
+    doomed = log.with_setup(log.setup.being_deleted())
+    return table.with_log(doomed.aborted(pb.ABORT_CAUSE_HOST, now))
 
 
 def start_clock(
@@ -107,7 +117,8 @@ def stop_clock(table: Table, log: GameLog, role: Role, now: int) -> Table:
 def deal_next(table: Table, log: GameLog, role: Role, now: int) -> Table:
     if role.name not in ("seat", "host"):
         raise NotAllowed(f"only a seat or the host can ask for the next game, {not_this(role)}")
-    stored = log.setup.stored()
+    if (stored := log.setup.stored()).is_being_deleted:
+        raise no_such_game(log.setup.game_id)
     if stored.next_game_policy == pb.NEXT_GAME_POLICY_HOST_ONLY:
         require_host(role, "ask for the next game at this table")
     _require_over(log, "ask for the next one")

@@ -74,7 +74,9 @@ def change_seat(
     log = log.with_setup(log.setup.with_holder(seat, newcomer, at_once=at_once))
     changed = pb.SeatChanged(seat=seat, from_next_game=is_live and not at_once)
     log = _announced(log, pb.Event(seat_changed=changed), now)
-    return table.with_keys(keys, (log if at_once else _left(log, seat, now)).with_roll_called(now))
+    return table.with_keys(
+        keys, (log if at_once else _left(log, seat, now)).with_clock_started_if_ready(now)
+    )
 
 
 def forget_if_live(player_id: str, table: Table, log: GameLog, now: int) -> Table:
@@ -85,7 +87,7 @@ def forget_if_live(player_id: str, table: Table, log: GameLog, now: int) -> Tabl
     log = log.with_setup(setup)
     for seat in seats:
         log = _left(log, seat, now)
-    return table.with_keys(keys, log.with_roll_called(now))
+    return table.with_keys(keys, log.with_clock_started_if_ready(now))
 
 
 def forget(player_id: str, keys: Keys, setup: Setup, *, is_latest: bool) -> tuple[Keys, Setup]:

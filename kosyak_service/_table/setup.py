@@ -155,6 +155,11 @@ class Setup:
             stored.announcements.append(event)
         return self._from(stored)
 
+    def being_deleted(self) -> "Setup":
+        stored = self.stored()
+        stored.is_being_deleted = True
+        return self._from(stored)
+
     def without_player(self, player_id: str) -> "Setup":
         stored = self.stored()
         for seat, own_id in enumerate(self.player_ids):

@@ -76,7 +76,7 @@ class Table:
     def with_clock(self, clock: TurnClock) -> "Table":
         return self._next(self.keys, self.game_id, self.log, clock)
 
-    def completed(self, older: "Table | None", connections: Connections, uptime: int) -> "Table":
+    def with_present(self, older: "Table | None", connections: Connections, uptime: int) -> "Table":
         """Adds what rulings leave out: the clock after their events, and who is connected."""
         before = older.log if older and older.game_id == self.game_id else None
         clock = self.clock.after(before, self.log, uptime) if self.log else self.clock
@@ -84,7 +84,7 @@ class Table:
             self.id, self.version, self.stamp, self.keys, self.game_id, self.log, clock, connections
         )
 
-    def waits_as(self, older: "Table | None") -> bool:
+    def waits_for_the_turn_of(self, older: "Table | None") -> bool:
         """Whether its live game waits on the same turn and holder, and no clock has started."""
         if not (older and older.log and self.log and older.game_id == self.game_id):
             return False

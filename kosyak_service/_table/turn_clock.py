@@ -19,7 +19,7 @@ class TurnClock(NamedTuple):
     active_at: int = 0
     """When the game's last event happened."""
     began_at: int = 0
-    """When the turn began, or was last extended."""
+    """When the turn began, or was last extended. Trouble, and a bot's pace, count from then."""
     deadline: int | None = None
     """It includes the time bank of the seat to move."""
     time_left: int | None = None
@@ -47,10 +47,10 @@ class TurnClock(NamedTuple):
         began_at, extensions, claim = self.began_at, self.extensions, self.bot_claimed_until
         if before is None or before.game.turn != log.game.turn:
             began_at, extensions, claim = now, 0, 0
-        turn, allowed = log.timed()
+        turn, allowed = log.turn_and_allowance()
         banks, left = self._banks_after(before, log, now), self._left_at(now)
         seat = log.game.seat_to_move or 0
-        if before is None or before.timed() != (turn, allowed):
+        if before is None or before.turn_and_allowance() != (turn, allowed):
             left = allowed
             if turn and left is not None:
                 began_at, left = now, left + (banks[seat] if banks else 0)
@@ -68,6 +68,7 @@ class TurnClock(NamedTuple):
         """A seat's bank is the last part of its time, so it never exceeds the time left."""
         if not self.banks or self.is_for_showing_up or (left := self._left_at(now)) is None:
             return self.banks
+        # A turn is extended only once its whole bank has run out.
         most = 0 if self.extensions else max(0, left)
         return tuple(min(b, most) if s == seat_to_move else b for s, b in enumerate(self.banks))
 

@@ -56,7 +56,7 @@ Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class GrpcTransport:
-    """It starts before the store opens, so that a server counts as alive while it migrates."""
+    """It starts before the store opens, so that a liveness check passes during a migration."""
 
     def __init__(
         self, service: Service, settings: Settings, certificate: Certificate | None, probe: Probe

@@ -8,24 +8,24 @@ from kosyak_service._base.clock import SECOND, Clock
 
 class ManualClock(Clock):
     def __init__(self, seconds=1_800_000_000):
-        self._now = self._real_now = round(seconds * SECOND)
+        self._now = self._unskipped_now = round(seconds * SECOND)
         self._timers = []
 
     def now(self):
         return self._now
 
-    def real_now(self):
-        return self._real_now
+    def unskipped_now(self):
+        return self._unskipped_now
 
     def ticks(self):
-        return self._real_now
+        return self._unskipped_now
 
     def set(self, reading, asked_at):
         return 0
 
     def stall(self, seconds):
         """Time passes in which no server runs, as in an outage or a freeze."""
-        self._real_now += round(seconds * SECOND)
+        self._unskipped_now += round(seconds * SECOND)
         self.advance(seconds)
 
     def call_at(self, when, callback):

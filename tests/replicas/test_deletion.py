@@ -99,6 +99,18 @@ async def test_a_replica_that_looks_only_after_the_deletion_shows_nothing_erased
                 await anext(message async for message in stream if message.events)
 
 
+async def test_no_rematch_is_dealt_while_a_live_game_is_deleted(postgres):
+    async with server_in_this_process(postgres.new_database(), "grpc", ManualClock()) as api:
+        game = await api.create(*HANDS)
+        async with aclosing(game.stream(0)) as stream:
+            await anext(stream)
+            deleting = asyncio.create_task(game.ask("DeleteGame", game.host))
+            await events_from(stream)
+        with refused("GAME_NOT_FOUND"):
+            await game.next(0)
+        await deleting
+
+
 async def test_both_retentions_leave_only_a_tombstone_and_cursors_know_what_was_dropped(store):
     clock, flags = ManualClock(), ("--retention", "1m", "--feed-retention", "1h", *QUICK)
 

@@ -73,6 +73,16 @@ async def test_by_one_of_the_replicas_that_outlive_its_own(postgres, bot):
     assert await bot.turns() == [1, 1]
 
 
+async def test_and_by_another_replica_if_its_process_keeps_failing(postgres, bot, tmp_path):
+    (tmp_path / "broken.py").write_text("import os\ndef play(view): os._exit(1)")
+    store, broken = ("--store", postgres.new_database()), f"slow={tmp_path}/broken.py:play"
+    with running_server(*store, "--bot", broken) as ill, running_server(*store, *bot.flags):
+        async with GrpcApi(ill.address) as api:
+            game = await api.create(*HANDS, players=[SLOW, {}])
+            await game.wait_until(lambda view: view.turn == 2)
+    assert await bot.turns() == [1]
+
+
 async def test_during_its_pace_and_not_after_it(bot):
     clock = ManualClock()
     async with server_in_this_process("memory", "grpc", clock, *bot.flags) as api:

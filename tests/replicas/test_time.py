@@ -17,6 +17,7 @@ from tests.harness.clock import ManualClock
 from tests.harness.cluster import running_cluster
 from tests.harness.false_clock import ServerWithFalseClock
 from tests.harness.load import Persistent
+from tests.harness.proxy import COMMIT
 from tests.harness.servers import server_in_this_process
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(120)]
@@ -102,6 +103,19 @@ async def test_a_far_replica_says_so_and_stops_nobodys_clock(postgres):
 
         await eventually(has_said_so)
         assert deadline(await game.view()) - before < 3
+
+
+async def test_nor_do_a_replicas_late_heartbeats(postgres):
+    async with running_cluster(postgres) as cluster:
+        sound, sick = cluster.replicas
+        game = await clocked(sound.patient, 600)
+        before = deadline(await game.view())
+        for _ in range(5):
+            await sick.proxy.hold(COMMIT)
+            await asyncio.sleep(2.5)
+            sick.proxy.thaw()
+        await asyncio.sleep(2)
+        assert deadline(await game.view()) - before < 2
 
 
 async def test_a_turn_is_extended_while_a_crowd_of_games_is_loaded(new_store):

@@ -25,8 +25,6 @@ def fill_in() -> Script[None]:
             with suppress(DecodeError):
                 present = stored_pb2.Present.FromString(encoded or b"")
                 offset = offsets.get(present.format_3_clock) or 0
-                present.ClearField("format_3_clock")
-                present.DiscardUnknownFields()
                 present.active_at = present.began_at = present.active_at + offset
                 if present.HasField("deadline"):
                     present.deadline += offset

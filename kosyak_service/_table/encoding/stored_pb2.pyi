@@ -126,6 +126,7 @@ class Setup(google.protobuf.message.Message):
     WANTS_NEXT_FIELD_NUMBER: builtins.int
     SUCCESSORS_FIELD_NUMBER: builtins.int
     ANNOUNCEMENTS_FIELD_NUMBER: builtins.int
+    IS_BEING_DELETED_FIELD_NUMBER: builtins.int
     dealer: builtins.int
     deal_kind: kosyak.v1.kosyak_pb2.DealKind.ValueType
     seed: builtins.str
@@ -141,6 +142,8 @@ class Setup(google.protobuf.message.Message):
     """0 means 3."""
     dealt_by: builtins.int
     """The seat whose NextGame call dealt it. Unset: the host did."""
+    is_being_deleted: builtins.bool
+    """DeleteGame has aborted this game and is about to erase it, so no game may follow it."""
     @property
     def players(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[kosyak.v1.kosyak_pb2.Player]: ...
     @property
@@ -186,9 +189,10 @@ class Setup(google.protobuf.message.Message):
         wants_next: collections.abc.Iterable[builtins.int] | None = ...,
         successors: collections.abc.Mapping[builtins.int, global___Successor] | None = ...,
         announcements: collections.abc.Iterable[kosyak.v1.kosyak_pb2.Event] | None = ...,
+        is_being_deleted: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_dealt_by", b"_dealt_by", "_show_up_timeout", b"_show_up_timeout", "dealt_by", b"dealt_by", "host_data", b"host_data", "rules", b"rules", "show_up_timeout", b"show_up_timeout"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_dealt_by", b"_dealt_by", "_show_up_timeout", b"_show_up_timeout", "announcements", b"announcements", "bot_pace", b"bot_pace", "deal_kind", b"deal_kind", "dealer", b"dealer", "dealt_by", b"dealt_by", "earlier_wins", b"earlier_wins", "hands", b"hands", "host_data", b"host_data", "next_game_policy", b"next_game_policy", "players", b"players", "resign_after_timeouts", b"resign_after_timeouts", "rules", b"rules", "seed", b"seed", "show_up_timeout", b"show_up_timeout", "successors", b"successors", "time_bank", b"time_bank", "turn_timeout", b"turn_timeout", "wants_next", b"wants_next"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_dealt_by", b"_dealt_by", "_show_up_timeout", b"_show_up_timeout", "announcements", b"announcements", "bot_pace", b"bot_pace", "deal_kind", b"deal_kind", "dealer", b"dealer", "dealt_by", b"dealt_by", "earlier_wins", b"earlier_wins", "hands", b"hands", "host_data", b"host_data", "is_being_deleted", b"is_being_deleted", "next_game_policy", b"next_game_policy", "players", b"players", "resign_after_timeouts", b"resign_after_timeouts", "rules", b"rules", "seed", b"seed", "show_up_timeout", b"show_up_timeout", "successors", b"successors", "time_bank", b"time_bank", "turn_timeout", b"turn_timeout", "wants_next", b"wants_next"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_dealt_by", b"_dealt_by"]) -> typing.Literal["dealt_by"] | None: ...
     @typing.overload
