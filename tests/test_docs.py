@@ -3,20 +3,18 @@
 import re
 import subprocess
 import sys
-from dataclasses import fields
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 from click.testing import CliRunner
 from google.protobuf import json_format
-from prometheus_client import REGISTRY
 
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_cli.main import main
-from kosyak_service._base.settings import Settings
-from kosyak_service._observe import metrics
 from scripts import write_settings_page
 from tests.harness.api import CODE_OF_REASON
+from tests.harness.servers import server_in_this_process
 from tests.harness.tools import require
 
 ROOT = Path(__file__).parents[1]
@@ -47,13 +45,15 @@ def test_the_readmes_call_deals_a_game(server):
 def test_the_settings_page_is_what_make_settings_writes():
     page = read("docs/settings.md")
     assert page == write_settings_page.page()
-    flags = [f"--{setting.name.replace('_', '-')}" for setting in fields(Settings)]
+    usage = CliRunner().invoke(main, ["serve", "--help"]).output
+    flags = set(re.findall(r"^  (--[\w-]+)", usage, re.MULTILINE)) - {"--help"}
     assert sorted(re.findall(r"^\| `(--[\w-]+)`", page, re.MULTILINE)) == sorted(flags)
 
 
-def test_the_alerts_and_the_manual_name_only_metrics_that_exist():
-    names = {m.name for m in REGISTRY.collect() if m.name.startswith("kosyak_")}
-    assert metrics.CALLS._name in names
+async def test_the_alerts_and_the_manual_name_only_metrics_that_exist():
+    async with server_in_this_process("memory", "grpc", None, "--metrics", "127.0.0.1:0") as api:
+        with urlopen(f"http://{api.metrics_address}/metrics") as page:
+            names = set(re.findall(r"# TYPE (\w+?)(?:_total)? ", page.read().decode()))
     for file in ("deploy/alerts.yaml", "docs/operations.md"):
         assert set() < set(re.findall(r"(kosyak_\w+?)(?:_total|_bucket)?\b", read(file))) <= names
 

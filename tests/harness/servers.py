@@ -2,6 +2,10 @@
 
 from contextlib import asynccontextmanager
 
+import click
+import pytest
+
+from kosyak_service._base.clock import Clock
 from kosyak_service._base.settings import Settings
 from kosyak_service._process.server import serving
 from kosyak_service.commands import serve
@@ -22,13 +26,23 @@ def open_api(transport, grpc_address, http_address):
 
 
 @asynccontextmanager
-async def server_in_this_process(store, transport, clock, *flags):
-    """For tests that need their own clock, or to plant a fault."""
-    flags = ["--listen", "127.0.0.1:0", "--store", store, "--api-key", API_KEY, *flags]
-    settings = Settings(**serve.make_context("serve", [*flags, *transport_flags(transport)]).params)
+async def server_in_this_process(store, transport="grpc", clock=None, *flags, key=API_KEY):
+    """For tests that need their own clock, or many quick starts. With no clock, time is real."""
+    flags = ["--listen", "127.0.0.1:0", "--store", store, *transport_flags(transport), *flags]
+    flags += ["--api-key", key] if key else []
+    settings = Settings(**serve.make_context("serve", flags).params)
     async with (
-        serving(settings, clock) as addresses,
+        serving(settings, clock or Clock()) as addresses,
         open_api(transport, addresses["grpc"], addresses.get("http")) as api,
     ):
-        api.grpc_address = addresses["grpc"]
+        api.grpc_address, api.http_address = addresses["grpc"], addresses.get("http")
+        api.metrics_address = addresses.get("metrics")
         yield api
+
+
+async def refusal_to_start(*flags):
+    """What `kosyak serve` would say to these flags."""
+    with pytest.raises(click.ClickException) as caught:
+        async with server_in_this_process("memory", "grpc", None, *map(str, flags), key=None):
+            pass
+    return caught.value.message

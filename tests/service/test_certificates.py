@@ -10,11 +10,10 @@ import pytest
 import trustme
 
 from kosyak_client import AsyncClient, BadToken
-from kosyak_service._base.settings import StartupError
-from kosyak_service._transports.tls import Certificate
 from kosyak_service.testing import running_server
 from tests.harness.api import eventually
 from tests.harness.probes import log_entries
+from tests.harness.servers import refusal_to_start
 from tests.harness.tools import require
 
 
@@ -40,24 +39,22 @@ def serving(chain, key, *flags):
 
 
 @pytest.mark.parametrize(
-    ("kind", "name"),
+    ("kind", "saying"),
     [
-        ("ed25519", "Ed25519"),
-        ("ed448", "Ed448"),
-        ("ec -pkeyopt ec_paramgen_curve:P-521", "P-521"),
-        ("ec -pkeyopt ec_paramgen_curve:secp256k1", "secp256k1"),
-        ("rsa-pss", "RSA-PSS"),
+        ("ed25519", "of the kind Ed25519, "),
+        ("ed448", "of the kind Ed448, "),
+        ("ec -pkeyopt ec_paramgen_curve:P-521", "of the kind P-521, "),
+        ("ec -pkeyopt ec_paramgen_curve:secp256k1", "of the kind secp256k1, "),
+        ("rsa-pss", "of the kind RSA-PSS, "),
+        (
+            "ec -pkeyopt ec_paramgen_curve:P-256 -pkeyopt ec_param_enc:explicit",
+            "explicit parameters",
+        ),
     ],
 )
-def test_a_key_that_grpc_cannot_use_is_refused_by_name(tmp_path, kind, name):
-    with pytest.raises(StartupError, match=f"of the kind {name}, "):
-        Certificate(*self_signed(tmp_path, kind))
-
-
-def test_a_curve_that_is_spelt_out_is_refused(tmp_path):
-    kind = "ec -pkeyopt ec_paramgen_curve:P-256 -pkeyopt ec_param_enc:explicit"
-    with pytest.raises(StartupError, match="explicit parameters"):
-        Certificate(*self_signed(tmp_path, kind))
+async def test_a_key_that_grpc_cannot_use_is_refused_by_name(tmp_path, kind, saying):
+    chain, key = self_signed(tmp_path, kind)
+    assert saying in await refusal_to_start("--tls-cert", chain, "--tls-key", key)
 
 
 @pytest.mark.parametrize("kind", ["rsa:2048", "ec -pkeyopt ec_paramgen_curve:P-384"])

@@ -1,8 +1,9 @@
 """The gRPC transport holds a bounded amount for any caller, for a bounded time."""
 
 import asyncio
-import resource
-from contextlib import aclosing, suppress
+import json
+import subprocess
+from contextlib import ExitStack, aclosing, suppress
 
 import grpc
 import psutil
@@ -10,9 +11,8 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._base.settings import Address, Settings
-from kosyak_service._transports.ports import most_connections
 from kosyak_service.testing import running_server
+from tests.cli.running import KOSYAK
 from tests.harness.api import GrpcApi, Refused, eventually, refusal_in, refused
 
 PLAY = "/kosyak.v1.KosyakService/Play"
@@ -170,12 +170,21 @@ async def test_connections_and_health_watchers_are_limited():
             assert (await ending_of(watchers[0])).reason == "TRY_AGAIN"
 
 
-@pytest.mark.parametrize(
-    ("files", "http", "most"), [(10**6, True, 10_000), (1024, False, 768), (1024, True, 384)]
-)
-def test_the_transports_leave_file_descriptors_for_the_rest(monkeypatch, files, http, most):
-    monkeypatch.setattr(resource, "getrlimit", lambda _: (files, files))
-    assert most_connections(Settings(http=Address("::1", 0) if http else None)) == most
+@pytest.mark.parametrize(("flags", "most"), [([], 344), (["--http", "127.0.0.1:0"], 172)])
+async def test_the_transports_leave_file_descriptors_for_the_rest(flags, most):
+    async def is_let_in():
+        reader, writer = await asyncio.open_connection(*address.split(":"))
+        stack.callback(writer.close)
+        writer.write(HELLO)
+        with suppress(ConnectionError):
+            return bool(await reader.read(1))
+
+    limited = ["sh", "-c", 'ulimit -n 600 && exec "$@"', "sh"]
+    command = [*limited, *KOSYAK, "serve", "--listen", "127.0.0.1:0", "--store", "memory", *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process, ExitStack() as stack:
+        stack.callback(process.kill)
+        address = json.loads(process.stderr.readline())["grpc"]
+        assert [await is_let_in() for _ in range(most + 5)].count(True) == most
 
 
 async def test_connections_that_fail_give_their_places_back():

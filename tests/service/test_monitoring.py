@@ -143,12 +143,12 @@ def test_variables_that_a_platform_sets_for_other_programs_stop_nothing(monkeypa
     assert "http/json" in next(e["cause"] for e in log_entries(server) if e["level"] == "warning")
 
 
-def test_without_the_variables_opentelemetry_is_not_imported():
-    program = """
-import sys, kosyak_client, kosyak_service._process.server
-kosyak_service._process.server.traces.configure()
-assert not [name for name in sys.modules if name.startswith("opentelemetry")]"""
-    subprocess.run([sys.executable, "-c", program], check=True)
+def test_without_the_variables_opentelemetry_is_not_imported(monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    sdk = subprocess.run([sys.executable, "-c", "import kosyak_client"], capture_output=True)
+    with running_server() as server:
+        for imports in (sdk.stderr.decode(), server.log):
+            assert " grpc\n" in imports and " opentelemetry" not in imports
 
 
 async def test_each_act_of_a_host_or_a_key_leaves_an_audit_line():

@@ -7,10 +7,9 @@ from pathlib import Path
 import pytest
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._calls.service import METHODS
 from kosyak_service.testing import running_server
 from tests.harness.api import refused
-from tests.harness.servers import open_api
+from tests.harness.servers import open_api, server_in_this_process
 
 HOST_DATA = {"labels": {"cup": "winter"}, "player_ids": ["u1", "u2"]}
 
@@ -43,19 +42,32 @@ async def test_nothing_is_erased_and_no_host_data_shown_without_the_host_token(a
     assert (await live.ask("GetGame", live.host)).host_data == pb.HostData(**HOST_DATA)
 
 
-async def test_a_call_through_a_proxy_is_not_this_machines(api):
-    game, through = await api.create(key=""), {"x-forwarded-for": "203.0.113.7"}
+@pytest.mark.parametrize(
+    "header",
+    ["x-forwarded-for", "forwarded", "via", "x-forwarded-proto", "x-real-ip", "cf-connecting-ip"],
+)
+async def test_a_call_through_a_proxy_is_not_this_machines(api, header):
+    game, through = await api.create(key=""), {header: ""}
     for request in (pb.CreateGameRequest(players=[{}, {}]), pb.ListGamesRequest()):
+        await api.call(request, cookie="")
         with refused("BAD_TOKEN", "through a proxy"):
             await api.call(request, **through)
     assert (await api.call(pb.GetGameRequest(game_id=game.id), game.token(0), **through)).game.hand
+
+
+@pytest.mark.parametrize("transport", ["grpc", "connect"])
+async def test_nor_is_any_call_from_a_trusted_proxy(transport):
+    flags = "--trusted-proxy", "127.0.0.1"
+    async with server_in_this_process("memory", transport, None, *flags, key=None) as api:
+        with refused("BAD_TOKEN", "through a proxy"):
+            await api.call(pb.ListGamesRequest())
 
 
 def test_the_service_config_retries_no_call_that_may_act_twice():
     config = json.loads((Path(__file__).parents[2] / "proto/service_config.json").read_text())
     [left_out] = [each["name"] for each in config["methodConfig"] if "retryPolicy" not in each]
     assert {name["method"] for name in left_out} == {
-        name
-        for name, method in METHODS.items()
+        method.name
+        for method in pb.DESCRIPTOR.services_by_name["KosyakService"].methods
         if method.server_streaming or "idempotency_secret" in method.input_type.fields_by_name
     }

@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import socket
 import sqlite3
@@ -11,9 +12,10 @@ import trustme
 from click.testing import CliRunner
 
 from kosyak_client import AsyncClient, BadToken, Client, Seat, TryAgain
-from kosyak_service._base.settings import Settings, StartupError
 from kosyak_service.commands import serve
 from kosyak_service.testing import running_server
+from tests.harness.api import refused
+from tests.harness.servers import refusal_to_start, server_in_this_process
 
 KEY = "Zk9+b_K/s3cret.a2V5cw"
 
@@ -30,10 +32,6 @@ def one_line_of_failure(folder, *flags, **environment):
     assert done.returncode != 0 and not done.stdout
     [line] = done.stderr.splitlines()
     return line
-
-
-def settings(*flags):
-    return Settings(**serve.make_context("serve", list(flags)).params)
 
 
 @pytest.mark.parametrize("flag", ["--listen", "--metrics"])
@@ -114,9 +112,8 @@ def test_a_flag_that_cannot_be_read(flags, saying):
         (["--tls-cert", __file__], "--tls-key"),
     ],
 )
-def test_settings_that_do_not_go_together(flags, saying):
-    with pytest.raises(StartupError, match=saying):
-        settings(*flags).check()
+async def test_settings_that_do_not_go_together(flags, saying):
+    assert saying in await refusal_to_start(*flags)
 
 
 def test_help_sets_the_limits_apart():
@@ -139,26 +136,24 @@ def test_in_a_terminal_it_tells_of_the_browser_table_and_ends_with_the_terminal(
             run.kill()
 
 
-def test_the_flags_defaults_are_the_fields_defaults():
-    assert settings() == Settings()
-    assert (str(Settings().listen), Settings().store) == ("127.0.0.1:50051", "kosyak.db")
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
-def test_a_key_file_as_editors_save_it(tmp_path, encoding):
+async def test_a_key_file_as_editors_save_it(tmp_path, encoding):
     file = tmp_path / "keys"
     file.write_bytes(f"{KEY} \r\n\r\n# с мая\r\n{KEY}==".encode(encoding))
-    assert settings("--api-key-file", str(file)).read_api_keys() == [KEY, f"{KEY}=="]
+    flags = "--api-key-file", str(file)
+    async with server_in_this_process("memory", "grpc", None, *flags, key=None) as api:
+        for key in (KEY, f"{KEY}=="):
+            await api.create(key=key)
+        with refused("BAD_TOKEN"):
+            await api.create(key=f"{KEY}=")
     file.write_bytes("\r\n".encode(encoding))
-    with pytest.raises(StartupError, match="holds no key"):
-        settings("--api-key-file", str(file)).check()
+    assert "holds no key" in await refusal_to_start(*flags)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1251"])
-def test_a_key_file_that_is_not_utf_8_is_named(tmp_path, encoding):
+async def test_a_key_file_that_is_not_utf_8_is_named(tmp_path, encoding):
     (file := tmp_path / "keys").write_text(f"# с мая\n{KEY}\n", encoding)
-    with pytest.raises(StartupError, match="keys is not UTF-8 text"):
-        settings("--api-key-file", str(file)).check()
+    assert "keys is not UTF-8 text" in await refusal_to_start("--api-key-file", file)
 
 
 @pytest.mark.parametrize(
@@ -168,14 +163,14 @@ def test_a_key_file_that_is_not_utf_8_is_named(tmp_path, encoding):
         *(f"{KEY} # prod key", f"Bearer {KEY}", f'"{KEY}"', f"KEY={KEY}", f"{KEY},{KEY}"),
     ],
 )
-def test_what_is_not_a_key_stops_the_start_and_is_not_shown(text, tmp_path, monkeypatch):
+async def test_what_is_not_a_key_stops_the_start_and_is_not_shown(text, tmp_path, monkeypatch):
     (file := tmp_path / "keys").write_text(f"# ours\n{KEY}\n{text}\n", "utf-8")
-    with pytest.raises(StartupError, match=r"line 3 of .*keys is not an API key") as in_file:
-        settings("--api-key-file", str(file)).check()
+    in_file = await refusal_to_start("--api-key-file", file)
+    assert re.search(r"line 3 of .*keys is not an API key", in_file)
     monkeypatch.setenv("KOSYAK_API_KEY", text)
-    with pytest.raises(StartupError, match=r"entry [12] of KOSYAK_API_KEY.*openssl") as in_variable:
-        settings().check()
-    assert "s3cret" not in in_file.value.message + in_variable.value.message
+    in_variable = await refusal_to_start()
+    assert re.search(r"entry [12] of KOSYAK_API_KEY.*openssl", in_variable)
+    assert "s3cret" not in in_file + in_variable
 
 
 def test_the_command_refuses_the_short_key_that_a_tests_server_takes(tmp_path):

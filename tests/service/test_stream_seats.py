@@ -175,9 +175,9 @@ async def test_a_games_last_move_can_be_retried_on_a_new_stream(api):
         assert await seats.next(1, "answer") == pb.Answer(turn=1)
 
 
-async def test_a_stream_with_no_attachment_is_ended(monkeypatch):
-    monkeypatch.setattr("kosyak_service._calls.streams.seats._SECONDS_UNUSED", 0)
-    server = server_in_this_process("memory", "grpc", ManualClock(), "--heartbeat", "20ms")
+@pytest.mark.slow
+async def test_a_stream_with_no_attachment_is_ended():
+    server = server_in_this_process("memory", "grpc", None, "--heartbeat", "1s")
     async with server as api, seats_on(api) as seats:
         with pytest.raises(grpc.aio.AioRpcError, match="no attachment"):
             await seats.next(1, "update")

@@ -5,13 +5,10 @@ from types import SimpleNamespace
 import pytest
 from playwright.async_api import async_playwright, expect
 
-from kosyak_service._base.clock import SECOND
-from kosyak_service._base.settings import Settings
-from kosyak_service._process.server import serving
-from kosyak_service.commands import serve
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, GrpcApi
 from tests.harness.clock import ManualClock
+from tests.harness.servers import server_in_this_process
 from tests.harness.tools import require
 from tests.web.pages import LAN_NAME, PATIENCE_MS, Visitor
 
@@ -42,11 +39,10 @@ async def api(web):
 async def stopped():
     """A server that needs no key, and whose clock stands still, five minutes behind ours."""
     clock = ManualClock()
-    clock.advance(time.time() - 300 - clock.now() / SECOND)
-    flags = ["--listen", "127.0.0.1:0", "--store", "memory", "--allow-anonymous", *WEB]
-    settings = Settings(**serve.make_context("serve", flags).params)
-    async with serving(settings, clock) as addresses, GrpcApi(addresses["grpc"]) as api:
-        yield SimpleNamespace(http_address=addresses["http"], api=api, clock=clock)
+    clock.advance(time.time() - 300 - clock.now() / 1e6)
+    flags = "--allow-anonymous", *WEB
+    async with server_in_this_process("memory", "grpc", clock, *flags, key=None) as api:
+        yield SimpleNamespace(http_address=api.http_address, api=api, clock=clock)
 
 
 @pytest.fixture(scope="session")

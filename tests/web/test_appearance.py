@@ -3,7 +3,7 @@
 import pytest
 from playwright.async_api import expect
 
-from kosyak.engine._deal import pack
+from kosyak.engine import pack
 from tests.web.pages import PHONE, home, link
 
 IS_WITHIN_REACH = """(stack) => {

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from playwright.async_api import expect
 
-from kosyak.engine._deal import pack
+from kosyak.engine import pack
 from tests.web.pages import BY_AGREEMENT, PHONE, SIDEWAYS, home, hosts_link, link
 from tests.web.programs import JS, npm_install
 

@@ -3,6 +3,7 @@
 import asyncio
 import http.client
 import json
+import re
 import socket
 import ssl
 from contextlib import aclosing, closing
@@ -11,12 +12,10 @@ import pytest
 import trustme
 
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._base.settings import StartupError
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, events_from, refused
-from tests.harness.clock import ManualClock
 from tests.harness.connect import HTTP_PROTOCOLS, ConnectApi
-from tests.harness.servers import server_in_this_process
+from tests.harness.servers import refusal_to_start
 from tests.web.pages import home
 
 SERVICE = "/kosyak.v1.KosyakService"
@@ -150,11 +149,8 @@ def test_no_origin_is_allowed_by_default(web):
     ["site.test", "https://site.test/play", "https://*.site.test", "null", "http://a:99999"],
 )
 async def test_a_malformed_origin_stops_the_start(origin):
-    with pytest.raises(StartupError, match=r"--allow-origin .* is not an origin"):
-        async with server_in_this_process(
-            "memory", "connect", ManualClock(), "--allow-origin", origin
-        ):
-            pass
+    line = await refusal_to_start("--http", "127.0.0.1:0", "--allow-origin", origin)
+    assert re.search(r"--allow-origin .* is not an origin", line)
 
 
 def test_any_origin_is_too_many_for_a_keyless_server():
