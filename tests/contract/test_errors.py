@@ -1,4 +1,4 @@
-"""The error table. LIMIT_REACHED is in test_limits, and the last two rows in test_faults."""
+"""The error table. LIMIT_REACHED is in test_limits, and the last two in service/test_faults."""
 
 from uuid import uuid4
 

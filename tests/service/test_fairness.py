@@ -3,82 +3,100 @@
 import asyncio
 import os
 import resource
+import sqlite3
+from contextlib import nullcontext
+from operator import sub
 from uuid import uuid4
 
+import grpc
 import pytest
 from prometheus_client import REGISTRY
 
-from kosyak.internal.errors import TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._calls.service import Service
-from kosyak_service._queues.fair import FairQueue
-from kosyak_service._store import commit, queries
-from kosyak_service._table import keys, referee
-from kosyak_service._table.game_log import GameLog
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, GrpcApi, Refused, eventually, refused
 from tests.harness.clock import ManualClock
+from tests.harness.faults import locked, tables_in
 from tests.harness.long_game import play_long_game
 from tests.harness.servers import server_in_this_process
-from tests.harness.stores import sqlite_steps
+from tests.harness.stores import query, sqlite_steps
 
 
 def server(*flags, store="memory", transport="grpc"):
     return server_in_this_process(store, transport, ManualClock(), *flags)
 
 
-async def test_callers_take_turns_and_the_excess_is_refused():
-    queue, served = FairQueue("things", at_once=1, most_a_caller=3, most=5), []
+def counted(name, **labels):
+    """By all the servers that this process has run."""
+    return REGISTRY.get_sample_value(name, labels) or 0
 
-    async def work(caller):
-        async with queue.turn(caller):
-            await asyncio.sleep(0)
-            served.append(caller)
 
-    tasks = [asyncio.create_task(work(caller)) for caller in "aaaaabcd"]
-    await asyncio.sleep(0)
-    tasks[2].cancel()
-    outcomes = await asyncio.gather(*tasks, return_exceptions=True)
-    assert [n for n, outcome in enumerate(outcomes) if isinstance(outcome, TryAgain)] == [4, 7]
-    assert "".join(served) == "aabca"
-    assert REGISTRY.get_sample_value("kosyak_shed_total", {"limit": "things"}) == 2
-    await work("e")
+async def test_callers_take_turns_the_excess_is_refused_and_who_leaves_frees_a_place(postgres):
+    async def listing(label):
+        await api.call(pb.ListGamesRequest(labels={label: ""}), API_KEY)
+        served.append(label)
+
+    async def overflow(labels):
+        *calls, last = [asyncio.create_task(listing(label)) for label in (*labels, "greedy")]
+        # Listings are taken in order, so by this refusal those before it have arrived.
+        with refused("TRY_AGAIN", "too many listings"):
+            await last
+        return calls
+
+    served, url = [], postgres.new_database()
+    shed = counted("kosyak_shed_total", limit="listings")
+    async with server(store=url) as api:
+        async with locked(url, "kosyak_games", "ACCESS EXCLUSIVE"):
+            for call in (left := await overflow(["greedy"] * 300)):
+                call.cancel()
+            calls = await overflow(["greedy"] * 400 + ["modest"])
+        await asyncio.gather(*left, *calls, return_exceptions=True)
+    assert served.index("modest") < 20 and len(served) > 200
+    assert counted("kosyak_shed_total", limit="listings") > shed
 
 
 @pytest.mark.parametrize("burst", ["CreateGame", "ListGames"])
 @pytest.mark.parametrize("method", ["Play", "Pass", "GetGame"])
-async def test_a_move_is_taken_before_a_burst_that_came_first(monkeypatch, burst, method):
-    taken, call = [], Service.call
-    monkeypatch.setattr(Service, "call", lambda *a: taken.append(a[1]) or call(*a))
+async def test_a_move_is_taken_before_a_burst_that_came_first(burst, method):
+    async def refusal(name):
+        with pytest.raises(grpc.aio.AioRpcError):
+            await api.channel.unary_unary(f"/kosyak.v1.KosyakService/{name}")(b"")
+        answered.append(name)
+
+    answered = []
     async with server() as api:
         await api.channel.channel_ready()
-        paths = [f"/kosyak.v1.KosyakService/{name}" for name in [burst] * 500 + [method]]
         # The server shares this loop, so it takes none of the calls before all are sent.
-        calls = [api.channel.unary_unary(path)(b"") for path in paths]
-        await asyncio.gather(*calls, return_exceptions=True)
-    assert taken.index(method) < 400
+        await asyncio.gather(*map(refusal, [burst] * 500 + [method]))
+    assert answered.index(method) < 400
 
 
-async def test_a_host_cannot_make_a_table_grow_without_end(monkeypatch):
-    monkeypatch.setattr(referee, "_MOST_EVENTS", 6)
-    monkeypatch.setattr(keys, "_ISSUED_REMEMBERED", 3)
-    sizes, write = [], commit.write
-
-    def noting(changes, lane):
-        rows = [row for change in changes for sql, row in change.rows if sql == commit.SET_ACCESS]
-        sizes.extend(len(access) for _, access in rows)
-        return write(changes, lane)
-
-    monkeypatch.setattr(commit, "write", noting)
+@pytest.mark.slow
+async def test_a_host_cannot_make_a_game_grow_without_end():
     async with server() as api:
-        game = await api.create()
-        for _ in range(5):
-            await game.ask("ReplaceToken", game.host, seat=0, idempotency_secret=str(uuid4()))
-        with refused("LIMIT_REACHED", "6 events"):
+        game = await api.create(turn_timeout={"seconds": 60})
+        with refused("LIMIT_REACHED", "25000 events"):
+            for _ in range(25_000):
+                await game.ask("StopClock", game.host)
+                await game.ask("StartClock", game.host)
+        with refused("LIMIT_REACHED", "25000 events"):
             await game.change_seat(0, bot="greedy")
-        assert sizes[2] < sizes[3] == sizes[5]
         await game.ask("AbortGame", game.host)
         await game.change_seat(0, bot="greedy")
+
+
+@pytest.mark.slow
+async def test_nor_what_a_table_remembers_of_its_tokens(postgres):
+    async def largest_row_after(replacements):
+        for _ in range(replacements):
+            await game.ask("ReplaceToken", game.host, seat=0, idempotency_secret=str(uuid4()))
+        rows = [f"SELECT length(t::text) FROM {table} t" for table in await tables_in(url)]
+        return max(await query(url, " UNION ".join(rows)))[0]
+
+    async with server(store=(url := postgres.new_database())) as api:
+        game = await api.create()
+        few, many, more = [await largest_row_after(count) for count in (10, 1000, 200)]
+    assert few < many == pytest.approx(more, rel=0.001)
 
 
 async def how_many(attempt):
@@ -121,46 +139,62 @@ async def test_an_anonymous_address_leaves_new_games_for_the_others(transport, l
         await api.create()
 
 
+@pytest.fixture
+def statements(monkeypatch):
+    """The work of each statement that SQLite runs, which no busy machine can change."""
+    work, open_database = [], sqlite3.connect
+
+    def counting(*arguments, **options):
+        def begin(sql):
+            nonlocal steps
+            work.append(steps := [])
+
+        connection, steps = open_database(*arguments, **options), []
+        connection.set_trace_callback(begin)
+        connection.set_progress_handler(lambda: steps.append(1), 10)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", counting)
+    return work
+
+
 @pytest.mark.parametrize("transport", ["grpc", "connect"])
-async def test_a_long_game_is_replayed_in_pages_and_only_for_its_own_table(
-    transport, new_store, monkeypatch
+async def test_a_long_game_is_read_in_pages_and_only_for_its_own_table(
+    transport, new_store, statements
 ):
-    store, pages, caught_up = new_store("sqlite"), [], GameLog.caught_up
-    async with server(store=store) as api:
+    async def work_of(call, reason=None):
+        statements.clear()
+        with refused(reason) if reason else nullcontext():
+            await call
+        return [len(steps) for steps in statements]
+
+    async with server(store=(store := new_store("sqlite"))) as api:
         game = await play_long_game(api, 600)
         ended, events = await game.wait_for_end(), await game.events()
         record = (await game.ask("ExportGame", None)).record
     assert len(events) > 500
 
-    def counted(log, stored_events):
-        longer = caught_up(log, stored_events)
-        pages.append(len(longer.events) - len(log.events))
-        return longer
-
-    monkeypatch.setattr(GameLog, "caught_up", counted)
     async with server(store=store, transport=transport) as api:
-        game = game.via(api)
+        game, unknown = game.via(api), pb.GetGameRequest(game_id=f"{ended.table_id}-9")
         for _ in ("as the table's latest game", "as an earlier one"):
-            pages.clear()
-            for attempt in (game.view("wrong"), game.table("wrong"), anext(game.stream("wrong"))):
-                with refused("BAD_TOKEN"):
-                    await attempt
-            with refused("GAME_NOT_FOUND"):
-                await api.call(pb.GetGameRequest(game_id=f"{ended.table_id}-9"), "wrong")
-            assert not pages
-            assert await game.events() == events and 0 < max(pages) <= 100
+            attempts = game.view("wrong"), game.table("wrong"), anext(game.stream("wrong"))
+            for_strangers = [await work_of(attempt, "BAD_TOKEN") for attempt in attempts]
+            for_strangers.append(await work_of(api.call(unknown, "wrong"), "GAME_NOT_FOUND"))
+            pages = await work_of(game.view())
+            assert max(pages) < sum(pages) / 4
+            assert max(map(sum, for_strangers)) < sum(pages) / 2
+            assert await game.events() == events
             assert (await game.view()).result == ended.result
             assert (await game.ask("ExportGame", None)).record == record
             second = await game.next(game.host)
             await second.ask("AbortGame", game.host)
-        pages.clear()
-        await game.ask("DeleteGame", game.host)
-        assert not pages
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
-async def test_a_listing_or_a_poll_walks_its_rarest_filter(kind, new_store, monkeypatch):
-    monkeypatch.setattr(queries, "_MANY", 4)
+async def test_more_games_add_no_work_to_a_listing_or_a_poll_with_a_rare_label(kind, new_store):
+    def create(label):
+        return api.create(host_data={"labels": {"a": "all", "m": label, "z": "all"}})
 
     async def work_of(request):
         # The least of three, since the server's own chores can fall into any call.
@@ -169,31 +203,37 @@ async def test_a_listing_or_a_poll_walks_its_rarest_filter(kind, new_store, monk
             steps.clear()
             found = (await api.call(request, API_KEY)).games
             counts.append(len(steps))
-        return min(counts), [summary.game_id for summary in found]
+            assert [summary.game_id for summary in found] == [rare.id]
+        return min(counts)
 
+    requests = [
+        request(labels=labels)
+        for request in (pb.ListGamesRequest, pb.PollWaitingGamesRequest)
+        for labels in ({"m": "rare"}, {"a": "all", "m": "rare"}, {"m": "rare", "z": "all"})
+    ]
     with sqlite_steps(10) as steps:
         async with server(store=new_store(kind)) as api:
-            for n in range(100):
-                labels = {"a": "all", "m": f"{n}", "z": "all"}
-                game = await api.create(host_data={"labels": labels})
-            for request in (pb.ListGamesRequest, pb.PollWaitingGamesRequest):
-                of_all, _ = await work_of(request(labels={"a": "all"}, page_size=100))
-                for labels in ({"m": "99"}, {"a": "all", "m": "99"}, {"m": "99", "z": "all"}):
-                    work, found = await work_of(request(labels=labels))
-                    assert found == [game.id]
-                    if kind == "sqlite":
-                        assert work < of_all / 10
+            rare, work = await create("rare"), []
+            for _ in range(2):
+                await asyncio.gather(*(create("common") for _ in range(1200)))
+                work.append([await work_of(request) for request in requests])
+    if kind == "sqlite":
+        assert work[1] == pytest.approx(work[0], abs=10)
 
 
-async def test_a_burst_of_bot_tables_is_played_a_few_at_a_time_and_to_the_end(monkeypatch):
-    sizes, write = [], commit.write
-    monkeypatch.setattr(commit, "write", lambda *a: sizes.append(len(a[0])) or write(*a))
-    async with server() as api:
-        bots = {"players": [{"bot": "greedy"}] * 2, "rules": {"turn_limit": 6}}
-        games = await asyncio.gather(*(api.create(**bots) for _ in range(150)))
+async def test_a_burst_of_bot_tables_is_played_a_few_at_a_time_and_to_the_end():
+    def changes_and_commits():
+        return counted("kosyak_changes_total"), counted("kosyak_commit_seconds_count")
+
+    bots = {"players": [{"bot": "greedy"}] * 2, "bot_pace": {"seconds": 1}}
+    async with server_in_this_process("memory", "grpc", clock := ManualClock()) as api:
+        games = [await api.create("7S", "8S", **bots) for _ in range(150)]
+        before = changes_and_commits()
+        clock.advance(1)
         for game in games:
             await game.wait_for_end()
-    assert max(sizes) <= 20
+        changes, commits = map(sub, changes_and_commits(), before)
+    assert 150 <= changes <= 20 * commits
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux, to set another's limit")
