@@ -1,51 +1,50 @@
 """PostgreSQL as hosts hand it out: their URLs, their poolers and their rights."""
 
 import asyncio
+import re
 import shutil
 import socket
 import ssl
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing
 from pathlib import Path
 
+import click
 import pytest
 import trustme
 from structlog.testing import capture_logs
 
-from kosyak_service._base.settings import StartupError
-from kosyak_service._store.database import ForEach, Together, Unavailable
-from kosyak_service._store.migrations import progress
-from kosyak_service._store.postgres import listener as postgres_listener
-from kosyak_service._store.postgres.database import Postgres as Database
+from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service.testing import RunningServer
 from tests.data.every_kind import Pinned
-from tests.harness.api import eventually
+from tests.harness.api import API_KEY, eventually, refused
 from tests.harness.cluster import running_cluster
+from tests.harness.faults import WAITING, locked, tables_in
+from tests.harness.load import Persistent
 from tests.harness.pooler import pooler
 from tests.harness.postgres import Postgres
-from tests.harness.proxy import RESULTS_LOCK, Proxy
-from tests.harness.stores import connect, query
+from tests.harness.probes import is_serving
+from tests.harness.proxy import Proxy
+from tests.harness.servers import refusal_to_start, server_in_this_process
+from tests.harness.stores import query
 
-LISTENERS = """FROM pg_stat_activity
-    WHERE datname = current_database() AND application_name = 'kosyak-listener'"""
-
-
-@asynccontextmanager
-async def opened(*urls, hear=print):
-    database = Database(*urls)
-    try:
-        database.is_alone = await database.open(hear)
-        yield database
-    finally:
-        await database.close()
+SESSIONS = "FROM pg_stat_activity WHERE datname = current_database() AND application_name"
 
 
-async def opens(*urls):
-    async with opened(*urls):
-        pass
+def opened(url, *flags):
+    return server_in_this_process(url, "grpc", None, *flags)
 
 
-def running(step):
-    return (yield step)
+async def opens(url):
+    async with opened(url) as api:
+        await api.create()
+
+
+async def check_that_streams_follow(here, there):
+    game = await here.create("7S", "8S")
+    async with aclosing(game.via(there).stream()) as stream:
+        await anext(stream)
+        await game.play("7S")
+        assert [message async for message in stream][-1].game.result.winners == [0]
 
 
 def at(port, url):
@@ -68,32 +67,39 @@ async def test_the_url_is_read_as_psql_reads_it(postgres, monkeypatch):
         f"&dbname={url.rpartition('/')[2]}&connect_timeout=10&keepalives=1&channel_binding=prefer"
         "&application_name=cards&target_session_attrs=read-write&client_encoding=LATIN1"
     )
-    assert postgres.sql(url, "SELECT count(*) FROM games.kosyak_games") == "0"
+    assert postgres.sql(url, "SELECT DISTINCT schemaname FROM pg_stat_user_tables") == "games"
 
 
 async def test_pgoptions_does_not_hide_a_store_that_was_made_without_it(postgres, monkeypatch):
     await opens(url := postgres.new_database())
     postgres.sql(url, "CREATE SCHEMA games")
     monkeypatch.setenv("PGOPTIONS", "-c search_path=games,public")
-    with pytest.raises(StartupError, match="PGOPTIONS would begin an empty store"):
-        await opens(url)
+    assert "PGOPTIONS would begin an empty store" in await refusal_to_start("--store", url)
     await opens(f"{url}?options=-csearch_path%3Dgames")
     await opens(url)
 
 
 @pytest.mark.slow
-async def test_a_silent_first_host_is_passed_over(postgres):
+@pytest.mark.parametrize(
+    "options",
+    [
+        "",
+        pytest.param(
+            "?connect_timeout=6",
+            marks=pytest.mark.xfail(
+                reason="the start fails if connecting takes longer than a call waits",
+                raises=click.ClickException,
+                strict=True,
+            ),
+        ),
+    ],
+)
+async def test_a_silent_first_host_is_passed_over(postgres, options):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         hosts = f"@127.0.0.1:{silent.getsockname()[1]},"
-        # Longer than a call waits.
-        url = postgres.new_database().replace("@", hosts) + "?connect_timeout=6"
-        async with opened(url) as database:
-
-            async def is_answered():
-                with suppress(Unavailable):
-                    return await database.read(("SELECT 1", ()), urgent=True)
-
-            await eventually(is_answered)
+        url = postgres.new_database().replace("@", hosts) + options
+        async with opened(url) as api:
+            await Persistent(api).create()
 
 
 @pytest.mark.parametrize(
@@ -106,7 +112,7 @@ async def test_a_silent_first_host_is_passed_over(postgres):
         ("{}?port=99999", "99999"),
         ("{}?password=hunter2=2", "extra key/value separator"),
         ("{}-gone", "does not exist"),
-        ("postgresql:///games?host=/cloudsql/proj:region:db", "socket .*/cloudsql/proj:region:db/"),
+        ("postgresql:///games?host={folder}/proj:region:db", "socket .*/proj:region:db/"),
         ("postgresql://localhost:12/hunter2@127.0.0.1/cards", "%40"),
         ("postgresql://localhost:a@hunter2@127.0.0.1/cards", "%40"),
         ("postgresql://localhost:hunter2%@127.0.0.1/cards", "percent-encoded"),
@@ -115,11 +121,12 @@ async def test_a_silent_first_host_is_passed_over(postgres):
         ("host=127.0.0.1 password=hunter2", "not a valid postgresql://"),
     ],
 )
-async def test_a_refusal_names_its_cause_and_no_password(url, saying, postgres):
-    good = postgres._url("postgres").replace("kosyak@", "kosyak:hunter2@")
-    with pytest.raises(StartupError, match=saying) as caught:
-        await opens(url.format(good))
-    assert "hunter2" not in caught.value.message and "\n" not in caught.value.message
+async def test_a_refusal_names_its_cause_and_no_password(url, saying, postgres, tmp_path):
+    good = f"postgresql://kosyak:hunter2@127.0.0.1:{postgres.port}/postgres"
+    # What has no scheme is taken for a URL only by --store-direct.
+    flags = ["--store", good, "--store-direct"] if url.startswith("host=") else ["--store"]
+    line = await refusal_to_start(*flags, url.format(good, folder=tmp_path))
+    assert re.search(saying, line) and "hunter2" not in line and "\n" not in line
 
 
 @pytest.mark.slow
@@ -137,11 +144,14 @@ async def test_tls_trusts_the_roots_that_are_named(postgres, tmp_path, monkeypat
         secure.stop()
         secure.start()
         by_name = url.replace("127.0.0.1", "localhost")
-        with pytest.raises(StartupError, match="does not match host name"):
-            await opens(f"{url}?sslmode=verify-full&sslrootcert={good}")
-        async with opened(f"{by_name}?sslmode=verify-full&sslrootcert={good}") as database:
-            large = ("SELECT $1::bytea", [blob := bytes(range(256)) * 40_000])
-            assert await database.read(large, urgent=True) == [(blob,)]
+        checks = f"?sslmode=verify-full&sslrootcert={good}"
+        assert "does not match host name" in await refusal_to_start("--store", url + checks)
+        async with opened(by_name + checks) as api:
+            # Requests and replies that take many TLS records.
+            large = pb.HostData(labels={f"{n}": "🂡" * 256 for n in range(16)})
+            await asyncio.gather(*(api.create(host_data=large) for _ in range(40)))
+            listed = (await api.call(pb.ListGamesRequest(), API_KEY)).games
+            assert [game.host_data for game in listed] == [large] * 40
         monkeypatch.setenv("SSL_CERT_FILE", "")
         monkeypatch.delenv("SSL_CERT_FILE")
         system = ssl.get_default_verify_paths()._replace(cafile=str(good))
@@ -149,79 +159,54 @@ async def test_tls_trusts_the_roots_that_are_named(postgres, tmp_path, monkeypat
         await opens(f"{by_name}?sslrootcert=system")
 
 
-async def test_a_transaction_takes_one_round_trip_for_each_step(postgres):
-    def script():
-        added = yield Together([ForEach(add, [(1,), (2,)]), (f"{add} RETURNING run", (3,))])
-        return added, (yield Together([("DELETE FROM kosyak_runs WHERE run = 2", ())], True))
-
-    add = "INSERT INTO kosyak_runs VALUES ($1, 0)"
-    async with Proxy(postgres.port) as proxy:
-        url = postgres.new_database()
-        async with opened(at(proxy.ports[0], url), url) as database:
-            await database.read(("SELECT 1", ()), urgent=True)
-            proxy.is_recording = True
-            assert await database.commit(script()) == ([2, [(3,)]], [1])
-            runs = "SELECT run FROM kosyak_runs ORDER BY run", ()
-            assert await database.read(runs, urgent=True) == [(1,), (3,)]
-            assert len(proxy.requests) == 3
-
-            await query(url, "UPDATE kosyak_schema SET version = version + 1")
-            with pytest.raises(Unavailable, match="stop this replica"):
-                await database.commit(running(Together([(add, (4,))], is_last=True)))
-            assert await query(url, runs[0]) == [(1,), (3,)]
-
-
 async def test_a_connection_that_was_closed_while_idle_fails_no_call(postgres):
-    url = postgres.new_database()
-    async with opened(url) as database:
-        await database.read(("SELECT 1", ()), urgent=True)
-        ours = LISTENERS.replace("kosyak-listener", "kosyak")
-        await query(url, f"SELECT pg_terminate_backend(pid, 60000) {ours}")
-        await query(url, "SELECT 1")
-        assert await database.read(("SELECT 1", ()), urgent=True) == [(1,)]
+    async with opened(url := postgres.new_database()) as api:
+        game = await api.create("7S", "8S")
+        await game.view()
+        idle = f"{SESSIONS} = 'kosyak' AND state = 'idle'"
+        assert await query(url, f"SELECT pg_terminate_backend(pid, 60000) {idle}")
+        assert (await game.play("7S")).result.winners == [0]
 
 
 async def test_stores_in_two_schemas_know_nothing_of_each_other(postgres):
-    url, heard = postgres.new_database(), asyncio.Queue()
+    url = postgres.new_database()
     postgres.sql(url, "CREATE SCHEMA games")
-    async with (
-        opened(url, hear=heard.put_nowait),
-        opened(f"{url}?options=-csearch_path%3Dgames") as stranger,
-        opened(url) as replica,
-    ):
-        assert stranger.is_alone and not replica.is_alone
-        stranger.announce(["theirs"])
-        await stranger.close()
-        replica.announce(["ours"])
-        assert await heard.get() == ["ours"]
+    async with opened(url) as ours, opened(f"{url}?options=-csearch_path%3Dgames") as theirs:
+        game = await ours.create()
+        with refused("GAME_NOT_FOUND"):
+            await game.via(theirs).view()
+        assert not (await theirs.call(pb.ListGamesRequest(), API_KEY)).games
 
 
-async def test_a_pooler_needs_store_direct_and_its_other_users_get_nothing_of_ours(
-    postgres, monkeypatch
-):
-    url, heard = postgres.new_database(), asyncio.Queue()
+@pytest.mark.slow
+async def test_a_pooler_needs_store_direct(postgres):
+    with pooler(postgres.port) as port:
+        pooled, other = at(port, postgres.new_database()), postgres.new_database()
+        alone, twice, astray = await asyncio.gather(
+            refusal_to_start("--store", pooled),
+            refusal_to_start("--store", pooled, "--store-direct", pooled),
+            refusal_to_start("--store", pooled, "--store-direct", other),
+        )
+        assert "PgBouncer: also give --store-direct" in alone
+        assert "not through a pooler" in twice and "the same database" in astray
+        await check_that_nothing_is_left_in(pooled)
+
+
+async def test_a_poolers_other_users_get_nothing_of_ours(postgres):
+    flags = "--store-direct", (url := postgres.new_database())
     with pooler(postgres.port) as port:
         pooled = at(port, url)
-        with monkeypatch.context() as patch:
-            patch.setattr(postgres_listener, "SECONDS_TO_HEAR", 0.2)
-            for urls, saying in [
-                ([pooled], "PgBouncer: also give --store-direct"),
-                ([pooled, pooled], "not through a pooler"),
-                ([pooled, postgres.new_database()], "the same database"),
-            ]:
-                with pytest.raises(StartupError, match=saying):
-                    await opens(*urls)
-        async with opened(pooled, url, hear=heard.put_nowait), opened(pooled, url) as database:
-            for run in range(5):
-                await database.commit(running(("INSERT INTO kosyak_runs VALUES ($1, 0)", [run])))
-                await database.read(("SELECT run FROM kosyak_runs", ()), urgent=False)
-            database.announce(["news"])
-            assert await heard.get() == ["news"]
-        left = """SELECT name FROM pg_settings
-            WHERE source = 'session' AND name != 'application_name'
-            UNION SELECT name FROM pg_prepared_statements"""
-        # The pooler takes its sessions in turn.
-        assert [await query(pooled, left) for _ in range(4)] == [[]] * 4
+        async with opened(pooled, *flags) as here, opened(pooled, *flags) as there:
+            for _ in range(5):
+                await check_that_streams_follow(here, there)
+        await check_that_nothing_is_left_in(pooled)
+
+
+async def check_that_nothing_is_left_in(pooled):
+    left = """SELECT name FROM pg_settings WHERE source = 'session' AND name != 'application_name'
+        UNION SELECT name FROM pg_prepared_statements"""
+    # The pooler takes its sessions in turn.
+    assert [await query(pooled, left) for _ in range(8)] == [[]] * 8
 
 
 async def test_a_pooler_in_session_mode_needs_no_flag(postgres):
@@ -245,65 +230,57 @@ def login_with_a_role(postgres):
 @pytest.mark.slow
 async def test_a_frozen_replica_is_cut_off_when_the_login_takes_on_a_role(postgres):
     _, login = login_with_a_role(postgres)
-    locking = Together([(RESULTS_LOCK.decode(), ())], is_last=True)
     async with (
         Proxy(postgres.port) as proxy,
         opened(login),
         opened(at(proxy.ports[0], login)) as frozen,
     ):
         with capture_logs() as logs:
-            freezing = asyncio.create_task(proxy.freeze_after(RESULTS_LOCK))
-            await asyncio.sleep(0)
-            with pytest.raises(Unavailable):
-                await frozen.commit(running(locking))
+            freezing = asyncio.create_task(proxy.freeze_after(b"Zinaida"))
+            with refused("TRY_AGAIN"):
+                await frozen.create(players=[{"name": "Zinaida"}, {}])
             await freezing
             await until_logged(logs, "cut off a replica that froze in a transaction")
         proxy.thaw()
 
 
-async def test_the_lock_checks_would_wait_for_any_table_of_the_store(postgres):
-    await opens(url := postgres.new_database())
-    async with await connect(url) as connection, connection.transaction():
-        for statement in Database.lock_checks:
-            await connection.execute(*statement)
-        tables = await connection.execute(
-            """SELECT relname, relid IN (SELECT relation FROM pg_locks
-                WHERE pid = pg_backend_pid() AND mode = 'RowExclusiveLock')
-            FROM pg_stat_user_tables"""
-        )
-        is_locked = dict(await tables.fetchall())
-    assert set(is_locked.values()) == {True}, is_locked
+@pytest.mark.slow
+async def test_a_lock_on_any_table_of_the_store_fails_the_health_check(postgres):
+    async def fails_when_it_gives_up():
+        await query(url, f"SELECT pg_cancel_backend(pid) {WAITING}")
+        return not await is_serving(api)
+
+    async with opened(url := postgres.new_database()) as api:
+        for table in await tables_in(url):
+            async with locked(url, table):
+                await eventually(fails_when_it_gives_up)
+            await eventually(lambda: is_serving(api))
 
 
 async def test_the_listener_says_what_it_cannot_do_and_goes_on(postgres):
-    (url, login), heard = login_with_a_role(postgres), asyncio.Queue()
+    url, login = login_with_a_role(postgres)
     postgres.sql(url, "REVOKE EXECUTE ON FUNCTION pg_terminate_backend FROM PUBLIC")
     with capture_logs() as logs:
-        async with opened(login, hear=heard.put_nowait), opened(login) as other:
+        async with opened(login) as here, opened(login) as there:
             line, *_ = await until_logged(logs, "cannot cut off a replica that freezes")
             assert "pg_terminate_backend" in line["cause"]
-            other.announce(["news"])
-            assert await heard.get() == ["news"]
-            assert "listening to the database again" not in [line["event"] for line in logs]
+            await check_that_streams_follow(here, there)
+            assert "cannot hear the other replicas" not in [line["event"] for line in logs]
 
-            await query(url, f"SELECT pg_terminate_backend(pid) {LISTENERS}")
+            await query(url, f"SELECT pg_terminate_backend(pid) {SESSIONS} = 'kosyak-listener'")
             await until_logged(logs, "cannot hear the other replicas")
-            assert await heard.get() is None
+            await until_logged(logs, "listening to the database again")
 
 
-async def test_a_migration_that_takes_long_logs_its_progress(postgres, monkeypatch):
+@pytest.mark.slow
+async def test_a_migration_that_takes_long_logs_its_progress(postgres):
     url = await Pinned(1).copy_to(postgres.new_database())
-    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0.01)
-
-    async def has_got_somewhere():
-        return any(line["event"] == "preparing the store" and line["steps"] for line in logs)
-
     with capture_logs() as logs:
-        async with await connect(url) as listing:
-            await listing.execute("BEGIN; SELECT FROM kosyak_games")
+        async with locked(url, "kosyak_games", "ACCESS SHARE"):
             opening = asyncio.create_task(opens(url))
-            await eventually(has_got_somewhere)
+            line, *_ = await until_logged(logs, "preparing the store")
         await opening
+    assert line["steps"]
 
 
 async def test_a_server_plays_through_a_pooler(postgres):

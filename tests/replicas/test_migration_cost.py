@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from kosyak_service._store.sqlite.database import Sqlite
+from tests.harness.servers import server_in_this_process
 from tests.harness.stores import sqlite_steps
 
 FORMAT_1 = Path(__file__).parents[1] / "data/store-1.sqlite3"
@@ -31,10 +31,8 @@ async def steps_to_migrate(copies, path):
                     marks = ",".join(f":{name}" for name in names)
                     store.execute(f"INSERT INTO kosyak_{table} VALUES ({marks})", row)
     with sqlite_steps(1000) as steps:
-        database = Sqlite(str(path))
-        await database.open(print)
-        await database.close()
-    return len(steps)
+        async with server_in_this_process(str(path)):
+            return len(steps)
 
 
 async def test_four_times_the_games_take_about_four_times_the_work(tmp_path):
