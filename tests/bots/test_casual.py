@@ -1,16 +1,11 @@
-from collections import Counter
-from itertools import islice
-
 import pytest
 
 from kosyak.bots import casual, greedy
-from kosyak.bots._casual import _recall
-from kosyak.engine import PileDiscarded
-from tests.bots.positions import arranged, course_of, end_of, odd_game, standard_game
+from tests.bots.positions import arranged, end_of, odd_game, standard_game
 
 
-def choices(game):
-    return {casual(game.view(game.seat_to_move)) for _ in range(40)}
+def choices(game, tries=40):
+    return {casual(game.view(game.seat_to_move)) for _ in range(tries)}
 
 
 def test_it_beats_greedy_about_three_times_in_four():
@@ -37,10 +32,8 @@ def test_it_keeps_its_only_answer():
 
 
 def test_it_forgets_old_piles_but_not_new_ones():
-    *_, game = islice(course_of(standard_game(0, 2), greedy, greedy), 41)
-    piles = [event.cards for event in game.history if isinstance(event, PileDiscarded)]
-    gone = Counter(card.rank for pile in piles for card in pile)
-    latest = Counter(card.rank for pile in piles[-2:] for card in pile)
-    recalled = [_recall(game.view(0))[0] for _ in range(50)]
-    assert all(latest <= ranks <= gone for ranks in recalled)
-    assert any(ranks < gone for ranks in recalled)
+    # Only the discarded 3 makes the 4 a better lead than the queen.
+    hands = "2C 8C 7D 8H 4C QC", "3C 7C 8D 7H 9S"
+    old = arranged(*hands, moves="2C 3C 7C 8C 7D 8D 7H 8H")
+    new = arranged(*hands, moves="8C 7C 8D 7D 8H 7H 3C 2C")
+    assert (choices(old, 400), choices(new, 400)) == ({"4C", "QC"}, {"4C"})

@@ -1,11 +1,11 @@
 import random
 from collections import Counter
-from itertools import permutations
+from dataclasses import replace
+from itertools import combinations
 
 import pytest
 
 from kosyak.bots import Knowledge
-from kosyak.bots._sampling import share_out
 from kosyak.engine import Card, CardPlayed, Game, PileTaken, Rank, SeatResigned, pack
 from tests.bots.positions import arranged, course_of, end_of, odd_game, standard_game
 
@@ -96,21 +96,30 @@ def test_samples_do_not_depend_on_the_true_hidden_cards():
     assert end_of(samples[0]).result
 
 
+def view_with_six_unseen_cards():
+    """Seat 1 has one of them, and no 2 or 4. Seat 2 has two, and no 7 or 9."""
+    others, set_aside = ["8D KC", "2C QC"], "4C 7C 9C"
+    own = Counter(pack(3)) - Counter(map(Card, " ".join([*others, set_aside]).split()))
+    return arranged(own.elements(), *others, moves="7H 8D pass 3H pass").view(0)
+
+
 def test_every_deal_that_fits_is_about_as_likely():
-    cards, sizes = [Card(text) for text in ("2C", "3C", "4C", "5C", "6C", "7C")], [1, 2, 3]
-    refused = [{Rank.TWO, Rank.THREE}, {Rank.TWO, Rank.FOUR, Rank.FIVE}, {Rank.SEVEN}]
-    splits = {tuple(map(frozenset, (p[:1], p[1:3], p[3:]))) for p in permutations(cards)}
+    known = Knowledge.of(view_with_six_unseen_cards())
     fitting = [
-        hands
-        for hands in splits
-        if not any(
-            card.rank in no for hand, no in zip(hands, refused, strict=True) for card in hand
-        )
+        frozenset({(1, one), *((2, card) for card in two)})
+        for one in ("7C", "9C", "QC", "KC")
+        for two in combinations({"2C", "4C", "QC", "KC"} - {one}, 2)
     ]
-    seen = Counter(tuple(map(frozenset, share_out(cards, sizes, refused))) for _ in range(5000))
-    assert seen == pytest.approx(dict.fromkeys(fitting, 5000 / len(fitting)), rel=0.15)
+    seen = Counter(
+        frozenset((seat, card) for seat in (1, 2) for card in hands[seat] if card in known.unseen)
+        for hands in (known.sample().hands for _ in range(15_000))
+    )
+    assert seen == pytest.approx(dict.fromkeys(fitting, 15_000 / len(fitting)), rel=0.15)
 
 
 def test_an_impossible_deal_is_refused():
+    view = view_with_six_unseen_cards()
+    own, one, two = view.card_counts
+    # Only four of the cards can be seat 1's.
     with pytest.raises(ValueError, match="no deal fits"):
-        share_out([Card("2C"), Card("2D")], [1, 1], [{Rank.TWO}, set()])
+        Knowledge.of(replace(view, card_counts=(own, one + 4, two - 2))).sample()

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -36,10 +37,10 @@ def test_a_move_depends_only_on_the_view():
     # Another game from the same deal, whose beliefs lie on the same shelf.
     course += course_of(course[0], strong)
     views = [game.view(0) for game in course if game.seat_to_move == 0]
-    for view in random.sample(views, 20):
-        remembered = policy.position(view)
-        policy._shelf.cache_clear()
-        np.testing.assert_array_equal(policy.position(view).expected, remembered.expected)
+    for number, view in enumerate(random.sample(views, 20)):
+        # Nothing is remembered of a game with other rules.
+        fresh = policy.position(replace(view, rules=Rules(turn_limit=5000 + number)))
+        np.testing.assert_array_equal(fresh.expected, policy.position(view).expected)
 
 
 def test_its_beliefs_keep_to_the_facts_and_beat_an_even_spread():
@@ -88,7 +89,9 @@ def test_it_foresees_the_rest_of_a_trick_when_the_hands_are_known(moves, rank, p
     held = np.array([[count_ranks(hand) for hand in game.hands]], np.float32)
     at = policy.position(game.view(game.seat_to_move))
     at = at._replace(expected=held, lacks=(held == 0).astype(np.float32))
-    chances = features._rest_of_the_trick(at)[:9, rank - Rank.TWO, 0]
+    by_rank, _ = features.features(at)
+    # The weights fix these features' places.
+    chances = by_rank[rank - Rank.TWO, 0, 25:34]
     foreseen = [later == seat for seat in (passer, joker_from) for later in range(1, 5)]
     np.testing.assert_allclose(chances, [*foreseen, passer is None], atol=1e-3)
 

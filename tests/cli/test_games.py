@@ -162,8 +162,8 @@ def test_bad_arguments(games):
     assert "not valid text" in error_of(games("show", "\udcff"))
 
 
-def test_no_server_is_one_line(monkeypatch):
-    monkeypatch.setattr("kosyak_cli.connecting._RETRY_SECONDS", 0)
+@pytest.mark.slow
+def test_no_server_is_one_line():
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{deaf.getsockname()[1]}"

@@ -1,13 +1,14 @@
+import asyncio
 import re
 import signal
 
 import pytest
 
 from kosyak.records import Record
-from kosyak_cli.table.server_play import _Sitting
 from kosyak_client import Bot, Client, Player, Rules
 from kosyak_service.testing import running_server
 from tests.cli.running import at_a_keyboard, error_of, kosyak
+from tests.harness.proxy import Proxy
 
 
 def table_for(client, mine, theirs, opponent=None, me="Аня", **options):
@@ -64,27 +65,19 @@ def test_the_clock_moves_for_a_player_who_is_still_typing(client):
         assert terminal.ending() == (0, "")
 
 
-def test_a_move_that_comes_too_late_is_not_made_on_another_turn(client, capsys):
+async def test_a_move_that_comes_too_late_is_not_made_on_another_turn(client, cli_server):
     table = table_for(client, "7S 9S JS", "2C", "Boris")
-    seat = table.seat(0)
-
-    class SlowTypist:
-        def subscribe(self, updates):
-            self.arrivals = self.script(updates)
-
-        def script(self, updates):
-            yield next(updates)
-            seat.play("7S", turn=1)
+    async with Proxy(cli_server.address.rpartition(":")[2]) as proxy:
+        link = table.seat(0).link.replace(cli_server.address, f"127.0.0.1:{proxy.ports[0]}")
+        with at_a_keyboard("play", link) as terminal:
+            await asyncio.to_thread(terminal.expect, "Your move")
+            terminal.type("9s\n")
+            await proxy.hold(table.game_id.encode())
+            table.seat(0).play("7S", turn=1)
             table.seat(1).play("pass", turn=2)
-            yield "9s"
-            table.abort()
-            yield from updates
-
-        def take(self, want_line):
-            return next(self.arrivals)
-
-    _Sitting(seat, seat.view(), SlowTypist()).play_to_end()
-    assert "Too late" in capsys.readouterr().out
+            proxy.thaw()
+            await asyncio.to_thread(terminal.expect, "Too late")
+    table.abort()
     assert table.view().result.hands[0] == ("9S", "JS")
 
 

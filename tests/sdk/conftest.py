@@ -6,6 +6,7 @@ from collections.abc import Generator
 
 import pytest
 
+import kosyak_client
 from kosyak_client import AsyncClient, Client
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY
@@ -27,8 +28,8 @@ class Awaitable:
 def _wrap(value):
     if isinstance(value, Generator):
         return _iterate(value)
-    if hasattr(value, "_inner"):
-        return Awaitable(value, type(value._inner))
+    if twin := getattr(kosyak_client, f"Async{type(value).__name__}", None):
+        return Awaitable(value, twin)
     return value
 
 

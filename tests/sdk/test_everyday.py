@@ -13,7 +13,6 @@ import pytest
 import trustme
 
 from kosyak_client import AsyncClient, Bot, Card, Client, KosyakError, TryAgain
-from kosyak_client._transports.address import is_on_this_machine
 from kosyak_service.testing import running_server
 from tests.cli.running import KOSYAK
 from tests.harness.probes import log_entries
@@ -45,7 +44,12 @@ def test_calls_to_this_machine_skip_the_proxy(variable, server):
         assert done.returncode == 0, done.stderr
 
 
-def test_which_addresses_are_on_this_machine():
+def test_which_addresses_are_on_this_machine_and_so_get_no_tls():
+    def is_on_this_machine(address):
+        # A client connects only at its first call.
+        with Client(address) as client:
+            return client.seat("game", "token").link.startswith("kosyak://")
+
     ours = ["localhost:1", "LOCALHOST", "a.localhost:1", "127.8.0.1:1", "[::1]:1", "0.0.0.0:1"]
     assert all(map(is_on_this_machine, [*ours, "dns:///localhost:1", "ipv4:127.0.0.1:1"]))
     assert not any(map(is_on_this_machine, ["localhost.example:1", "192.0.2.1:1", "127.example"]))

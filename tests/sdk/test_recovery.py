@@ -4,11 +4,12 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
+import grpc
 import pytest
 
 from kosyak.bots import greedy
+from kosyak.v1 import kosyak_pb2_grpc
 from kosyak_client import AsyncClient, Bot, Client, Link, Rules, Spectator, TryAgain
-from kosyak_client._transports.connection import MOST_UNREAD, Connection
 from kosyak_service.testing import running_server
 from tests.harness.api import eventually
 from tests.harness.probes import metric, until_metric
@@ -94,15 +95,26 @@ async def test_a_creation_whose_reply_is_lost_makes_one_game(connect):
     assert listed == [second.game_id, first.game_id]
 
 
-@pytest.mark.parametrize("follow", ["wait", "run"])
-async def test_missing_heartbeats_are_noticed(connect, server, monkeypatch, follow):
-    monkeypatch.setattr(Connection, "silence", 0.3)
-    relay = Relay(server.address)
-    async with relayed(relay) as address:
-        table = await connect(address, retry_for=0).create_game(["a", "b"])
-        relay.go_deaf()
-        with pytest.raises(TryAgain, match="stopped answering"):
-            await (table.wait() if follow == "wait" else table.seat(0).run(greedy))
+@pytest.mark.slow
+async def test_missing_heartbeats_are_noticed(connect):
+    class Silent(kosyak_pb2_grpc.KosyakServiceServicer):
+        """As a proxy before a frozen server is: the connection lives, and its streams do not."""
+
+        async def StreamEvents(self, request, context):
+            await asyncio.Event().wait()
+
+        StreamSeats = StreamEvents
+
+    proxy = grpc.aio.server(options=[("grpc.http2.max_ping_strikes", 0)])
+    kosyak_pb2_grpc.add_KosyakServiceServicer_to_server(Silent(), proxy)
+    address = f"127.0.0.1:{proxy.add_insecure_port('127.0.0.1:0')}"
+    await proxy.start()
+    one, other = connect(address, retry_for=0), connect(address, retry_for=0)
+    followers = one.spectator("game", "token").wait(), other.seat("game", "token").run(greedy)
+    errors = await asyncio.gather(*followers, return_exceptions=True)
+    await proxy.stop(None)
+    for error in errors:
+        assert isinstance(error, TryAgain) and "stopped answering" in str(error)
 
 
 async def test_a_wrong_address_fails_with_its_name(connect):
@@ -168,8 +180,8 @@ async def test_a_follower_that_stops_reading_is_detached_and_later_misses_nothin
         with Spectator.connect(str(replace(link, page=page)), retry_for=0) as spectator:
             updates = spectator.updates(follow_table=True)
             seen = [next(updates)]
-            # Each game makes at least one update.
-            for _ in range(MOST_UNREAD + 1):
+            # Each game makes at least one update, and the SDK keeps 100 unread.
+            for _ in range(101):
                 hosts[-1].abort()
                 hosts.append(hosts[-1].next_game())
             await until_metric(server, "kosyak_open_streams", 0)

@@ -70,7 +70,7 @@ def test_every_type_in_a_public_signature_can_be_imported(public):
             used |= {name for name in names if re.match(r"kosyak\w*\.(?!v1)", name)}
     modules = public["kosyak_client.Client"].modules_collection
     used = {modules[name].canonical_path for name in used}
-    assert "kosyak_client._values.AbortCause" in used
+    assert public["kosyak_client.AbortCause"].canonical_path in used
     # A type variable, a note on an annotation, and short names for other libraries' types.
     exempt = {"ViewT", "Option", "_Env", "_Numbers", "Observation"}
     assert {name.rpartition(".")[2] for name in used - exported} <= exempt
