@@ -1,4 +1,7 @@
-"""No package imports another's private module. `.importlinter` holds the layers and the circles."""
+"""No package imports another's private module, and no test does but through the harness.
+
+`.importlinter` holds the layers and the circles.
+"""
 
 import ast
 import gc
@@ -44,13 +47,14 @@ def trespasses(source, package):
                 yield name
 
 
-@pytest.mark.parametrize("folder", FOLDERS.split())
+@pytest.mark.parametrize("folder", [*FOLDERS.split(), "tests"])
 def test_no_package_imports_a_private_module_of_another(folder):
     files = [file for file in (ROOT / folder).rglob("*.py") if "node_modules" not in file.parts]
     assert files
     assert not [
         f"{file.relative_to(ROOT)} imports {name}"
         for file in files
+        if not file.is_relative_to(ROOT / "tests/harness")
         for name in trespasses(file.read_text("utf-8"), file.parent.relative_to(ROOT).parts)
     ]
 
