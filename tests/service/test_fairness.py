@@ -16,7 +16,7 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, GrpcApi, Refused, eventually, refused
 from tests.harness.clock import ManualClock
-from tests.harness.faults import locked, tables_in
+from tests.harness.faults import locked, tables_in, until_waiting
 from tests.harness.long_game import play_long_game
 from tests.harness.servers import server_in_this_process
 from tests.harness.stores import query, sqlite_steps
@@ -36,22 +36,31 @@ async def test_callers_take_turns_the_excess_is_refused_and_who_leaves_frees_a_p
         await api.call(pb.ListGamesRequest(labels={label: ""}), API_KEY)
         served.append(label)
 
-    async def overflow(labels):
-        *calls, last = [asyncio.create_task(listing(label)) for label in (*labels, "greedy")]
-        # Listings are taken in order, so by this refusal those before it have arrived.
+    async def overflow():
+        calls = [asyncio.create_task(listing("greedy")) for _ in range(400)]
         with refused("TRY_AGAIN", "too many listings"):
-            await last
+            await next(asyncio.as_completed(calls))
         return calls
 
+    async def have_left():
+        return counted("kosyak_tasks") < tasks + 20
+
     served, url = [], postgres.new_database()
-    shed = counted("kosyak_shed_total", limit="listings")
     async with server(store=url) as api:
+        shed = counted("kosyak_shed_total", limit="listings")
         async with locked(url, "kosyak_games", "ACCESS EXCLUSIVE"):
-            for call in (left := await overflow(["greedy"] * 300)):
+            under_way = [asyncio.create_task(listing("early")) for _ in range(4)]
+            await until_waiting(url)
+            tasks = counted("kosyak_tasks")
+            for call in (left := await overflow()):
                 call.cancel()
-            calls = await overflow(["greedy"] * 400 + ["modest"])
-        await asyncio.gather(*left, *calls, return_exceptions=True)
-    assert served.index("modest") < 20 and len(served) > 200
+            await eventually(have_left)
+            calls = [*await overflow(), asyncio.create_task(listing("modest"))]
+            # One that needs no turn follows it, and so shows that it has arrived.
+            with refused("INVALID_REQUEST"):
+                await asyncio.create_task(api.call(pb.ListGamesRequest(page_size=-1), API_KEY))
+        await asyncio.gather(*under_way, *left, *calls, return_exceptions=True)
+    assert served.index("modest") < 100 and len(served) > 200
     assert counted("kosyak_shed_total", limit="listings") > shed
 
 

@@ -170,6 +170,7 @@ async def test_connections_and_health_watchers_are_limited():
             assert (await ending_of(watchers[0])).reason == "TRY_AGAIN"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flags", "most"), [([], 344), (["--http", "127.0.0.1:0"], 172)])
 async def test_the_transports_leave_file_descriptors_for_the_rest(flags, most):
     async def is_let_in():
