@@ -12,9 +12,9 @@ from google.protobuf import json_format
 
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_cli.main import main
+from kosyak_service.testing import running_server
 from scripts import write_settings_page
 from tests.harness.api import CODE_OF_REASON
-from tests.harness.servers import server_in_this_process
 from tests.harness.tools import require
 
 ROOT = Path(__file__).parents[1]
@@ -50,10 +50,13 @@ def test_the_settings_page_is_what_make_settings_writes():
     assert sorted(re.findall(r"^\| `(--[\w-]+)`", page, re.MULTILINE)) == sorted(flags)
 
 
-async def test_the_alerts_and_the_manual_name_only_metrics_that_exist():
-    async with server_in_this_process("memory", "grpc", None, "--metrics", "127.0.0.1:0") as api:
-        with urlopen(f"http://{api.metrics_address}/metrics") as page:
-            names = set(re.findall(r"# TYPE (\w+?)(?:_total)? ", page.read().decode()))
+@pytest.mark.slow
+def test_the_alerts_and_the_manual_name_only_metrics_that_exist():
+    with (
+        running_server("--metrics", "127.0.0.1:0") as server,
+        urlopen(f"http://{server.metrics_address}/metrics") as page,
+    ):
+        names = set(re.findall(r"# TYPE (\w+?)(?:_total)? ", page.read().decode()))
     for file in ("deploy/alerts.yaml", "docs/operations.md"):
         assert set() < set(re.findall(r"(kosyak_\w+?)(?:_total|_bucket)?\b", read(file))) <= names
 

@@ -103,6 +103,7 @@ def view_with_six_unseen_cards():
     return arranged(own.elements(), *others, moves="7H 8D pass 3H pass").view(0)
 
 
+@pytest.mark.slow
 def test_every_deal_that_fits_is_about_as_likely():
     known = Knowledge.of(view_with_six_unseen_cards())
     fitting = [

@@ -65,6 +65,7 @@ def test_the_clock_moves_for_a_player_who_is_still_typing(client):
         assert terminal.ending() == (0, "")
 
 
+@pytest.mark.slow
 async def test_a_move_that_comes_too_late_is_not_made_on_another_turn(client, cli_server):
     table = table_for(client, "7S 9S JS", "2C", "Boris")
     async with Proxy(cli_server.address.rpartition(":")[2]) as proxy:

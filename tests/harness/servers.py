@@ -36,7 +36,6 @@ async def server_in_this_process(store, transport="grpc", clock=None, *flags, ke
         open_api(transport, addresses["grpc"], addresses.get("http")) as api,
     ):
         api.grpc_address, api.http_address = addresses["grpc"], addresses.get("http")
-        api.metrics_address = addresses.get("metrics")
         yield api
 
 

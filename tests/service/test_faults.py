@@ -65,6 +65,7 @@ async def test_a_game_that_is_being_committed_counts_once_towards_the_limit(post
     assert [each.reason for each in outcomes if isinstance(each, Refused)] == ["LIMIT_REACHED"]
 
 
+@pytest.mark.slow
 async def test_a_bots_illegal_move_ends_its_own_game_alone(tmp_path, capsys):
     (file := tmp_path / "bot.py").write_text("def play(view): return 'pass'")
     async with server_in_this_process("memory", "grpc", None, f"--bot=bad={file}:play") as api:

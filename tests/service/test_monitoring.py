@@ -143,6 +143,7 @@ def test_variables_that_a_platform_sets_for_other_programs_stop_nothing(monkeypa
     assert "http/json" in next(e["cause"] for e in log_entries(server) if e["level"] == "warning")
 
 
+@pytest.mark.slow
 def test_without_the_variables_opentelemetry_is_not_imported(monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     sdk = subprocess.run([sys.executable, "-c", "import kosyak_client"], capture_output=True)
