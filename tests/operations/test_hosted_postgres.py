@@ -179,17 +179,20 @@ async def test_stores_in_two_schemas_know_nothing_of_each_other(postgres):
 
 
 @pytest.mark.slow
-async def test_a_pooler_needs_store_direct(postgres):
+@pytest.mark.parametrize(
+    ("direct", "saying"),
+    [
+        (None, "PgBouncer: also give --store-direct"),
+        ("pooled", "not through a pooler"),
+        ("other", "the same database"),
+    ],
+)
+async def test_a_pooler_needs_store_direct(postgres, direct, saying):
     with pooler(postgres.port) as port:
-        pooled, other = at(port, postgres.new_database()), postgres.new_database()
-        alone, twice, astray = await asyncio.gather(
-            refusal_to_start("--store", pooled),
-            refusal_to_start("--store", pooled, "--store-direct", pooled),
-            refusal_to_start("--store", pooled, "--store-direct", other),
-        )
-        assert "PgBouncer: also give --store-direct" in alone
-        assert "not through a pooler" in twice and "the same database" in astray
-        await check_that_nothing_is_left_in(pooled)
+        urls = {"pooled": at(port, postgres.new_database()), "other": postgres.new_database()}
+        flags = ["--store-direct", urls[direct]] if direct else []
+        assert saying in await refusal_to_start("--store", urls["pooled"], *flags)
+        await check_that_nothing_is_left_in(urls["pooled"])
 
 
 async def test_a_poolers_other_users_get_nothing_of_ours(postgres):
