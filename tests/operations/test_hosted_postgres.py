@@ -8,7 +8,6 @@ import ssl
 from contextlib import aclosing
 from pathlib import Path
 
-import click
 import pytest
 import trustme
 from structlog.testing import capture_logs
@@ -80,20 +79,7 @@ async def test_pgoptions_does_not_hide_a_store_that_was_made_without_it(postgres
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "options",
-    [
-        "",
-        pytest.param(
-            "?connect_timeout=6",
-            marks=pytest.mark.xfail(
-                reason="the start fails if connecting takes longer than a call waits",
-                raises=click.ClickException,
-                strict=True,
-            ),
-        ),
-    ],
-)
+@pytest.mark.parametrize("options", ["", "?connect_timeout=6"])
 async def test_a_silent_first_host_is_passed_over(postgres, options):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         hosts = f"@127.0.0.1:{silent.getsockname()[1]},"

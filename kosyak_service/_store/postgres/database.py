@@ -97,6 +97,8 @@ class Postgres:
             flag, self._has_own_sessions = "--store", not self._is_pooled
             self._close_idle()
             await self._use(self._writer, _migrate, None)
+            # Connecting can take longer than a read may wait, as past a silent first host.
+            await self._use(self._readers[True], self._identify, None)
         except HearsNothing:
             raise StartupError(
                 "--store-direct gets no notifications from --store: "

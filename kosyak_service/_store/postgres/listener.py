@@ -89,10 +89,11 @@ class Listener:
     async def _check_that_it_hears(self, connection: Connection) -> None:
         """This comes before any SET, which a pooler would hand on to its other users."""
         channel, heard = f"kosyak_check_{secrets.token_hex(8)}", asyncio.Event()
-        connection.on_notice = lambda _: heard.set()
+        # A pooler may pass on the notification of another server that is starting.
+        connection.on_notice = lambda payload: heard.set() if payload == channel else None
         async with asyncio.timeout(TIMEOUT):
             await connection.run((f"LISTEN {channel}", ()))
-        await self._ask_the_store((_NOTIFY, (channel, "")))
+        await self._ask_the_store((_NOTIFY, (channel, channel)))
         try:
             async with asyncio.timeout(SECONDS_TO_HEAR):
                 await heard.wait()
