@@ -21,6 +21,7 @@ from kosyak_service._store.heartbeat import Heartbeat
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.table import Table
 
+_OVERDUE = "overdue bots"
 _CLAIM = 3 * SECOND
 # Longer than a claim and a sweep's delay together, so that another replica gets the next try.
 _REST_AFTER_A_TRY = 8 * SECOND
@@ -53,8 +54,8 @@ class BotTurns:
 
     def take_over(self, game_id: str, turn: int, has_people: bool) -> None:
         """For a turn that is overdue, which every replica may have found."""
-        slots = self._tasks.slots("overdue bots", has_people=has_people)
-        self._tasks.once(game_id, ("bot", turn), partial(self._play, game_id, turn, slots, True))
+        play = partial(self._play, game_id, turn, _OVERDUE, has_people)
+        self._tasks.once(game_id, ("bot", turn), play)
 
     def _on_commit(self, older: Table | None, table: Table) -> None:
         if not ((log := table.log) and (bot := log.bot_to_move())):
@@ -62,26 +63,15 @@ class BotTurns:
         game_id, turn = table.game_id, log.game.turn
         if older and older.log and older.game_id == game_id and _is_bots_turn(older.log, turn):
             return
-        # Each bot has its own, so that a slow one holds up only its own games.
-        slots = self._tasks.slots(f"bot {bot}", has_people=log.has_people())
-        self._tasks.once(game_id, ("bot", turn), partial(self._play, game_id, turn, slots, False))
+        # Each bot has a queue of its own, so that a slow one holds up only its own games.
+        play = partial(self._play, game_id, turn, f"bot {bot}", log.has_people())
+        self._tasks.once(game_id, ("bot", turn), play)
 
-    async def _play(
-        self, game_id: str, turn: int, slots: asyncio.Semaphore, is_overdue: bool
-    ) -> None:
+    async def _play(self, game_id: str, turn: int, queue: str, has_people: bool) -> None:
         """The bot thinks first and waits afterwards, so its pace hides how long it thought."""
-
-        def decide(table: Table, log: GameLog, now: int) -> Table:
-            return table.with_log(step(log, now)) if _is_bots_turn(log, turn) else table
-
         try:
-            async with slots:
-                if not (thought := await self._think(game_id, turn, is_overdue)):
-                    return
-                step, wait = thought
-                if wait <= 0:
-                    await self._tables.change(game_id, decide)
-                    return
+            async with self._tasks.slots(queue, has_people=has_people):
+                thought = await self._think(game_id, turn, is_overdue=queue == _OVERDUE)
         except _MissingBot:
             # Another replica may have the bot. Meanwhile the sweep must not load the game again.
             await self._clock.sleep(min(_REST_WITHOUT_THE_BOT, self._idle_timeout))
@@ -89,8 +79,17 @@ class BotTurns:
         except TryAgain:
             await self._clock.sleep(_REST_AFTER_A_TRY if self._is_shared else 0)
             return
-        await self._clock.sleep(wait)
-        await self._tables.change(game_id, decide)
+        if not thought:
+            return
+        step, wait = thought
+
+        def decide(table: Table, log: GameLog, now: int) -> Table:
+            return table.with_log(step(log, now)) if _is_bots_turn(log, turn) else table
+
+        if wait > 0:
+            await self._clock.sleep(wait)
+        async with self._tasks.slots("bots' moves", has_people=has_people):
+            await self._tables.change(game_id, decide)
 
     async def _think(self, game_id: str, turn: int, is_overdue: bool) -> tuple[_Step, int] | None:
         """What to do, and after how long. None if the turn is over, or is another replica's."""
