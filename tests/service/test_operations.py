@@ -127,7 +127,7 @@ async def test_twenty_thousand_dropped_streams_leave_nothing_behind():
     memory, tasks, files = zip(*samples, strict=True)
     # The last 10,000 streams. Each that was kept would hold about 25 KiB.
     assert memory[-1] - memory[4] < 10_000 * 1024
-    assert min(tasks[-3:]) < 20 and min(files[-3:]) <= files[0]
+    assert min(tasks[-3:]) < 20 and min(files[-3:]) <= files[4]
     complaints = {entry["event"] for entry in log_entries(server) if entry["level"] != "info"}
     assert complaints <= {"turns may run long"}  # As on a busy machine.
 

@@ -136,6 +136,7 @@ def test_firefox_and_webkit_play_a_whole_game_and_review_it(keyless, firefox, we
     webkit.check("join")
     webkit.press("button", "Take the seat")
     firefox.until(lambda: not firefox.shown("dialog"))
+    time.sleep(REACTION_SECONDS)
     players = [firefox, webkit]
     for player in players:
         player.press("button", "Menu")
