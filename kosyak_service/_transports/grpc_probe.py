@@ -47,7 +47,9 @@ class Probe:
             return False
         methods: list[Any] = [self._channel.stream_unary(path) for path in self._paths]
         calls = [method(iter(()), timeout=HELD_UP / SECOND) for method in methods]
-        return any(code in _NOT_TAKEN for code in await asyncio.gather(*(c.code() for c in calls)))
+        codes = await asyncio.gather(*(call.code() for call in calls))
+        # Closing the probe cancels its calls too.
+        return self._channel is not None and any(code in _NOT_TAKEN for code in codes)
 
     async def close(self) -> None:
         if channel := self._channel:
