@@ -25,8 +25,9 @@ _MISSED_AFTER = 2 * SECOND
 
 _POSTGRES_TIME = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 _SET_ALIVE = "UPDATE kosyak_writers SET alive_at = $3 WHERE writer = $1 AND server = $2"
-# $1 is this heartbeat, and $3 the one before if it lies ahead, because the time has been set back.
-# Turns can begin until a heartbeat is overdue, so the trouble is dated that long after $2, now.
+# Adds the gap before this heartbeat, $1, to the downtime. If the time has been set back, the gap is
+# negative, and $3 is the stored heartbeat that now lies in the future. $2 is the present time.
+# A turn may have begun in the gap's first two seconds, so the trouble is dated late enough for it.
 _COUNT_GAP = f"""UPDATE kosyak_uptime SET beat_at = $1, downtime = downtime + ($1 - beat_at),
         trouble_at = $2 - downtime - ($1 - beat_at) + {_MISSED_AFTER}
     WHERE $1 - beat_at > {_MISSED_AFTER} OR beat_at = $3"""
@@ -73,7 +74,7 @@ class Heartbeat:
         return self._clock.now() - self.downtime
 
     def is_overdue(self) -> bool:
-        """If so, there may have been downtime that `uptime` does not yet leave out."""
+        """Whether a heartbeat is late, so that `uptime` may still include some downtime."""
         return abs(self._clock.unskipped_now() - self._beat_at) > _MISSED_AFTER
 
     async def beat(self) -> None:
@@ -124,8 +125,8 @@ class Heartbeat:
         statements: list[Statement] = [(_SET_ALIVE, (log.number, log.server, alive_at))]
         if was_down:
             statements.append((_TRY_WRITING, (os.urandom(_BYTES_TO_TRY),)))
-        # Every server writes this row, so it comes last, when no other lock is left to wait for.
         ahead = last_beat if last_beat > beat_at + _MISSED_AFTER else None
+        # Every server writes the uptime, so it comes last, when no other lock is left to wait for.
         statements += [(_COUNT_GAP, (beat_at, now, ahead)), (_SET_BEAT, (beat_at,))]
         if is_in_trouble:
             statements.append((_NOTE_TROUBLE, (now,)))
