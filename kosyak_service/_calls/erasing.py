@@ -7,6 +7,7 @@ from functools import partial
 from kosyak_service._base.clock import SECOND, Clock
 from kosyak_service._calls.tables import Tables
 from kosyak_service._observe.logs import logger
+from kosyak_service._queues.batcher import resolve
 from kosyak_service._store.commit import Change
 from kosyak_service._store.erasure import Erasure, Stored
 from kosyak_service._table.ids import no_such_game
@@ -52,7 +53,9 @@ class Eraser:
         while (stored := await self._erasure.read(game_id)).setup is not None:
             if stored.ended_at is None and not even_if_live:
                 return False
-            if await self._tables.submit(edit(game_id, stored)):
+            won: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+            self._tables.submit(edit(game_id, stored), partial(resolve, won))
+            if await won:
                 if event:
                     logger.info(event, game_id=game_id)
                 break

@@ -3,14 +3,21 @@
 from functools import partial
 
 from kosyak.engine import PASS, Move
+from kosyak.internal.errors import InvalidRequest
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls import requests
 from kosyak_service._calls.presence import Presence
-from kosyak_service._calls.tables import Tables
+from kosyak_service._calls.tables import Ruling, Tables
 from kosyak_service._table import referee
 from kosyak_service._table.encoding import replies
 from kosyak_service._table.keys import Credential
 from kosyak_service._table.table import Seen
+
+
+def ruling_on(turn: int, move: Move) -> Ruling:
+    if not turn:
+        raise InvalidRequest("turn is required: send the Game.turn that this move answers")
+    return partial(referee.move, turn, move)
 
 
 class PlayCalls:
@@ -18,16 +25,13 @@ class PlayCalls:
         self._tables, self._presence = tables, presence
 
     async def play(self, request: pb.PlayRequest, caller: Credential) -> bytes:
-        seen = await self.move(request.game_id, caller, request.turn, requests.move_of(request))
+        ruling = ruling_on(request.turn, requests.move_of(request))
+        seen = await self._tables.rule(request.game_id, caller, ruling)
         return replies.with_game(self._tables.view(seen))
 
     async def pass_(self, request: pb.PassRequest, caller: Credential) -> bytes:
-        seen = await self.move(request.game_id, caller, request.turn, PASS)
+        seen = await self._tables.rule(request.game_id, caller, ruling_on(request.turn, PASS))
         return replies.with_game(self._tables.view(seen))
-
-    async def move(self, game_id: str, caller: Credential, turn: int, move: Move) -> Seen:
-        requests.check_turn(turn)
-        return await self._tables.rule(game_id, caller, partial(referee.move, turn, move))
 
     async def resign(self, request: pb.ResignRequest, caller: Credential) -> bytes:
         resign = partial(referee.resign, request.seat if request.HasField("seat") else None)

@@ -47,11 +47,6 @@ def check_labels(field: str, labels: Mapping[str, str]) -> None:
         check_text(f"{field}[{key!r}]", value, 256)
 
 
-def check_turn(turn: int) -> None:
-    if not turn:
-        raise InvalidRequest("turn is required: send the Game.turn that this move answers")
-
-
 def secret_of(idempotency_secret: str) -> bytes:
     """The secret as bytes. A request without one gets a random one, so it cannot be retried."""
     if not idempotency_secret:

@@ -50,7 +50,7 @@ class SeatingCalls:
             token, role = table.keys.derive(secret, purpose), table.role_of(caller, log)
             return seating.replace_shared_token(request.role == pb.ROLE_HOST, token, table, role)
 
-        table, _ = await self._tables.change(
+        table, _, _ = await self._tables.change(
             request.game_id, decide, lambda table: is_retry(table) or table.keys.admit(caller)
         )
         return pb.ReplaceTokenResponse(token=table.keys.derive(secret, purpose)).SerializeToString()
@@ -72,7 +72,7 @@ class SeatingCalls:
             token, role = table.keys.derive(secret, purpose), table.role_of(caller, log)
             return seating.accept_invitation(token, request.name, table, role, now)
 
-        table, _ = await self._tables.change(
+        table, _, _ = await self._tables.change(
             request.game_id, decide, lambda table: is_retry(table) or table.keys.admit(caller)
         )
         token = table.keys.derive(secret, purpose)

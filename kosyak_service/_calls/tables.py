@@ -1,11 +1,14 @@
 """The one path by which tables are read and changed.
 
-Nothing here locks a table. A change is decided on the cached version, and the store takes it only
-if that version is still the latest. Otherwise the table is loaded, and the change decided again.
+A ruling is made at once on the cached table, and is answered from its commit's callback. Only a
+table that must be loaded costs a task. Nothing locks a table: the store takes a change only if the
+version before it is still the latest, and the loser of a race is ruled on again.
 """
 
 import asyncio
 from collections.abc import Callable
+from contextvars import Context, copy_context
+from dataclasses import dataclass
 from functools import partial
 
 from kosyak.internal.errors import BadToken, KosyakError, LimitReached
@@ -16,7 +19,7 @@ from kosyak_service._calls.limits import GameLimits
 from kosyak_service._calls.presence import Presence
 from kosyak_service._observe import traces
 from kosyak_service._observe.faults import as_refusal
-from kosyak_service._observe.logs import logger, traceparent
+from kosyak_service._observe.logs import logger
 from kosyak_service._queues.batcher import resolve
 from kosyak_service._store.cache import TableCache
 from kosyak_service._store.commit import Change, change_between
@@ -34,11 +37,25 @@ from kosyak_service._table.ids import (
 from kosyak_service._table.keys import HOST, Credential, Role
 from kosyak_service._table.table import Seen, Table
 
-Decide = Callable[[Table, GameLog, int], Table]
-"""Given a table, one of its games and the time: the next version, or the same for no change. It
-may raise a refusal, and may be called more than once."""
 Ruling = Callable[[Table, GameLog, Role, int], Table]
-"""The same, for a caller in a role."""
+"""Given a table, one of its games, the caller's role and the time: the next version, or the same
+for no change. It may raise a refusal, and may be called more than once."""
+Decide = Callable[[Table, GameLog, int], Table]
+"""The same, with no role."""
+Answer = Callable[[Seen | Exception], None]
+
+
+@dataclass(slots=True)
+class _Call:
+    game_id: str
+    caller: Credential | None
+    ruling: Ruling
+    answer: Answer
+    guard: Guard | None
+    context: Context
+    """It has the caller's trace."""
+    needed_a_heartbeat: bool = False
+    loading: asyncio.Task[None] | None = None
 
 
 class Tables:
@@ -54,56 +71,32 @@ class Tables:
     ) -> None:
         self._cache, self._writer, self._access, self._limits = cache, writer, access, limits
         self._presence, self._heartbeat, self._clock = presence, heartbeat, clock
-        self._committing: dict[str, list[asyncio.Future[bool]]] = {}
+        self._committing: dict[str, list[Callable[[bool], None]]] = {}
+        """For each table with a change under way, the rivals that have lost to it."""
+        self._loading: set[asyncio.Task[None]] = set()
         self._games_starting = 0
         self.committed = Signal[[Table | None, Table]]()
         """Sends the old version and the new one, whenever this server has stored a change."""
 
-    async def rule(self, game_id: str, caller: Credential, ruling: Ruling) -> Seen:
-        """As `change`, after finding the caller's role."""
-        role = HOST
+    def begin(self, game_id: str, caller: Credential, ruling: Ruling, answer: Answer) -> None:
+        """Stores what the ruling gives, and then answers with the table, or with the refusal."""
+        self._start(_Call(game_id, caller, ruling, answer, None, copy_context()))
 
-        def decide(table: Table, log: GameLog, now: int) -> Table:
-            nonlocal role
-            self._access.require_current(caller)
-            role = table.role_of(caller, log)
-            return ruling(table, log, role, now)
+    async def rule(
+        self, game_id: str, caller: Credential | None, ruling: Ruling, guard: Guard | None = None
+    ) -> Seen:
+        """As `begin`, for a caller that waits. With no `caller`, the role is the host's."""
+        answer: asyncio.Future[Seen] = asyncio.get_running_loop().create_future()
+        call = _Call(game_id, caller, ruling, partial(resolve, answer), guard, copy_context())
+        self._start(call)
+        try:
+            return await answer
+        finally:
+            if call.loading:
+                call.loading.cancel()
 
-        table, log = await self.change(game_id, decide, lambda table: table.keys.admit(caller))
-        return Seen(table, log, role)
-
-    async def change(
-        self, game_id: str, decide: Decide, guard: Guard | None = None
-    ) -> tuple[Table, GameLog]:
-        """Stores what `decide` gives, and returns the table and the game afterwards.
-
-        An answer that stores nothing, be it a read or a refusal, is never given from a cache that
-        may be old.
-        """
-        table = self._cache.get(game_id.rpartition("-")[0])
-        is_current, has_beaten = not self._cache.may_be_old, False
-        while True:
-            if table is None or not (is_current or table.game_id == game_id):
-                table, is_current = await self._load(game_id, guard), True
-            try:
-                log = table.log if table.game_id == game_id else None
-                log = log or await self.game(table, game_id, guard)
-                changed = decide(table, log, self._clock.now())
-                is_done = is_current
-                if changed is not table and not has_beaten and self._heartbeat.is_overdue():
-                    # An outage must be counted as downtime before any clock is set or charged.
-                    await self._heartbeat.beat()
-                    is_done, has_beaten = False, True
-                elif changed is not table:
-                    changed = self._with_present(table, changed)
-                    is_done = await self._commit(table, changed)
-            except KosyakError as refusal:
-                if is_current or refusal.code in ("UNAVAILABLE", "INTERNAL"):
-                    raise
-            else:
-                if is_done:
-                    return changed, (changed.log if changed.game_id == game_id else None) or log
-            table = None
+    async def change(self, game_id: str, decide: Decide, guard: Guard | None = None) -> Seen:
+        return await self.rule(game_id, None, lambda t, log, _, now: decide(t, log, now), guard)
 
     async def create(self, table: Table, address: str | None) -> Table:
         """Stores it, unless there is a table with its id already. Returns the stored one.
@@ -115,7 +108,9 @@ class Tables:
         table = self._with_present(None, table)
         while True:
             try:
-                if await self._commit(None, table, address):
+                won: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+                self._commit(None, table, partial(resolve, won), address)
+                if await won:
                     return table
             except LimitReached:
                 if existing := await self._cache.load(table.id):
@@ -150,52 +145,125 @@ class Tables:
         return seen.view(connected, heartbeat.uptime(), heartbeat.downtime)
 
     def submit(
-        self, change: Change, older: Table | None = None, table: Table | None = None
-    ) -> asyncio.Future[bool]:
-        """Tells whether the change won. Without the new `table`, it evicts the old one."""
-        table_id, trace = change.head.table_id, traceparent.get()
-        won: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self,
+        change: Change,
+        done: Callable[[bool | Exception], None],
+        older: Table | None = None,
+        table: Table | None = None,
+    ) -> None:
+        """Tells `done` whether the change won. Without the new `table`, it evicts the old one."""
+        table_id = change.head.table_id
         if (rivals := self._committing.get(table_id)) is not None:
-            rivals.append(won)
-            return won
-
-        span = traces.start_commit()
+            rivals.append(done)
+            return
+        span, context = traces.start_commit(), copy_context()
 
         def committed(outcome: bool | Exception) -> None:
-            for rival in self._committing.pop(table_id):
-                resolve(rival, False)
+            rivals = self._committing.pop(table_id)
             self._games_starting -= change.starts_game
             if isinstance(outcome, Exception):
                 outcome = as_refusal(outcome, game_id=change.head.game_id)
             if span:
                 told = getattr(outcome, "reason", "OK" if outcome else "LOST_RACE")
                 traces.end(span, told, change.head.game_id)
-            resolve(won, outcome)
-            if outcome is True and table:
-                self._cache.put(table)
-                self.committed.send(older, table)
-                if change.starts_game or change.result:
-                    _log_milestone(table, trace)
-            elif outcome is not False:
-                # After a failure too, since the change may have been stored all the same.
-                self._cache.drop(table_id)
+            try:
+                if outcome is True and table:
+                    self._cache.put(table)
+                    self.committed.send(older, table)
+                    if change.starts_game or change.result:
+                        context.run(_log_milestone, table)
+                elif outcome is not False:
+                    # After a failure too, since the change may have been stored all the same.
+                    self._cache.drop(table_id)
+            finally:
+                done(outcome)
+                for rival in rivals:
+                    rival(False)
 
         self._writer.commit(change, committed)
         self._committing[table_id] = []
         self._games_starting += change.starts_game
-        return won
+
+    def _start(self, call: _Call, beaten: Table | None = None) -> None:
+        """`beaten` is a version that is known not to be the latest."""
+        table = self._cache.get(call.game_id.rpartition("-")[0])
+        if table and table.log and table.game_id == call.game_id and table is not beaten:
+            self._rule(call, table, table.log, is_current=not self._cache.may_be_old)
+        else:
+            self._load_first(call)
+
+    def _rule(self, call: _Call, table: Table, log: GameLog, *, is_current: bool) -> None:
+        outcome: Seen | Exception
+        try:
+            role = HOST
+            if call.caller:
+                self._access.require_current(call.caller)
+                role = table.role_of(call.caller, log)
+            changed = call.ruling(table, log, role, self._clock.now())
+            if changed is not table:
+                self._store(call, table, changed, log, role)
+                return
+            outcome = Seen(table, log, role)
+        except KosyakError as refusal:
+            outcome, is_current = refusal, is_current or refusal.code == "UNAVAILABLE"
+        except Exception as fault:
+            outcome, is_current = fault, True
+        # An answer that stores nothing is never given from a cache that may be old.
+        if is_current:
+            call.answer(outcome)
+        else:
+            self._load_first(call)
+
+    def _store(self, call: _Call, older: Table, table: Table, log: GameLog, role: Role) -> None:
+        if self._heartbeat.is_overdue() and not call.needed_a_heartbeat:
+            # An outage must be counted as downtime before any clock is set or charged.
+            call.needed_a_heartbeat = True
+            self._load_first(call, after_a_heartbeat=True)
+            return
+        table = self._with_present(older, table)
+        seen = Seen(table, (table.game_id == call.game_id and table.log) or log, role)
+
+        def done(won: bool | Exception) -> None:
+            if won is False:
+                call.context.run(self._start, call, older)
+            else:
+                call.answer(seen if won is True else won)
+
+        self._commit(older, table, done)
+
+    def _load_first(self, call: _Call, *, after_a_heartbeat: bool = False) -> None:
+        async def load() -> None:
+            caller = call.caller
+            guard = (lambda table: table.keys.admit(caller)) if caller else call.guard
+            try:
+                if after_a_heartbeat:
+                    await self._heartbeat.beat()
+                table = await self._load(call.game_id, guard)
+                log = await self.game(table, call.game_id, guard)
+            except Exception as error:
+                call.answer(error)
+            else:
+                self._rule(call, table, log, is_current=True)
+
+        call.loading = asyncio.create_task(load())
+        self._loading.add(call.loading)
+        call.loading.add_done_callback(self._loading.remove)
 
     def _with_present(self, older: Table | None, table: Table) -> Table:
         return table.with_present(older, self._presence.to_record(table), self._heartbeat.uptime())
 
     def _commit(
-        self, older: Table | None, table: Table, address: str | None = None
-    ) -> asyncio.Future[bool]:
+        self,
+        older: Table | None,
+        table: Table,
+        done: Callable[[bool | Exception], None],
+        address: str | None = None,
+    ) -> None:
         change = change_between(older, table)
         if change.starts_game and table.id not in self._committing:
             live_games = self._writer.live_games + self._games_starting
             self._limits.admit(live_games, address=address, table_id=table.id if older else None)
-        return self.submit(change, older, table)
+        self.submit(change, done, older, table)
 
     async def _load(self, game_id: str, guard: Guard | None) -> Table:
         try:
@@ -209,9 +277,8 @@ class Tables:
         return table
 
 
-def _log_milestone(table: Table, trace: str) -> None:
+def _log_milestone(table: Table) -> None:
     assert table.log
-    token = traceparent.set(trace)
     if result := table.log.game.result:
         logger.info(
             "game ended",
@@ -222,4 +289,3 @@ def _log_milestone(table: Table, trace: str) -> None:
         )
     else:
         logger.info("game started", game_id=table.game_id, seats=len(table.log.setup.bots))
-    traceparent.reset(token)

@@ -12,13 +12,14 @@ from kosyak_service._calls import cursors, requests
 from kosyak_service._calls.access import Access, own_filter
 from kosyak_service._calls.streams.waker import Audience
 from kosyak_service._queues.fair import FairQueue
+from kosyak_service._store.change_feed import turns_with
 from kosyak_service._store.queries import Listed, Queries
 from kosyak_service._store.writer_log import WriterRow
 from kosyak_service._table.keys import Credential
 from kosyak_service._table.setup import tag_of, tags_of
 
 _LONGEST_WAIT_SECONDS = 60
-# Every commit wakes every poll, so on a busy server a poll must not query each time.
+# A poll may be woken for turns that its other filters leave out, and must not query each time.
 _SECONDS_BETWEEN_LOOKS = 0.05
 
 
@@ -58,7 +59,8 @@ class WaitingGames:
 
         loop = asyncio.get_running_loop()
         give_up_at = loop.time() + min(wait, _LONGEST_WAIT_SECONDS)
-        with self._audience.joined(caller) as waker:
+        topic = turns_with(player or min(filters.labels, default=None))
+        with self._audience.joined(caller, topic) as waker:
             while True:
                 async with self._looks.turn(scope):
                     rows, marks = await self._look(marks, filters)

@@ -1,6 +1,7 @@
 """All of the server but its transports, put together."""
 
 from contextlib import suppress
+from functools import partial
 
 from kosyak.internal.errors import TryAgain
 from kosyak_service._base.clock import SECOND, Clock
@@ -18,7 +19,7 @@ from kosyak_service._calls.seating import SeatingCalls
 from kosyak_service._calls.service import Service, Streaming, Unary
 from kosyak_service._calls.streams.events import EventStreams
 from kosyak_service._calls.streams.results import ResultStreams
-from kosyak_service._calls.streams.seats import SeatStreams
+from kosyak_service._calls.streams.seats import stream_seats
 from kosyak_service._calls.streams.waker import Audience, Wakers
 from kosyak_service._calls.tables import Tables
 from kosyak_service._calls.waiting import WaitingGames
@@ -78,9 +79,9 @@ class Wiring:
         seating, listing = SeatingCalls(tables, bots.names), ListingCalls(queries, access)
         players = PlayerCalls(tables, eraser, queries, access)
         streams = EventStreams(tables, cache, access, presence, heartbeat, limits, wakers)
-        results = ResultStreams(queries, access, Audience(change_feed.result_added, wakers, limits))
-        waiting = WaitingGames(queries, access, Audience(change_feed.turn_may_wait, wakers, limits))
-        seats = SeatStreams(streams, play, access)
+        audience = Audience(change_feed.news, wakers, limits)
+        results = ResultStreams(queries, access, audience)
+        waiting = WaitingGames(queries, access, audience)
         unary: dict[str, Unary] = {
             "CreateGame": games.create_game,
             "GetGame": play.get_game,
@@ -106,7 +107,7 @@ class Wiring:
         streaming: dict[str, Streaming] = {
             "StreamEvents": streams.stream_events,
             "StreamResults": results.stream_results,
-            "StreamSeats": lambda requests, _: seats.stream_seats(requests),
+            "StreamSeats": partial(stream_seats, streams),
         }
         self.service = Service(settings, store, access, wakers, unary, streaming)
 

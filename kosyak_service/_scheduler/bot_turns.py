@@ -93,7 +93,7 @@ class BotTurns:
 
     async def _think(self, game_id: str, turn: int, is_overdue: bool) -> tuple[_Step, int] | None:
         """What to do, and after how long. None if the turn is over, or is another replica's."""
-        table, log = await self._tables.change(game_id, lambda table, *_: table)
+        table, log, _ = await self._tables.change(game_id, lambda table, *_: table)
         now, pace = self._heartbeat.uptime(), log.setup.bot_pace
         if not _is_bots_turn(log, turn) or table.clock.bot_claimed_until > now:
             return None

@@ -86,9 +86,9 @@ class Scheduler:
             async with self._tasks.slots("deadlines", has_people=deadline is not None):
                 if deadline is not None:
                     await self._heartbeat.wait_until_heard(deadline)
-                table, _ = await self._tables.change(game_id, self._rule)
+                seen = await self._tables.change(game_id, self._rule)
             # The deadline is still ahead if the heartbeat has just found downtime.
-            self._set_timer(table)
+            self._set_timer(seen.table)
 
         self._tasks.once(game_id, ("deadline", turn), enforce)
 

@@ -33,7 +33,7 @@ class _Pin:
     table: Table | None
     holders: int = 0
     changes: int = 0
-    watchers: list[Watcher] = field(default_factory=list)
+    watchers: dict[Watcher, None] = field(default_factory=dict)
     catching_up: asyncio.Task[None] | None = None
     is_behind: bool = False
 
@@ -90,10 +90,10 @@ class TableCache:
             self._unpin(table_id)
 
     def watch(self, table_id: str, watcher: Watcher) -> None:
-        self._pin(table_id).watchers.append(watcher)
+        self._pin(table_id).watchers[watcher] = None
 
     def unwatch(self, table_id: str, watcher: Watcher) -> None:
-        self._pins[table_id].watchers.remove(watcher)
+        del self._pins[table_id].watchers[watcher]
         self._unpin(table_id)
 
     def watched(self) -> list[Table]:

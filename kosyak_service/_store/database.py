@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Generator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, count
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 T = TypeVar("T")
@@ -70,22 +70,21 @@ class Database(Protocol):
         """Tells the other servers, soon and in order, but not for certain."""
 
 
-def with_rows(sql: str, rows: Sequence[Row]) -> Statement:
+def with_rows(sql: str, rows: Sequence[Row], *values: object) -> Statement:
     """One statement for many rows: each statement costs a round trip, or a wait for the GIL.
 
     `sql` has `{rows}` in their place, or `{rows text bigint}` where PostgreSQL needs their types.
+    `values` are for its own parameters.
     """
-    return _expand(sql, len(rows), len(rows[0])), list(chain.from_iterable(rows))
+    return _expand(sql, len(rows), len(rows[0]), len(values)), [*values, *chain.from_iterable(rows)]
 
 
 @lru_cache(maxsize=1024)
-def _expand(sql: str, height: int, width: int) -> str:
+def _expand(sql: str, height: int, width: int, taken: int) -> str:
     def rows(match: re.Match[str]) -> str:
         casts = [f"::{kind}" for kind in match[1].split()] or [""] * width
-        values = (
-            ",".join(f"${row * width + column}{cast}" for column, cast in enumerate(casts, 1))
-            for row in range(height)
-        )
+        numbers = count(taken + 1)
+        values = (",".join(f"${next(numbers)}{cast}" for cast in casts) for _ in range(height))
         return ",".join(f"({row})" for row in values)
 
     return re.sub(r"\{rows([\w\s]*)\}", rows, sql)

@@ -18,7 +18,7 @@ _READ = """
     SELECT g.created_at, g.ended_at, g.setup, g.facts,
         (SELECT 1 FROM kosyak_games WHERE substr(id, 1, 24) = $1 AND id <> $2 LIMIT 1),
         (SELECT access FROM kosyak_access WHERE id = $1),
-        t.id, t.version, t.stamp, t.game_id, t.present, t.due_at, t.active_at,
+        t.id, t.version, t.stamp, t.game_id, t.present, t.tail, t.due_at, t.active_at,
         t.turn, t.seat, t.has_people, t.waiting_for
     FROM kosyak_tables t LEFT JOIN kosyak_games g ON g.id = $2 WHERE t.id = $1"""
 _ERASE_GAME = "DELETE FROM kosyak_games WHERE id = $1"

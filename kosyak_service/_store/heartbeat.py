@@ -172,7 +172,7 @@ class Heartbeat:
         """The latest heartbeat, and each server's. It also sets our clock by the store's."""
         time = _POSTGRES_TIME if self._store.shared else "NULL"
         asked_at = self._clock.ticks()
-        sql = f"SELECT {time}, beat_at, {COLUMNS} FROM kosyak_uptime CROSS JOIN kosyak_writers"
+        sql = f"SELECT {time}, beat_at, {COLUMNS} FROM kosyak_uptime CROSS JOIN kosyak_writers w"
         rows = await self._store.read(sql, urgent=True)
         if abs(step := self._clock.set(rows[0][0] or system_time(), asked_at)) > SECOND:
             logger.warning("set the time by the store's clock", seconds=round(step / SECOND, 1))
@@ -181,7 +181,7 @@ class Heartbeat:
         self._slow_beats = self._slow_beats + 1 if round_trip > _SLOW_ROUND_TRIP else 0
         if self._slow_beats % _BEATS_BETWEEN_WARNINGS == 5:
             logger.warning(
-                "the database is far away or overloaded, and each move waits for two round trips",
+                "the database is far away or overloaded, and each move waits for it",
                 round_trip_ms=round_trip // 1000,
             )
         return rows[0][1] or 0, [WriterRow(*row[2:]) for row in rows]

@@ -5,7 +5,8 @@ at a time, and waits its turn.
 """
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import Context
 from dataclasses import replace
@@ -36,6 +37,7 @@ _EVENTS_OF_A_LONG_GAME = 1000
 _REPLAYS_AT_ONCE = 2
 # A crowd, as after a restart, is trouble even if each load is quick: more calls are yet to be read.
 _CROWD_OF_REPLAYS = 100
+_EARLIER_GAMES_KEPT = 64
 
 
 class _Known(NamedTuple):
@@ -47,6 +49,17 @@ class _Known(NamedTuple):
     sequence: int = 0
 
 
+class _Stored(NamedTuple):
+    """Where a game's events are."""
+
+    last: int
+    """The sequence of the last one in kosyak_events."""
+    tail: bytes = b""
+    """Those that come after it."""
+    page: bytes | None = None
+    """The first that are needed, if they have been read already."""
+
+
 class Loader:
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store, self._clock = store, clock
@@ -55,7 +68,8 @@ class Loader:
             "games to load", at_once=_REPLAYS_AT_ONCE, most_a_caller=256, most=20_000
         )
         self._long = FairQueue("long games to load", at_once=1, most_a_caller=64, most=1000)
-        self._replays: dict[tuple[str, int], asyncio.Task[GameLog]] = {}
+        self._replays: dict[Hashable, asyncio.Task[GameLog]] = {}
+        self._earlier: OrderedDict[Hashable, GameLog] = OrderedDict()
         self.has_held_up_calls = False
         """The heartbeat reports and clears it."""
 
@@ -77,66 +91,62 @@ class Loader:
             return await self._table(table_id, None, guard)
 
     async def earlier_game(self, game_id: str, guard: Callable[[], object] | None) -> GameLog:
-        setup, last = await self.require_game(game_id)
+        setup, _, last = version = tuple(await self.require_game(game_id))
         if guard:
             guard()
-        with _damage_as_refusal(game_id=game_id):
-            try:
-                return await self._replay(GameLog.unplayed(Setup.of(game_id, setup)), last)
-            except Diverged:
-                await self.require_game(game_id)
-                raise
+        if not (log := self._earlier.get(key := (game_id, version))):
+            with _damage_as_refusal(game_id=game_id):
+                try:
+                    log = await self._replay_once(key, game_id, setup, None, _Stored(last or 0))
+                except Diverged:
+                    await self.require_game(game_id)
+                    raise
+                if not log.game.result:
+                    raise ValueError(f"the end of {game_id} is not in the store")
+            self._earlier[key] = log
+            if len(self._earlier) > _EARLIER_GAMES_KEPT:
+                self._earlier.popitem(last=False)
+        return log
 
     async def require_game(self, game_id: str) -> Row:
-        """The game's setup and the sequence of its last event. Raises if there is no such game."""
-        sql = """SELECT setup, (SELECT max(sequence) FROM kosyak_events WHERE game_id = $1)
+        """Its setup, its facts and its last event's sequence. Raises if there is no such game."""
+        sql = """SELECT setup, facts, (SELECT max(sequence) FROM kosyak_events WHERE game_id = $1)
                  FROM kosyak_games WHERE id = $1"""
-        if rows := await self._store.read(sql, game_id, urgent=True):
+        if rows := await self._store.read_together(sql, game_id):
             return rows[0]
         raise no_such_game(game_id)
 
-    async def ending_of(self, log: GameLog) -> GameLog:
-        """The rest of a game that is no longer its table's latest."""
-        sql = "SELECT max(sequence) FROM kosyak_events WHERE game_id = $1"
-        [(last,)] = await self._store.read(sql, log.setup.game_id, urgent=True)
-        if last and (log := await self._replay(log, last)).game.result:
-            return log
-        raise no_such_game(log.setup.game_id)
-
     async def _table(self, table_id: str, older: Table | None, guard: Guard | None) -> Table | None:
-        log, known = older and older.log, _Known(table_id)
+        log, known = older.log if older else None, _Known(table_id)
         if older:
             known = _Known(table_id, older.stamp, older.game_id, len(log.events) if log else 0)
         if (head := await self._heads.ask(known)) is None:
             return None
-        version, stamp, game_id, encoded, access, setup, last, events = head
+        version, stamp, game_id, encoded, access, setup, last, page, tail = head
         if older and (version, stamp) == (older.version, older.stamp):
             return older
         keys = older.keys if older and older.keys.encoded == access else Keys.of(access)
         table = Table(table_id, version, stamp, keys, game_id, None, *present.decode(encoded))
         if setup is None:
             return table
-        page = None if events is None else bytes.fromhex(events)
-        if not (log and log.setup.encoded == setup and log.setup.game_id == game_id):
-            page = None if known.sequence and known.game_id == game_id else page
-            log = GameLog.unplayed(Setup.of(game_id, setup))
-        elif page is not None:
-            log, page = log.caught_up(page), None
-        elif last <= len(log.events):
-            raise Diverged
-        if not log.events or len(log.events) < last:
-            if guard:
-                guard(table)
-            began, is_crowded = self._clock.ticks(), len(self._replays) > _CROWD_OF_REPLAYS
-            log = await self._replay_once((table_id, stamp), log, last, page)
-            if guard and last <= _EVENTS_OF_A_LONG_GAME:
-                self.has_held_up_calls |= is_crowded or self._clock.ticks() - began > HELD_UP
+        stored = _Stored(last or 0, tail or b"", bytes.fromhex(page or ""))
+        if log and (log.setup.game_id, log.setup.encoded) != (game_id, setup):
+            # The page goes on from what was known of this game.
+            log, stored = None, stored._replace(page=None) if known.game_id == game_id else stored
+        if log and stored.last <= known.sequence + _EVENTS_A_PAGE:
+            return replace(table, log=log.caught_up((stored.page or b"") + stored.tail))
+        if guard:
+            guard(table)
+        began, is_crowded = self._clock.ticks(), len(self._replays) > _CROWD_OF_REPLAYS
+        log = await self._replay_once((table_id, stamp), game_id, setup, log, stored)
+        if guard and stored.last <= _EVENTS_OF_A_LONG_GAME:
+            self.has_held_up_calls |= is_crowded or self._clock.ticks() - began > HELD_UP
         return replace(table, log=log)
 
     def _replay_once(
-        self, version: tuple[str, int], log: GameLog, last: int, page: bytes | None
+        self, version: Hashable, game_id: str, setup: bytes, log: GameLog | None, stored: _Stored
     ) -> asyncio.Future[GameLog]:
-        """Callers who want the same version share one replay."""
+        """Goes on from `log`, if there is one. Callers who want the same version share a replay."""
 
         def forget(task: asyncio.Task[GameLog]) -> None:
             del self._replays[version]
@@ -144,13 +154,13 @@ class Loader:
                 task.exception()  # Its callers may all have left.
 
         if version not in self._replays:
-            replay = asyncio.create_task(self._replay(log, last, page), context=Context())
+            log = log or GameLog.unplayed(Setup.of(game_id, setup))
+            replay = asyncio.create_task(self._replay(log, *stored), context=Context())
             replay.add_done_callback(forget)
             self._replays[version] = replay
         return asyncio.shield(self._replays[version])
 
-    async def _replay(self, log: GameLog, last: int, page: bytes | None = None) -> GameLog:
-        """Replays up to the sequence `last`. `page` has the first events, if they are read."""
+    async def _replay(self, log: GameLog, last: int, tail: bytes, page: bytes | None) -> GameLog:
         queue = self._long if last - len(log.events) > _EVENTS_OF_A_LONG_GAME else self._short
         sql = f"""SELECT {self._store.hex_of_events} FROM kosyak_events
                   WHERE game_id = $1 AND sequence >= $2 AND sequence <= $3"""
@@ -159,12 +169,13 @@ class Loader:
             await asyncio.sleep(0)
             while True:
                 had = len(log.events)
+                up_to = min(last, had + _EVENTS_A_PAGE)
                 if page is None:
-                    span = had, min(last, had + _EVENTS_A_PAGE)
-                    [(events,)] = await self._store.read(sql, log.setup.game_id, *span, urgent=True)
+                    game_id = log.setup.game_id
+                    [(events,)] = await self._store.read(sql, game_id, had, up_to, urgent=True)
                     page = bytes.fromhex(events or "")
-                log, page = log.caught_up(page), None
-                if len(log.events) >= last:
+                log, page = log.caught_up(page + tail if up_to == last else page), None
+                if len(log.events) >= max(last, 1):
                     return log
                 if len(log.events) == had:
                     raise Diverged
@@ -179,11 +190,11 @@ class Loader:
                 SELECT k.place, t.version, t.stamp, t.game_id, t.present,
                     (SELECT access FROM kosyak_access WHERE id = t.id),
                     (SELECT setup FROM kosyak_games WHERE id = t.game_id),
-                    (SELECT coalesce(max(sequence), 1) FROM kosyak_events
-                     WHERE game_id = t.game_id),
+                    (SELECT max(sequence) FROM kosyak_events WHERE game_id = t.game_id),
                     (SELECT {self._store.hex_of_events} FROM kosyak_events
                      WHERE t.stamp <> k.stamp AND game_id = t.game_id
-                        AND sequence BETWEEN {start} AND {start} + {_EVENTS_A_PAGE})
+                        AND sequence BETWEEN {start} AND {start} + {_EVENTS_A_PAGE}),
+                    t.tail
                 FROM known k CROSS JOIN kosyak_tables t WHERE t.id = k.id""",
             [(place, *known) for place, known in enumerate(wanted)],
         )

@@ -122,14 +122,14 @@ class Queries:
         return [Overdue(*row) for row in await self._store.read(sql, due_by, idle_since)]
 
     async def writers(self) -> dict[int, WriterRow]:
-        return {row[0]: WriterRow(*row) for row in await self._store.read(READ_WRITERS)}
+        return {row[0]: WriterRow(*row) for row in await self._store.read_together(READ_WRITERS)}
 
     async def has_kept(self, row: WriterRow, epoch: int, position: int) -> bool:
         """Whether that writer log still has an epoch of its own up to the position."""
         if row.epoch == epoch:
             return position <= row.position
-        sql = "SELECT 1 FROM kosyak_epochs WHERE epoch = $1 AND position >= $2"
-        return bool(await self._store.read(sql, epoch, position))
+        sql = "SELECT position FROM kosyak_epochs WHERE epoch = $1 ORDER BY position DESC LIMIT 1"
+        return any(position <= kept for (kept,) in await self._store.read(sql, epoch))
 
     async def waiting(
         self,
@@ -167,7 +167,7 @@ class Queries:
                 g.setup, NULL, NULL, NULL, r.stamp
             FROM kosyak_results r LEFT JOIN kosyak_games g ON g.id = r.game_id
             WHERE r.position >= $1 ORDER BY r.position LIMIT $2"""
-        return [Listed(*row) for row in await self._store.read(sql, position, limit)]
+        return [Listed(*row) for row in await self._store.read_together(sql, position, limit)]
 
     async def drop_results(self, ended_by: int) -> bool:
         """Drops old feed entries, and blanks the last one to mark the gap. False if none is due."""

@@ -9,6 +9,7 @@ from kosyak_service._base.settings import StartupError
 from kosyak_service._base.signal import Signal
 from kosyak_service._observe import metrics
 from kosyak_service._observe.logs import logger
+from kosyak_service._queues.batcher import Batcher
 from kosyak_service._store.database import (
     Database,
     Hear,
@@ -48,6 +49,7 @@ class Store:
         self.healthy = True
         self.health_changed = Signal[[bool]]()
         self._writing = asyncio.Lock()
+        self._common_reads = Batcher(self._read_each_once, TryAgain)
 
     @property
     def hears_the_others(self) -> bool:
@@ -86,6 +88,10 @@ class Store:
             # A slow listing says nothing of the store's health. The next beat will tell.
             raise (self._failed(error) if urgent else _down()) from None
 
+    def read_together(self, sql: str, *values: object) -> asyncio.Future[Sequence[Row]]:
+        """For a quick read that a crowd may want at once: those who wait together share it."""
+        return self._common_reads.ask((sql, values))
+
     async def recover(self) -> None:
         """After a failure, checks the store's format. A write then shows whether it works."""
         async with self._writing:
@@ -97,6 +103,10 @@ class Store:
     def note_recovery(self) -> None:
         logger.info("store works again")
         self._set_health(True)
+
+    async def _read_each_once(self, wanted: Sequence[Statement]) -> list[Sequence[Row]]:
+        rows = {each: await self.read(each[0], *each[1], urgent=True) for each in set(wanted)}
+        return [rows[each] for each in wanted]
 
     def _failed(self, error: Unavailable) -> TryAgain:
         if self.healthy:

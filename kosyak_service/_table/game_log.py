@@ -1,6 +1,6 @@
 """A game as its setup and its events, with all that follows from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple, TypeAlias
@@ -51,6 +51,25 @@ class Attendance:
     arrivals: tuple[tuple[int, int], ...] = ()
     """Each seat that changed hands, and after how many turns."""
 
+    def after(self, event: pb.Event, bots: Sequence[str], turns_made: int) -> "Attendance":
+        match event.WhichOneof("kind"):
+            case "seat_shown_up":
+                return replace(self, shown_up=self.shown_up | {event.seat_shown_up.seat})
+            case "seat_changed" | "invitation_accepted" as kind:
+                arrivals = dict([*self.arrivals, (getattr(event, kind).seat, turns_made)])
+                return replace(self, arrivals=tuple(arrivals.items()))
+            case "clock_started":
+                return replace(self, clock_started=True, is_stopped=False)
+            case "clock_stopped":
+                return replace(self, is_stopped=True, has_been_stopped=True)
+            case "wait_resumed":
+                return replace(self, is_stopped=False)
+            case "seat_resigned":
+                seat = event.seat_resigned.seat
+                left = seat, event.mover, seat in self.shown_up or bool(bots[seat])
+                return replace(self, resignations=(*self.resignations, left))
+        return self
+
 
 @dataclass(frozen=True, slots=True, repr=False)
 class GameLog:
@@ -69,49 +88,58 @@ class GameLog:
     def begin(cls, setup: Setup, now: int) -> "GameLog":
         game = setup.start()
         started = codec.happening_to_wire(game.history[0])
-        return cls(setup, game)._record(game, [started], now, turn=0)
+        first = events.placed([started.SerializeToString()], 0, now, 0, game.seat_to_move)
+        return cls(setup, game, first, created_at=now, active_at=now)
 
     @classmethod
     def unplayed(cls, setup: Setup) -> "GameLog":
         return cls(setup, setup.start())
 
-    def has_event(self, sequence: int, event: bytes) -> bool:
-        """An event has its time to the microsecond, so it tells one history from another."""
-        own = self.events[sequence - 1] if sequence <= len(self.events) else b""
-        return own == event or events.decoded(own) == events.decoded(event)
-
     def caught_up(self, stored_events: bytes) -> "GameLog":
         """Replays stored events through the rules. They must include this log's last event."""
         ordered, known = events.decoded(stored_events), len(self.events)
-        overlap = [events.encoded(event) for event in ordered if event.sequence == known]
-        if known and not (overlap and self.has_event(known, overlap[0])):
+        news = [event for event in ordered if event.sequence > known]
+        # An event has its time to the microsecond, so it tells one history from another.
+        if known and ordered[: len(ordered) - len(news)][-1:] != events.decoded(self.events[-1]):
             raise Diverged
-        ordered = [event for event in ordered if event.sequence > known]
+        if not news:
+            return self
         # The engine copies the history at each move, which would make a long replay quadratic.
         history = self.game.history if known > _SHORT_HISTORY else ()
         game = replace(self.game, history=()) if history else self.game
-        for sequence, event in enumerate(ordered, len(self.events) + 1):
+        turns, attendance, abort_cause = list(self.turns), self.attendance, self.abort_cause
+        for sequence, event in enumerate(news, known + 1):
             if event.sequence != sequence:
                 raise ValueError(f"event {sequence} of {self.setup.game_id} is not in the store")
-            match event.WhichOneof("kind"):
-                case "card_played":
-                    game = game.play(codec.play_from_wire(event.card_played))
-                case "pile_taken":
-                    game = game.play(PASS)
+            match kind := event.WhichOneof("kind"):
+                case "card_played" | "pile_taken":
+                    made = getattr(event, kind)
+                    move = PASS if kind == "pile_taken" else codec.play_from_wire(made)
+                    game = game.play(move)
+                    turns.append(_turn(made.seat, move, event.mover))
+                    continue
                 case "seat_resigned":
                     game = game.resign(event.seat_resigned.seat)
-                case "game_ended" if event.game_ended.result.abort_cause:
+                case "game_ended" if abort_cause := event.game_ended.result.abort_cause:
                     game = game.abort()
-        if history:
-            game = replace(game, history=history + game.history)
-        timed = [(event, event.time.ToMicroseconds()) for event in ordered]
-        return self._extend(game, timed, map(events.encoded, ordered))
+            attendance = attendance.after(event, self.setup.bots, len(turns))
+        return GameLog(
+            self.setup,
+            replace(game, history=history + game.history) if history else game,
+            self.events + tuple(map(events.encoded, news)),
+            tuple(turns),
+            attendance,
+            abort_cause,
+            created_at=self.created_at if known else news[0].time.ToMicroseconds(),
+            active_at=news[-1].time.ToMicroseconds(),
+        )
 
     def with_setup(self, setup: Setup) -> "GameLog":
         return self if setup is self.setup else replace(self, setup=setup)
 
     def moved(self, move: Move, mover: Mover, now: int) -> "GameLog":
-        return self._became(self.game.play(move), mover, now)
+        turns = *self.turns, _turn(self.game.seat_to_move, move, mover)
+        return self._became(self.game.play(move), turns, self.attendance, mover, now)
 
     def timed_out(self, move: Move, now: int) -> "GameLog":
         """The clock makes the move, and resigns the seat if that was one timeout too many."""
@@ -126,17 +154,23 @@ class GameLog:
         return (self if moved.game.result else moved).resigned(seat, pb.MOVER_CLOCK, now)
 
     def resigned(self, seat: int, mover: Mover, now: int) -> "GameLog":
-        return self._became(self.game.resign(seat), mover, now)
+        event = pb.Event(mover=mover, seat_resigned=pb.SeatResigned(seat=seat))
+        attendance = self.attendance.after(event, self.setup.bots, len(self.turns))
+        return self._became(self.game.resign(seat), self.turns, attendance, mover, now)
 
     def aborted(self, cause: pb.AbortCause.ValueType, now: int) -> "GameLog":
         game = self.game.abort()
         ended = codec.happening_to_wire(game.history[-1])
         ended.game_ended.result.abort_cause = cause
-        return self._record(game, [ended], now)
+        log = self._record(game, self.turns, self.attendance, [ended.SerializeToString()], now)
+        return replace(log, abort_cause=cause)
 
     def announced(self, event: pb.Event, now: int) -> "GameLog":
         """Adds an event that is no part of the rules. A finished log stays as it is."""
-        return self if self.game.result else self._record(self.game, [event], now)
+        if self.game.result:
+            return self
+        attendance = self.attendance.after(event, self.setup.bots, len(self.turns))
+        return self._record(self.game, self.turns, attendance, [event.SerializeToString()], now)
 
     def shown_to(self, seat: int | None, now: int) -> "GameLog":
         if seat is None or not self.setup.turn_timeout or self.has_shown_up(seat):
@@ -204,11 +238,13 @@ class GameLog:
             return 0, self.setup.show_up_timeout
         return self.game.turn, None if self.bot_to_move() else self.setup.turn_timeout
 
-    def _became(self, game: Game, mover: Mover, now: int) -> "GameLog":
+    def _became(
+        self, game: Game, turns: tuple[Turn, ...], attendance: Attendance, mover: Mover, now: int
+    ) -> "GameLog":
         if game.result and not self._may_win(game.result.winners):
             return self.aborted(pb.ABORT_CAUSE_NO_OPPONENT, now)
         kinds = events.kinds_of(game.history[len(self.game.history) :], mover)
-        return self._record(game, kinds, now)
+        return self._record(game, turns, attendance, kinds, now)
 
     def _may_win(self, winners: Iterable[int]) -> bool:
         """Nobody wins by staying away, or by dealing to seats that have left."""
@@ -220,57 +256,24 @@ class GameLog:
         return self.has_shown_up(seat) if self.setup.turn_timeout else not self.setup.is_open(seat)
 
     def _record(
-        self, game: Game, kinds: list[pb.Event], now: int, turn: int | None = None
+        self,
+        game: Game,
+        turns: tuple[Turn, ...],
+        attendance: Attendance,
+        kinds: list[bytes],
+        now: int,
     ) -> "GameLog":
-        """`kinds` are events that lack only their place in the log. They are not changed."""
         # Replicas' times differ slightly, and events should not seem to go back in time. A large
         # difference means that the earlier time was wrong, so that one is not carried on.
         now = self.active_at if now < self.active_at < now + SECOND else now
-        turn = self.game.turn if turn is None else turn
-        encoded = events.placed(kinds, len(self.events), now, turn, game.seat_to_move)
-        return self._extend(game, [(kind, now) for kind in kinds], encoded)
-
-    def _extend(
-        self, game: Game, timed: list[tuple[pb.Event, int]], encoded: Iterable[bytes]
-    ) -> "GameLog":
-        turns, attendance, abort_cause = [], self.attendance, self.abort_cause
-        created_at = self.created_at
-        for event, time in timed:
-            match event.WhichOneof("kind"):
-                case "card_played":
-                    played = event.card_played
-                    turns.append(_turn(played.seat, codec.play_from_wire(played), event.mover))
-                case "pile_taken":
-                    turns.append(_turn(event.pile_taken.seat, PASS, event.mover))
-                case "game_started":
-                    created_at = time
-                case "seat_shown_up":
-                    shown_up = attendance.shown_up | {event.seat_shown_up.seat}
-                    attendance = replace(attendance, shown_up=shown_up)
-                case "seat_changed" | "invitation_accepted" as kind:
-                    arrival = getattr(event, kind).seat, len(self.turns) + len(turns)
-                    arrivals = dict([*attendance.arrivals, arrival])
-                    attendance = replace(attendance, arrivals=tuple(arrivals.items()))
-                case "clock_started":
-                    attendance = replace(attendance, clock_started=True, is_stopped=False)
-                case "clock_stopped":
-                    attendance = replace(attendance, is_stopped=True, has_been_stopped=True)
-                case "wait_resumed":
-                    attendance = replace(attendance, is_stopped=False)
-                case "seat_resigned":
-                    seat = event.seat_resigned.seat
-                    had_shown_up = seat in attendance.shown_up or bool(self.setup.bots[seat])
-                    resignations = *attendance.resignations, (seat, event.mover, had_shown_up)
-                    attendance = replace(attendance, resignations=resignations)
-                case "game_ended":
-                    abort_cause = event.game_ended.result.abort_cause
+        added = events.placed(kinds, len(self.events), now, self.game.turn, game.seat_to_move)
         return GameLog(
             self.setup,
             game,
-            self.events + tuple(encoded),
-            self.turns + tuple(turns),
+            self.events + added,
+            turns,
             attendance,
-            abort_cause,
-            created_at,
-            active_at=timed[-1][1] if timed else self.active_at,
+            self.abort_cause,
+            self.created_at,
+            now,
         )

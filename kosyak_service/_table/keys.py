@@ -67,7 +67,7 @@ class Keys:
     """One table's keys."""
 
     encoded: bytes
-    _roles: tuple[tuple[bytes, Role], ...]
+    _roles: dict[bytes, Role]
 
     @classmethod
     def of(cls, encoded: bytes) -> "Keys":
@@ -76,7 +76,7 @@ class Keys:
         for seat, keys in enumerate(stored.seats):
             roles.append((keys.token, Role("seat", seat, keys.first_game)))
             roles.append((keys.invitation, Role("invitation", seat, keys.first_game)))
-        return cls(encoded, tuple((digest, role) for digest, role in roles if digest))
+        return cls(encoded, {digest: role for digest, role in roles if digest})
 
     @classmethod
     def new(cls, secret: bytes, request: pb.CreateGameRequest, creator: Credential) -> "Keys":
@@ -126,9 +126,10 @@ class Keys:
             raise NotAllowed("a reader's token can only list games, poll, and read the results")
         if credential.is_missing:
             raise BadToken("no token was sent: send `authorization: Bearer <token>`")
-        for digest, role in self._roles:
-            if _matches(digest, credential.digest):
-                return role
+        # The time of a lookup can tell only of a token's hash, which is of no use to a guesser.
+        digest = credential.digest
+        if role := self._roles.get(digest) or self._roles.get(digest[:_TOMBSTONE_BYTES]):
+            return role
         raise BadToken(
             "this token is not good at this table: it may be another table's, "
             "one that the host replaced, or an invitation that was already used"

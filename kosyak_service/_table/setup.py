@@ -44,6 +44,8 @@ class Setup:
     bots: tuple[str, ...]
     player_ids: tuple[str, ...]
     """Empty if no seat has one."""
+    player_tags: dict[int, bytes]
+    label_tags: tuple[bytes, ...]
     turn_timeout: int
     show_up_timeout: int | None
     time_bank: int
@@ -65,7 +67,9 @@ class Setup:
             encoded,
             *split_game_id(game_id),
             bots=tuple(player.bot for player in stored.players),
-            player_ids=tuple(stored.host_data.player_ids),
+            player_ids=(ids := tuple(stored.host_data.player_ids)),
+            player_tags={seat: tag_of("player", own) for seat, own in enumerate(ids) if own},
+            label_tags=tuple(tags_of(stored.host_data.labels, ())),
             turn_timeout=stored.turn_timeout,
             show_up_timeout=stored.show_up_timeout if stored.HasField("show_up_timeout") else None,
             time_bank=stored.time_bank,
@@ -84,10 +88,9 @@ class Setup:
         return Game.start(Deal(stored.hands, stored.dealer), codec.rules_from_wire(stored.rules))
 
     def tags(self) -> set[bytes]:
-        stored = self.stored()
-        coming = [each.player_id for each in stored.successors.values() if each.player_id]
-        tags = tags_of(stored.host_data.labels, self.player_ids)
-        return {*tags, *(tag_of("successor", player_id) for player_id in coming)}
+        coming = [each.player_id for each in self.stored().successors.values() if each.player_id]
+        successors = (tag_of("successor", player_id) for player_id in coming)
+        return {*self.player_tags.values(), *self.label_tags, *successors}
 
     def is_open(self, seat: int) -> bool:
         return self.stored().players[seat].open

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import AsyncGenerator, Callable
-from contextlib import suppress
 from typing import NamedTuple
 from zlib import crc32
 
@@ -17,7 +16,7 @@ from kosyak_service._store.cache import TableCache
 from kosyak_service._store.heartbeat import Heartbeat
 from kosyak_service._table import referee
 from kosyak_service._table.encoding import replies
-from kosyak_service._table.game_log import Diverged, GameLog
+from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.ids import game_id_of, no_such_game, split_game_id
 from kosyak_service._table.keys import HOST, Credential, Keys, Role
 from kosyak_service._table.table import Seen, Table
@@ -46,7 +45,7 @@ class EventStreams(NamedTuple):
                     if not cursor.is_open:
                         await cursor.open()
                     beat = await waker.wait()
-                    if update := await cursor.advance():
+                    if update := cursor.advance():
                         waker.postpone()
                         yield update
                     elif beat:
@@ -65,6 +64,7 @@ class Cursor:
         "_after_cursor",
         "_checked_keys",
         "_checksum",
+        "_is_closed",
         "_latest",
         "_log",
         "_role",
@@ -103,7 +103,7 @@ class Cursor:
         self._checked_keys: Keys | None = None
         self._role = HOST
         self._seat_held: int | None = None
-        self.was_admitted = self.is_open = self.is_at_end = False
+        self.was_admitted = self.is_open = self.is_at_end = self._is_closed = False
         # Watching begins before the game is first read, so that no change can be missed.
         streams.cache.watch(self.table_id, self._hear)
 
@@ -119,12 +119,13 @@ class Cursor:
         self._wake()
 
     def close(self) -> None:
+        self._is_closed = True
         self._streams.cache.unwatch(self.table_id, self._hear)
         self._hold(None)
         if self.was_admitted:
             self._streams.limits.give_back((self.table_id, self.caller.digest))
 
-    async def advance(self) -> bytes | None:
+    def advance(self) -> bytes | None:
         """An encoded StreamEventsResponse with all that is new, if anything is."""
         table, log, streams = self._latest, self._log, self._streams
         assert table is not None and log is not None
@@ -134,8 +135,11 @@ class Cursor:
         if table.keys is not self._checked_keys:
             self._role, self._checked_keys = table.role_of(self.caller, log), table.keys
             self._hold(self._role.own_seat())
-        if log is not table.log:
-            log = self._log = await self._ending_of(table, log)
+        if log is not table.log and not (log.game.result and table.has_had(self.game_id)):
+            # The game has ended and made way for another before this server heard of its end.
+            self._log, self.is_open = None, False
+            self._wake()
+            return None
         self._check_place(log)
         update = self._update(Seen(table, log, self._role))
         if log.game.result and not self.follows_table:
@@ -199,12 +203,15 @@ class Cursor:
             return None
 
     def _look(self, table: Table, log: GameLog, role: Role, now: int) -> Table:
+        if self._is_closed:
+            return table
         if self._checksum is not None:
             self._check_place(log)
         table = referee.look(self._sequence, self._watch_only, table, log, role, now)
         # The limit comes last among the refusals, but must be met before a seat has shown up.
         if not self.was_admitted:
-            self._streams.limits.take((self.table_id, self.caller.digest))
+            token = self.table_id, self.caller.digest
+            self._streams.limits.take(token, is_shared=role.name == "spectator")
             self.was_admitted = True
         self._hold(role.own_seat())
         return table
@@ -223,12 +230,6 @@ class Cursor:
             self._streams.presence.release(self.table_id, held)
         if seat is not None:
             self._streams.presence.hold(self.table_id, seat)
-
-    async def _ending_of(self, table: Table, log: GameLog) -> GameLog:
-        if table.has_had(self.game_id):
-            with suppress(Diverged):
-                return log if log.game.result else await self._streams.cache.loader.ending_of(log)
-        raise _lost_events()
 
     def _hear(self, latest: Table | KosyakError | None) -> None:
         if isinstance(self._latest, KosyakError):

@@ -7,6 +7,7 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls import cursors
 from kosyak_service._calls.access import Access
 from kosyak_service._calls.streams.waker import Audience
+from kosyak_service._store.change_feed import RESULTS
 from kosyak_service._store.queries import Listed, Queries
 from kosyak_service._table.keys import Credential
 
@@ -24,7 +25,7 @@ class ResultStreams:
         if (sight := self._access.sight_of(caller)).player_id:
             raise NotAllowed("a player's token cannot read the results of all games")
         after = cursors.decode(request.after_cursor, _SCOPE) if request.after_cursor else None
-        with self._audience.joined(caller) as waker:
+        with self._audience.joined(caller, RESULTS) as waker:
             must_send = True
             while True:
                 rows = await self._rows_after(after)

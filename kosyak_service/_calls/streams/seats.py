@@ -4,14 +4,14 @@ import asyncio
 import time
 from collections import OrderedDict
 from collections.abc import AsyncGenerator, AsyncIterator
+from contextvars import copy_context
 from functools import partial
 
 from kosyak.engine import PASS
 from kosyak.internal.errors import InvalidRequest, KosyakError, TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._calls import requests
-from kosyak_service._calls.access import Access
-from kosyak_service._calls.play import PlayCalls
+from kosyak_service._calls.play import ruling_on
 from kosyak_service._calls.streams.events import Cursor, EventStreams
 from kosyak_service._calls.streams.waker import Waker
 from kosyak_service._observe import metrics, traces
@@ -20,6 +20,7 @@ from kosyak_service._observe.logs import traceparent
 from kosyak_service._table.encoding import replies
 from kosyak_service._table.ids import TABLE_OR_GAME_ID
 from kosyak_service._table.keys import Credential
+from kosyak_service._table.table import Seen
 
 # Past this, commands are left unread, so a client that does not read cannot pile up answers.
 _MOST_UNANSWERED = 1024
@@ -33,43 +34,37 @@ _ENDED_REMEMBERED = 1024
 _FULL_MESSAGE_BYTES = 512 * 1024
 
 
-class SeatStreams:
-    def __init__(self, streams: EventStreams, calls: PlayCalls, access: Access) -> None:
-        self._streams, self._calls, self._access = streams, calls, access
-
-    async def stream_seats(
-        self, incoming: AsyncIterator[pb.StreamSeatsRequest]
-    ) -> AsyncGenerator[bytes, None]:
-        with Waker(self._streams.wakers) as waker:
-            session = _Session(self._streams, self._calls, self._access, waker)
-            reader = asyncio.create_task(session.read(incoming))
-            reader.add_done_callback(lambda _: waker.wake())
-            try:
-                while not (reader.done() and session.is_idle()):
-                    if beat := await waker.wait():
-                        session.on_heartbeat()
-                    if (message := await session.collect()) or beat:
-                        yield message
-                    if reader.done():
-                        reader.result()
-                reader.result()
-            finally:
-                reader.cancel()
-                session.close()
+async def stream_seats(
+    streams: EventStreams, incoming: AsyncIterator[pb.StreamSeatsRequest], _caller: Credential
+) -> AsyncGenerator[bytes, None]:
+    with Waker(streams.wakers) as waker:
+        session = _Session(streams, waker)
+        reader = asyncio.create_task(session.read(incoming))
+        reader.add_done_callback(lambda _: waker.wake())
+        try:
+            while not (reader.done() and session.is_idle()):
+                if beat := await waker.wait():
+                    session.on_heartbeat()
+                if (message := session.collect()) or beat:
+                    yield message
+                if reader.done():
+                    reader.result()
+            reader.result()
+        finally:
+            reader.cancel()
+            session.close()
 
 
 class _Session:
-    def __init__(
-        self, streams: EventStreams, calls: PlayCalls, access: Access, waker: Waker
-    ) -> None:
-        self._streams, self._calls, self._access, self._waker = streams, calls, access, waker
+    def __init__(self, streams: EventStreams, waker: Waker) -> None:
+        self._streams, self._access, self._waker = streams, streams.access, waker
         self._cursors: dict[int, Cursor] = {}
         self._ended: OrderedDict[int, tuple[str | None, Credential]] = OrderedDict()
         self._used_at = time.monotonic()
         self._opening: dict[int, asyncio.Task[None]] = {}
         self._woken: dict[int, None] = {}
         self._notices: list[bytes] = []
-        self._moves: set[asyncio.Task[None] | None] = set()
+        self._unanswered_moves = 0
         self._has_room = asyncio.Event()
 
     async def read(self, incoming: AsyncIterator[pb.StreamSeatsRequest]) -> None:
@@ -85,7 +80,7 @@ class _Session:
                 if count % 64 == 0:
                     await asyncio.sleep(0)
 
-    async def collect(self) -> bytes:
+    def collect(self) -> bytes:
         """An encoded StreamSeatsResponse with what there is to tell."""
         size = 0
         for attachment in list(self._woken):
@@ -100,11 +95,11 @@ class _Session:
                 self._opening[attachment] = asyncio.create_task(self._open(attachment, cursor))
                 continue
             try:
-                update = await cursor.advance()
+                update = cursor.advance()
             except Exception as error:
                 self._end(attachment, cursor, as_refusal(error, game_id=cursor.game_id))
                 continue
-            if update and self._cursors.get(attachment) is cursor:
+            if update:
                 self._notices.append(replies.update_notice(attachment, update))
                 size += len(update)
             if cursor.is_at_end:
@@ -133,14 +128,15 @@ class _Session:
         self._cursors.clear()
 
     def _backlog(self) -> int:
-        return len(self._moves) + len(self._opening) + len(self._notices)
+        return self._unanswered_moves + len(self._opening) + len(self._notices)
 
     def _begin(self, command: pb.Command) -> None:
         attachment, kind = command.attachment, command.WhichOneof("kind")
         cursor = self._cursors.get(attachment)
         seat = _seat_of(cursor) if cursor else self._ended.get(attachment)
         if kind == "move" and seat:
-            self._moves.add(asyncio.create_task(self._move(attachment, *seat, command.move)))
+            # Each move may belong to a trace of its own.
+            copy_context().run(self._move, attachment, *seat, command.move)
         elif kind == "attach" and not cursor:
             attach = command.attach
             cursor = self._cursors[attachment] = Cursor(
@@ -171,25 +167,32 @@ class _Session:
         if refusal:
             self._end(attachment, cursor, refusal)
 
-    async def _move(
+    def _move(
         self, attachment: int, game_id: str | None, caller: Credential, command: pb.Move
     ) -> None:
-        if command.traceparent:
-            traceparent.set(command.traceparent)
-        refusal, span = None, traces.start_call("StreamSeats/Move")
+        if parent := command.traceparent:
+            traceparent.set(parent)
+        turn, span = command.turn, traces.start_call("StreamSeats/Move")
         game_id = command.game_id[:64] if game_id is None else game_id
+
+        def answer(outcome: Seen | Exception) -> None:
+            self._unanswered_moves -= 1
+            refusal = None if isinstance(outcome, Seen) else as_refusal(outcome, game_id=game_id)
+            if span:
+                known_id = game_id if TABLE_OR_GAME_ID.fullmatch(game_id) else ""
+                traces.end(span, refusal.reason if refusal else "OK", known_id)
+            self._answer(attachment, turn, refusal)
+
+        self._unanswered_moves += 1
         try:
             if not game_id:
                 raise InvalidRequest("game_id is required: with follow_table, in each move")
             move = PASS if command.HasField("take_pile") else requests.move_of(command.play)
-            await self._calls.move(game_id, caller, command.turn, move)
-        except Exception as error:
-            refusal = as_refusal(error, game_id=game_id)
-        if span:
-            known_id = game_id if TABLE_OR_GAME_ID.fullmatch(game_id) else ""
-            traces.end(span, refusal.reason if refusal else "OK", known_id)
-        self._moves.remove(asyncio.current_task())
-        self._answer(attachment, command.turn, refusal)
+            ruling = ruling_on(turn, move)
+        except InvalidRequest as refusal:
+            answer(refusal)
+        else:
+            self._streams.tables.begin(game_id, caller, ruling, answer)
 
     def _wake(self, attachment: int) -> None:
         self._woken[attachment] = None

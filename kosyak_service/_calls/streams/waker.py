@@ -1,6 +1,7 @@
 """What a stream waits on: a change, its next heartbeat, or the server's stop."""
 
 import asyncio
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import Context
@@ -32,35 +33,39 @@ class Wakers:
 
 
 class Audience:
-    """The streams that one signal wakes, such as all readers of the results feed."""
+    """The streams and polls that wait for news of a topic, such as the results feed."""
 
-    def __init__(self, signal: Signal[[]], wakers: Wakers, limits: StreamLimits) -> None:
+    def __init__(self, news: Signal[[str | None]], wakers: Wakers, limits: StreamLimits) -> None:
+        """`news` sends a topic, or None for all of them."""
         self._wakers, self._limits = wakers, limits
-        self._members: set[Waker] = set()
-        signal.listen(self._wake)
+        self._members: dict[str, set[Waker]] = {}
+        news.listen(self._wake)
 
     @contextmanager
-    def joined(self, caller: Credential) -> Iterator["Waker"]:
+    def joined(self, caller: Credential, topic: str) -> Iterator["Waker"]:
         """Each member counts as an open stream. A player's token has a limit of its own."""
         token = caller.digest if caller.player_id else None
         self._limits.take(token)
         with Waker(self._wakers) as waker:
-            self._members.add(waker)
+            (members := self._members.setdefault(topic, set())).add(waker)
             try:
                 yield waker
             finally:
-                self._members.remove(waker)
+                members.remove(waker)
+                if not members:
+                    del self._members[topic]
                 self._limits.give_back(token)
 
-    def _wake(self) -> None:
-        for waker in self._members:
-            waker.wake()
+    def _wake(self, topic: str | None) -> None:
+        for each in self._members if topic is None else [topic]:
+            for waker in self._members.get(each, ()):
+                waker.wake()
 
 
 class Waker:
     """Wakes one stream. It holds flags and no queue, so a slow stream costs no memory."""
 
-    __slots__ = ("_all", "_beat", "_timer", "_waiter", "_woken")
+    __slots__ = ("_all", "_beat", "_beat_at", "_timer", "_waiter", "_woken")
 
     def __init__(self, wakers: Wakers) -> None:
         self._all = wakers
@@ -69,6 +74,7 @@ class Waker:
 
     def __enter__(self) -> "Waker":
         self._all.open.add(self)
+        self.postpone()
         self._set_timer()
         return self
 
@@ -93,14 +99,15 @@ class Waker:
 
     def postpone(self) -> None:
         """Any message shows that the stream is alive, so only a silent one needs a heartbeat."""
-        self._timer.cancel()
-        self._set_timer()
+        self._beat_at = time.monotonic() + self._all.interval
 
     def _set_timer(self) -> None:
-        loop = asyncio.get_running_loop()
-        self._timer = loop.call_later(self._all.interval, self._tick, context=_NO_CONTEXT)
+        loop, delay = asyncio.get_running_loop(), self._beat_at - time.monotonic()
+        self._timer = loop.call_later(delay, self._tick, self._beat_at, context=_NO_CONTEXT)
 
-    def _tick(self) -> None:
-        self._beat = True
-        self.wake()
+    def _tick(self, set_for: float) -> None:
+        if set_for == self._beat_at:
+            self._beat = True
+            self.wake()
+            self.postpone()
         self._set_timer()

@@ -171,16 +171,30 @@ _FORMAT_4_ONCE_FILLED_IN = """
     CREATE INDEX kosyak_tables_idle ON kosyak_tables (active_at)
         WHERE active_at IS NOT NULL AND due_at IS NULL;
 
-    ALTER TABLE kosyak_lanes DROP COLUMN keeper;
-    ALTER TABLE kosyak_lanes DROP COLUMN clock;
-    ALTER TABLE kosyak_lanes DROP COLUMN shift;
-    ALTER TABLE kosyak_lanes DROP COLUMN resumed_at;
-    ALTER TABLE kosyak_lanes RENAME TO kosyak_writers;  -- see writer_log.py
-    ALTER TABLE kosyak_writers RENAME COLUMN lane TO writer;
-    ALTER TABLE kosyak_writers RENAME COLUMN run TO epoch;
+    -- A kosyak.stored.Events with the live game's latest events. The others are in kosyak_events,
+    -- which has such messages too, and may repeat some.
+    ALTER TABLE kosyak_tables ADD COLUMN tail BYTEA;
     ALTER TABLE kosyak_tables RENAME COLUMN lane TO writer;
-    ALTER TABLE kosyak_runs RENAME TO kosyak_epochs;
-    ALTER TABLE kosyak_epochs RENAME COLUMN run TO epoch;
+
+    CREATE TABLE kosyak_writers (  -- see writer_log.py
+        writer INTEGER PRIMARY KEY,
+        epoch BIGINT NOT NULL,
+        server BIGINT NOT NULL,
+        alive_at BIGINT NOT NULL
+    );
+    CREATE TABLE kosyak_epochs (   -- one row for each
+        epoch BIGINT NOT NULL,
+        position BIGINT NOT NULL,
+        live_games BIGINT NOT NULL,
+        ended_at BIGINT,
+        PRIMARY KEY (epoch, position)
+    );
+    INSERT INTO kosyak_writers SELECT lane, run, server, alive_at FROM kosyak_lanes;
+    INSERT INTO kosyak_epochs SELECT run, position, 0, ended_at FROM kosyak_runs;
+    INSERT INTO kosyak_epochs (epoch, position, live_games)
+        SELECT run, position, live_games FROM kosyak_lanes;
+    DROP TABLE kosyak_lanes;
+    DROP TABLE kosyak_runs;
 """
 
 

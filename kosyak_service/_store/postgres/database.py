@@ -38,11 +38,15 @@ _Step = Statement | ForEach | Together
 
 _STARTUP_LOCK = int.from_bytes(b"kosyak/s")
 _BEGIN, _COMMIT = ("BEGIN ISOLATION LEVEL READ COMMITTED", ()), ("COMMIT", ())
-_SET_TIMEOUTS = """SELECT set_config('statement_timeout', $1, true),
+# A plan is kept for long. One that scans a table while it is small would go on doing so while a
+# backup makes it grow. Forbidding that raises the estimated costs, which would set off the JIT.
+_CONFIGURE = """SELECT set_config('statement_timeout', $1, true),
     set_config('lock_timeout', $2, true),
-    set_config('idle_in_transaction_session_timeout', '5s', true)"""
+    set_config('idle_in_transaction_session_timeout', '5s', true),
+    set_config('enable_seqscan', $3, true), set_config('jit', 'off', true)"""
 # A statement gives up before we do, or it would go on waiting for its lock after we had left.
-_USUAL_TIMEOUTS, _MIGRATION_TIMEOUTS = (_SET_TIMEOUTS, ("4s", "0")), (_SET_TIMEOUTS, ("0", "15s"))
+_USUAL_SETTINGS = _CONFIGURE, ("4s", "0", "off")
+_MIGRATION_SETTINGS = _CONFIGURE, ("0", "15s", "on")
 # Its error stops the statements that were sent along with it. A migration locks kosyak_schema
 # first, so it comes wholly before a transaction or wholly after it.
 _FENCE = """DO $$ BEGIN IF (SELECT version FROM kosyak_schema) IS DISTINCT FROM {} THEN
@@ -63,6 +67,7 @@ _ERASABLE_COLUMNS = [
     ("kosyak_events", "events"),
     ("kosyak_tags", "tag"),
     ("kosyak_tables", "waiting_for"),
+    ("kosyak_tables", "tail"),
 ]
 # These errors are caused by what we wrote, so trying again cannot help.
 _OUR_FAULTS = (psycopg.DataError, psycopg.IntegrityError)
@@ -112,7 +117,7 @@ class Postgres:
             raise StartupError(f"cannot open the PostgreSQL store ({flag}): {cause}") from None
 
     async def recover(self) -> None:
-        *_, [(version,)] = await self._use(self._writer, lambda c: c.run(_USUAL_TIMEOUTS, _FORMAT))
+        *_, [(version,)] = await self._use(self._writer, lambda c: c.run(_USUAL_SETTINGS, _FORMAT))
         self._is_fenced = version > len(schema.MIGRATIONS)
         if version < len(schema.MIGRATIONS):
             # A failover went back to before the migration.
@@ -132,7 +137,7 @@ class Postgres:
         async def transaction(connection: Connection) -> T:
             fence = _FENCE.format(len(schema.MIGRATIONS)), ()
             try:
-                return await _finish(connection, script, first=[_BEGIN, _USUAL_TIMEOUTS, fence])
+                return await _finish(connection, script, first=[_BEGIN, _USUAL_SETTINGS, fence])
             except psycopg.errors.AssertFailure:
                 self._is_fenced = True
                 raise Unavailable(_FENCED) from None
@@ -156,7 +161,7 @@ class Postgres:
 
     async def _ask(self, statement: Statement, *, urgent: bool) -> Sequence[Row]:
         outcomes = await self._use(
-            self._readers[urgent], lambda c: c.run(_USUAL_TIMEOUTS, statement)
+            self._readers[urgent], lambda c: c.run(_USUAL_SETTINGS, statement)
         )
         rows: Sequence[Row] = outcomes[1]
         return rows
@@ -281,7 +286,7 @@ async def _migrate(connection: Connection) -> None:
     with Progress() as progress:
         while True:
             try:
-                first = [_BEGIN, _MIGRATION_TIMEOUTS]
+                first = [_BEGIN, _MIGRATION_SETTINGS]
                 return await _finish(connection, progress.counting(script()), first)
             except psycopg.errors.DeadlockDetected:
                 # A listing on a replica that is still running can deadlock with the migration.

@@ -179,7 +179,7 @@ class _Connection:
 
 @lru_cache(maxsize=1024)
 def _in_sqlite_style(sql: str) -> str:
-    sql = re.sub(r"::\w+", "", sql)
+    sql = re.sub(r"::\w+| FOR UPDATE", "", sql)
     numbers = [int(number) for number in re.findall(r"\$(\d+)", sql)]
     # SQLite finds a numbered parameter by a linear search, and a bare one by counting.
     in_order = numbers == list(range(1, len(numbers) + 1))

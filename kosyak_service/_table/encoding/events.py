@@ -1,20 +1,23 @@
 """A game's events. Each is kept as an encoded StreamEventsResponse with that one event."""
 
+import zlib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from operator import attrgetter
+
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from kosyak.engine import CardPlayed, GameEnded, Happening
 from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._table.encoding import stored_pb2
 from kosyak_service._table.encoding.fields import embed, number
 
-_SEQUENCE = pb.Event.SEQUENCE_FIELD_NUMBER
 _EVENTS = pb.StreamEventsResponse.EVENTS_FIELD_NUMBER
+_SEQUENCE, _TIME = pb.Event.SEQUENCE_FIELD_NUMBER, pb.Event.TIME_FIELD_NUMBER
 
 
-def kinds_of(happenings: Sequence[Happening], mover: pb.Mover.ValueType) -> list[pb.Event]:
-    """Events that lack only their place in the log. They are shared, so never change one."""
+def kinds_of(happenings: Sequence[Happening], mover: pb.Mover.ValueType) -> list[bytes]:
+    """Encoded events that lack only their place in the log."""
     cause, *effects = happenings
     # An end or a taken pile is rarely seen twice, and would only crowd the cache.
     is_common = type(cause) is CardPlayed and type(happenings[-1]) is not GameEnded
@@ -23,17 +26,17 @@ def kinds_of(happenings: Sequence[Happening], mover: pb.Mover.ValueType) -> list
 
 
 def placed(
-    kinds: Iterable[pb.Event], after: int, time: int, turn: int, next_seat: int | None
-) -> list[bytes]:
-    """Encodes them as the events that follow the sequence `after`."""
-    shared = pb.Event(turn=turn, next_seat=next_seat)
-    stamp = shared.time
+    kinds: Iterable[bytes], after: int, time: int, turn: int, next_seat: int | None
+) -> tuple[bytes, ...]:
+    """Makes them the events that follow the sequence `after`.
+
+    The fields are in protobuf's own order, so that an event has the same checksum after a load.
+    """
+    stamp = Timestamp()
     stamp.seconds, stamp.nanos = time // 1_000_000, time % 1_000_000 * 1000
-    place = shared.SerializeToString()
-    return [
-        embed(_EVENTS, number(_SEQUENCE, sequence) + place + kind.SerializeToString())
-        for sequence, kind in enumerate(kinds, after + 1)
-    ]
+    place = embed(_TIME, stamp.SerializeToString()) + _whose_turn(turn, next_seat)
+    numbered = enumerate(kinds, after + 1)
+    return tuple([embed(_EVENTS, number(_SEQUENCE, n) + place + kind) for n, kind in numbered])
 
 
 def encoded(event: pb.Event) -> bytes:
@@ -44,14 +47,26 @@ def joined(events: Iterable[bytes]) -> bytes:
     return b"".join(events)
 
 
+def packed(events: Iterable[bytes]) -> bytes:
+    return stored_pb2.Events(packed=[zlib.compress(joined(events))]).SerializeToString()
+
+
 def decoded(events: bytes) -> list[pb.Event]:
-    """The events in order of sequence, in whatever order their bytes were joined."""
-    return sorted(pb.StreamEventsResponse.FromString(events).events, key=attrgetter("sequence"))
+    """Each event once and in order, however the plain and the packed ones were joined."""
+    stored = stored_pb2.Events.FromString(events)
+    stored.MergeFromString(joined(map(zlib.decompress, stored.packed)))
+    by_sequence = {event.sequence: event for event in stored.plain}
+    return [by_sequence[sequence] for sequence in sorted(by_sequence)]
+
+
+@lru_cache(maxsize=4096)
+def _whose_turn(turn: int, next_seat: int | None) -> bytes:
+    return pb.Event(turn=turn, next_seat=next_seat).SerializeToString()
 
 
 # Large enough for every two-player discard.
 @lru_cache(maxsize=8192)
-def _kind_of(happening: Happening, mover: pb.Mover.ValueType = pb.MOVER_UNSPECIFIED) -> pb.Event:
+def _kind_of(happening: Happening, mover: pb.Mover.ValueType = pb.MOVER_UNSPECIFIED) -> bytes:
     event = codec.happening_to_wire(happening)
     event.mover = mover
-    return event
+    return event.SerializeToString()

@@ -226,6 +226,30 @@ class Successor(google.protobuf.message.Message):
 global___Successor = Successor
 
 @typing.final
+class Events(google.protobuf.message.Message):
+    """Some of a game's events. Any number of these, joined in any order, are one again."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PLAIN_FIELD_NUMBER: builtins.int
+    PACKED_FIELD_NUMBER: builtins.int
+    @property
+    def plain(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[kosyak.v1.kosyak_pb2.Event]: ...
+    @property
+    def packed(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.bytes]:
+        """Each is another Events, compressed with zlib."""
+
+    def __init__(
+        self,
+        *,
+        plain: collections.abc.Iterable[kosyak.v1.kosyak_pb2.Event] | None = ...,
+        packed: collections.abc.Iterable[builtins.bytes] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["packed", b"packed", "plain", b"plain"]) -> None: ...
+
+global___Events = Events
+
+@typing.final
 class Present(google.protobuf.message.Message):
     """What is true of a table now, and does not follow from its events: its connections, and the
     fields of TurnClock in turn_clock.py.
