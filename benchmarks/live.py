@@ -17,7 +17,7 @@ from benchmarks.stored import renamed
 from kosyak.v1 import kosyak_pb2 as pb
 from tests.harness.stores import connect
 
-_TABLES = ("kosyak_tables", "kosyak_access", "kosyak_games", "kosyak_events", "kosyak_tags")
+_TABLES = ("kosyak_tables", "kosyak_access", "kosyak_games", "kosyak_tags")
 _NEW_TURNS, _POLLS = 20, 300
 # A whole round of heartbeats.
 _SECONDS = 10
@@ -37,7 +37,7 @@ async def fill(store: str | Path, games: int) -> None:
             for position, new in enumerate(ids, 2)
         ]
 
-    count = f"UPDATE kosyak_writers SET position = {games}, live_games = {games}"
+    count = f"UPDATE kosyak_epochs SET position = {games}, live_games = {games}"
     if isinstance(store, Path):
         with closing(sqlite3.connect(store)) as database, database:
             database.row_factory = sqlite3.Row
@@ -70,10 +70,10 @@ async def poll(store: str | Path) -> float:
             request.after_cursor = reply.cursor
         for _ in range(_NEW_TURNS):
             await players.create()
-        meter = _meter([server.pid, *await _backends(store)])
+        cpu = meter([server.pid, *await backends(store)])
         for _ in range(_POLLS):
             assert len((await stub.PollWaitingGames(request, metadata=key)).games) == _NEW_TURNS
-        spent = meter()
+        spent = cpu()
         await players.close()
     return spent / _POLLS * 1e6
 
@@ -82,9 +82,9 @@ async def idle(url: str) -> float:
     """CPU ms a second, of two replicas and their database."""
     with servers.kosyak(url) as one, servers.kosyak(url) as other:
         await asyncio.sleep(2)
-        meter = _meter([one.pid, other.pid, *await _backends(url)])
+        cpu = meter([one.pid, other.pid, *await backends(url)])
         await asyncio.sleep(_SECONDS / 2)
-        return meter() / (_SECONDS / 2) * 1000
+        return cpu() / (_SECONDS / 2) * 1000
 
 
 async def idle_streams(url: str, streams: int) -> float:
@@ -103,14 +103,14 @@ async def idle_streams(url: str, streams: int) -> float:
             calls += await for_each(listing.games, watch)
             page.page_token = listing.next_page_token
         await asyncio.sleep(2)
-        meter = _meter(await _backends(url))
+        cpu = meter(await backends(url))
         await asyncio.sleep(_SECONDS)
-        spent = meter()
+        spent = cpu()
         await players.close()
     return spent / _SECONDS * 1000
 
 
-async def _backends(store: str | Path) -> list[int]:
+async def backends(store: str | Path) -> list[int]:
     """The processes of the database server, which runs on this machine."""
     if isinstance(store, Path):
         return []
@@ -120,7 +120,7 @@ async def _backends(store: str | Path) -> list[int]:
     return [parent.pid, *(child.pid for child in parent.children())]
 
 
-def _meter(pids: list[int]) -> Callable[[], float]:
+def meter(pids: list[int]) -> Callable[[], float]:
     def readings() -> dict[int, float]:
         found = {}
         for pid in pids:
@@ -129,4 +129,4 @@ def _meter(pids: list[int]) -> Callable[[], float]:
         return found
 
     before = readings()
-    return lambda: sum(cpu - before[pid] for pid, cpu in readings().items())
+    return lambda: sum(now - before[pid] for pid, now in readings().items())

@@ -35,7 +35,7 @@ class Cost(NamedTuple):
 
 
 @asynccontextmanager
-async def _playing(players: Players, games: int) -> AsyncIterator[None]:
+async def playing(players: Players, games: int) -> AsyncIterator[None]:
     load = asyncio.create_task(players.keep_playing(games))
     try:
         if isinstance(players, ScheduledPlayers):
@@ -64,7 +64,7 @@ async def cost_over(measured: Sequence[Server], moves: Callable[[], int], second
 async def cost_of(
     players: Players, *measured: Server, games: int = GAMES, seconds: float = SECONDS
 ) -> Cost:
-    async with _playing(players, games):
+    async with playing(players, games):
         await asyncio.sleep(WARM_UP_SECONDS)
         players.delays.clear()
         cost = await cost_over(measured, lambda: players.moves, seconds)

@@ -37,6 +37,10 @@ class Players:
         self.moves = 0
         self.delays: list[float] = []
         """The seconds from each move to the other seat's hearing of it."""
+        self.new_game = pb.CreateGameRequest(
+            players=[pb.Player(name="Аня"), pb.Player(name="Борис")],
+            host_data=pb.HostData(labels={"room": "hall"}),
+        )
         self._under_way: dict[tuple[str, int], float] = {}
         self._creating = asyncio.Semaphore(200)
 
@@ -45,11 +49,8 @@ class Players:
             await channel.close(None)
 
     async def create(self) -> pb.CreateGameResponse:
-        request = pb.CreateGameRequest(
-            players=[pb.Player(name="Аня"), pb.Player(name="Борис")],
-            host_data=pb.HostData(labels={"room": "hall"}),
-            idempotency_secret=str(uuid4()),
-        )
+        request = pb.CreateGameRequest(idempotency_secret=str(uuid4()))
+        request.MergeFrom(self.new_game)
         stub = random.choice(self.stubs)
         async with self._creating:
             reply: pb.CreateGameResponse = await stub.CreateGame(request, metadata=bearer(API_KEY))

@@ -7,7 +7,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks import moves, servers
-from benchmarks.players import API_KEY, Players, bearer
+from benchmarks.players import API_KEY, Players, StreamPlayers, bearer
 from kosyak.v1 import kosyak_pb2 as pb
 
 _PAGES = 1500
@@ -54,6 +54,19 @@ def renamed(value: object, old: str, new: str) -> object:
     if isinstance(value, bytes):
         return value.replace(old.encode(), new.encode())
     return value.replace(old, new) if isinstance(value, str) else value
+
+
+async def finished_game() -> float:
+    """The KB of a store's file, for each game that was played in it."""
+    with servers.scratch_folder() as folder:
+        with servers.kosyak(store := folder / "games.db") as server:
+            await moves.cost_of(StreamPlayers([server.address], 1), server, seconds=15)
+        with closing(sqlite3.connect(store)) as database:
+            [(size,)] = database.execute(
+                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            )
+            [(games,)] = database.execute("SELECT count(*) FROM kosyak_results")
+    return float(size / games / 1000)
 
 
 async def start_up(store: Path) -> float:

@@ -7,17 +7,18 @@ from functools import partial
 from kosyak_service._base.clock import SECOND, Clock
 from kosyak_service._calls.tables import Tables
 from kosyak_service._observe.logs import logger
-from kosyak_service._queues.batcher import resolve
-from kosyak_service._store.commit import Change
-from kosyak_service._store.erasure import Erasure, Stored
+from kosyak_service._store.erasure import Edit, Erasure, Stored
 from kosyak_service._table.ids import no_such_game
 from kosyak_service._table.keys import Credential, Keys
 from kosyak_service._table.referee import require_host
+
+_LONGEST_REST = 0.1
 
 
 class Eraser:
     def __init__(self, erasure: Erasure, tables: Tables, clock: Clock, *, is_shared: bool) -> None:
         self._erasure, self._tables, self._clock = erasure, tables, clock
+        self._is_shared = is_shared
         self.least_age = SECOND if is_shared else 0
         """How long a game stays after its end, so that other replicas' streams can show that."""
 
@@ -48,15 +49,17 @@ class Eraser:
         return await self._edit(game_id, blanking, even_if_live=False, event="")
 
     async def _edit(
-        self, game_id: str, edit: Callable[[str, Stored], Change], even_if_live: bool, event: str
+        self, game_id: str, edit: Callable[[str, Stored], Edit], even_if_live: bool, event: str
     ) -> bool:
+        began = self._clock.ticks()
         while (stored := await self._erasure.read(game_id)).setup is not None:
             if stored.ended_at is None and not even_if_live:
                 return False
-            won: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-            self._tables.submit(edit(game_id, stored), partial(resolve, won))
-            if await won:
+            if await self._tables.edit(game_id, *edit(game_id, stored)):
                 if event:
                     logger.info(event, game_id=game_id)
+                if self._is_shared and stored.has_other_games:
+                    # Or a run of edits would win every race against another replica's move.
+                    await asyncio.sleep(min(_LONGEST_REST, (self._clock.ticks() - began) / SECOND))
                 break
         return True

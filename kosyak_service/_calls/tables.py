@@ -8,7 +8,7 @@ version before it is still the latest, and the loser of a race is ruled on again
 import asyncio
 from collections.abc import Callable
 from contextvars import Context, copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from kosyak.internal.errors import BadToken, KosyakError, LimitReached
@@ -34,7 +34,7 @@ from kosyak_service._table.ids import (
     split_game_id,
     split_table_id,
 )
-from kosyak_service._table.keys import HOST, Credential, Role
+from kosyak_service._table.keys import HOST, Credential, Keys, Role
 from kosyak_service._table.table import Seen, Table
 
 Ruling = Callable[[Table, GameLog, Role, int], Table]
@@ -43,6 +43,7 @@ for no change. It may raise a refusal, and may be called more than once."""
 Decide = Callable[[Table, GameLog, int], Table]
 """The same, with no role."""
 Answer = Callable[[Seen | Exception], None]
+_Done = Callable[[bool | Exception], None]
 
 
 @dataclass(slots=True)
@@ -71,7 +72,7 @@ class Tables:
     ) -> None:
         self._cache, self._writer, self._access, self._limits = cache, writer, access, limits
         self._presence, self._heartbeat, self._clock = presence, heartbeat, clock
-        self._committing: dict[str, list[Callable[[bool], None]]] = {}
+        self._committing: dict[str, list[_Done]] = {}
         """For each table with a change under way, the rivals that have lost to it."""
         self._loading: set[asyncio.Task[None]] = set()
         self._games_starting = 0
@@ -144,12 +145,19 @@ class Tables:
         connected, heartbeat = self._presence.connected(seen.table), self._heartbeat
         return seen.view(connected, heartbeat.uptime(), heartbeat.downtime)
 
-    def submit(
-        self,
-        change: Change,
-        done: Callable[[bool | Exception], None],
-        older: Table | None = None,
-        table: Table | None = None,
+    def edit(self, game_id: str, change: Change, access: bytes) -> asyncio.Future[bool]:
+        """Stores a change to one game that no ruling made, and tells whether it won."""
+        head, table = change.head, None
+        older = self._cache.get(head.table_id)
+        # The latest game need not be loaded again for each earlier one that is erased.
+        if older and older.stamp == change.parent and older.game_id != game_id:
+            table = replace(older, version=head.version, stamp=head.stamp, keys=Keys.of(access))
+        won: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self._submit(change, partial(resolve, won), older, table)
+        return won
+
+    def _submit(
+        self, change: Change, done: _Done, older: Table | None, table: Table | None
     ) -> None:
         """Tells `done` whether the change won. Without the new `table`, it evicts the old one."""
         table_id = change.head.table_id
@@ -256,14 +264,14 @@ class Tables:
         self,
         older: Table | None,
         table: Table,
-        done: Callable[[bool | Exception], None],
+        done: _Done,
         address: str | None = None,
     ) -> None:
         change = change_between(older, table)
         if change.starts_game and table.id not in self._committing:
             live_games = self._writer.live_games + self._games_starting
             self._limits.admit(live_games, address=address, table_id=table.id if older else None)
-        self.submit(change, done, older, table)
+        self._submit(change, done, older, table)
 
     async def _load(self, game_id: str, guard: Guard | None) -> Table:
         try:

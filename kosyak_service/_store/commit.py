@@ -44,6 +44,9 @@ _ADD_EVENTS = "INSERT INTO kosyak_events (game_id, sequence, events) VALUES {row
 _SET_SETUP = "UPDATE kosyak_games SET setup = $2 WHERE id = $1"
 _SET_FACTS = "UPDATE kosyak_games SET facts = $2 WHERE id = $1"
 _END_GAME = "UPDATE kosyak_games SET ended_at = $2, facts = $3 WHERE id = $1"
+# SQLite gives back the room that a row's tail took only if the row is deleted.
+_DROP_HEAD = "DELETE FROM kosyak_tables WHERE id = $1"
+_ADD_HEAD = "INSERT INTO kosyak_tables (id, version, stamp, game_id, present) VALUES {rows}"
 ERASE_TAG = "DELETE FROM kosyak_tags WHERE tag = $1 AND created_at = $2 AND game_id = $3"
 # A reader of the feed would skip a position that was committed late. This row's lock is held
 # until the commit, so positions become visible in order.
@@ -107,6 +110,7 @@ def change_between(older: Table | None, table: Table) -> Change:
     if log.game.result:
         facts = reports.facts(log)
         rows.append((_END_GAME, (game_id, log.active_at, facts.SerializeToString())))
+        rows += [(_DROP_HEAD, (table.id,)), (_ADD_HEAD, head)]
         return Change(parent, Head(*head), rows, reports.for_the_feed(facts), not before)
     if before and (log.game.resigned != before.game.resigned or log.setup is not before.setup):
         rows.append((_SET_FACTS, (game_id, reports.facts(log).SerializeToString())))

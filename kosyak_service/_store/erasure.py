@@ -37,11 +37,17 @@ class Stored(NamedTuple):
     head: Head
 
 
+class Edit(NamedTuple):
+    change: Change
+    access: bytes
+    """The table's keys afterwards."""
+
+
 class Erasure:
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store, self._clock = store, clock
 
-    def blanking(self, player_id: str, game_id: str, stored: Stored) -> Change:
+    def blanking(self, player_id: str, game_id: str, stored: Stored) -> Edit:
         assert stored.setup is not None
         old, head = Setup.of(game_id, stored.setup), stored.head
         is_latest = head.game_id == game_id
@@ -50,7 +56,7 @@ class Erasure:
             (SET_ACCESS, (head.table_id, keys.encoded)),
             *rewriting(old, new, stored.created_at),
         ]
-        return Change(head.stamp, _next(head), rows)
+        return Edit(Change(head.stamp, _next(head), rows), keys.encoded)
 
     async def read(self, game_id: str) -> Stored:
         for row in await self._store.read(_READ, split_game_id(game_id)[0], game_id):
@@ -59,7 +65,7 @@ class Erasure:
                 return stored
         raise no_such_game(game_id)
 
-    def deletion(self, game_id: str, stored: Stored) -> Change:
+    def deletion(self, game_id: str, stored: Stored) -> Edit:
         head, now, result = _next(stored.head), self._clock.now(), None
         rows: list[Statement] = [(_ERASE_GAME, (game_id,)), (_ERASE_EVENTS, (game_id,))]
         rows += _untagging(game_id, stored)
@@ -67,9 +73,10 @@ class Erasure:
             result = _result_of_damaged(game_id, stored, now)
         if head.game_id == game_id:
             head = Head(*head[:4])
+        access = stored.access
         if not stored.has_other_games:
-            rows.append((SET_ACCESS, (head.table_id, Keys.tombstone(stored.access))))
-        return Change(stored.head.stamp, head, rows, result)
+            rows.append((SET_ACCESS, (head.table_id, access := Keys.tombstone(access))))
+        return Edit(Change(stored.head.stamp, head, rows, result), access)
 
 
 def _next(head: Head) -> Head:

@@ -31,10 +31,10 @@ async def refusing_events(store, game_id, cause):
     """The database takes this game's new events for a breach of a constraint named `cause`."""
     if store.startswith("postgresql://"):
         check = f"CHECK (game_id != '{game_id}') NOT VALID"
-        plant = f"ALTER TABLE kosyak_events ADD CONSTRAINT {cause} {check}"
-        remove = f"ALTER TABLE kosyak_events DROP CONSTRAINT {cause}"
+        plant = f"ALTER TABLE kosyak_tables ADD CONSTRAINT {cause} {check}"
+        remove = f"ALTER TABLE kosyak_tables DROP CONSTRAINT {cause}"
     else:
-        plant = f"""CREATE TRIGGER {cause} BEFORE INSERT ON kosyak_events
+        plant = f"""CREATE TRIGGER {cause} BEFORE UPDATE ON kosyak_tables
             WHEN NEW.game_id = '{game_id}' BEGIN SELECT RAISE(ABORT, '{cause}'); END"""
         remove = f"DROP TRIGGER {cause}"
     await query(store, plant)

@@ -152,7 +152,7 @@ async def test_a_stalled_commit_uses_up_none_of_the_next_seats_time(stall, clust
         while not message.game.HasField("turn_deadline"):
             message = await anext(stream)
         if stall == "whole database":
-            async with holding(cluster.url, "LOCK TABLE kosyak_events IN SHARE MODE"):
+            async with holding(cluster.url, "LOCK TABLE kosyak_tables IN SHARE MODE"):
                 moving = asyncio.create_task(game.move(0, 1, "7H"))
                 await asyncio.sleep(3.5)
         else:

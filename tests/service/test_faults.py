@@ -40,7 +40,7 @@ async def test_moves_behind_a_commit_that_hangs_fail_with_it_and_wait_no_longer(
 
     async with server_in_this_process(url := postgres.new_database()) as api:
         first, *others = [await api.create(*HANDS) for _ in range(8)]
-        async with locked(url, "kosyak_events"):
+        async with locked(url, "kosyak_tables"):
             moves = [asyncio.create_task(first.move(0, 1, "7S"))]
             await until_waiting(url)
             moves += [asyncio.create_task(game.move(0, 1, "7S")) for game in others]

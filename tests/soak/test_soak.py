@@ -35,7 +35,7 @@ async def go_back_unannounced(victim, cluster, ledger, random):
 
 
 async def damage_finished_games(victim, cluster, ledger, random):
-    sql = """DELETE FROM kosyak_events WHERE sequence = 3
+    sql = """DELETE FROM kosyak_events WHERE sequence = 32
         AND game_id IN (SELECT id FROM kosyak_games WHERE ended_at IS NOT NULL) RETURNING game_id"""
     await eventually(lambda: cluster.sql(sql))
 
