@@ -2,6 +2,8 @@
 
 import json
 import re
+from contextlib import closing
+from http.client import HTTPConnection
 
 from playwright.async_api import expect
 
@@ -16,6 +18,9 @@ STILL = {"reduced_motion": "reduce"}
 QUICK = {"bot_pace": {"nanos": 1_000_000}}
 """The table moves its cards no slower than the bots play."""
 
+MODULE = "((name) => import(new URL(name, document.querySelector('script').src)))"
+"""Imports one of the page's modules, on any of its screens."""
+
 _SET_HIDDEN = """(value) => {
   Object.defineProperty(document, "hidden", { value, configurable: true });
   document.dispatchEvent(new Event("visibilitychange"));
@@ -28,9 +33,16 @@ def home(server):
     return f"http://{server.http_address.replace('127.0.0.1', LAN_NAME)}/"
 
 
+def folder_of_files(server):
+    """Where the page says that its scripts and styles are."""
+    with closing(HTTPConnection(server.http_address)) as connection:
+        connection.request("GET", "/")
+        return re.search(r'src="(.+/)main.js"', connection.getresponse().read().decode())[1]
+
+
 def no_screen(server):
     """An address from which the page's modules can be imported, and which loads quickly."""
-    return f"{home(server)}static/icon.svg"
+    return f"{home(server)}{folder_of_files(server)}icon.svg"
 
 
 def link(server, game, seat):

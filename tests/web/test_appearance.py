@@ -4,7 +4,7 @@ import pytest
 from playwright.async_api import expect
 
 from kosyak.engine import pack
-from tests.web.pages import PHONE, home, link
+from tests.web.pages import MODULE, PHONE, home, link
 
 IS_WITHIN_REACH = """(stack) => {
   const { x, y, width, height, right, bottom } = stack.getBoundingClientRect();
@@ -15,7 +15,7 @@ IS_WITHIN_REACH = """(stack) => {
 SHAPES_OF_LANGUAGES = """async () => {
   const shape = (value) => typeof value !== "object" ? typeof value
     : Object.fromEntries(Object.entries(value).map(([key, part]) => [key, shape(part)]));
-  const load = async (code) => shape((await import(`/static/language/${code}.js`)).default);
+  const load = async (code) => shape((await %s(`language/${code}.js`)).default);
   return [await load("en"), await load("ru")];
 }"""
 
@@ -46,7 +46,7 @@ async def test_every_rank_of_sixty_cards_is_within_reach(visit, web, api, width,
 
 async def test_the_languages_have_the_same_texts_and_the_choice_is_kept(visit, web):
     player = await visit(home(web), locale="ru-RU")
-    english, russian = await player.page.evaluate(SHAPES_OF_LANGUAGES)
+    english, russian = await player.page.evaluate(SHAPES_OF_LANGUAGES % MODULE)
     assert english == russian
     await expect(player.button("Раздать")).to_be_visible()
     await player.button("EN: English").click()

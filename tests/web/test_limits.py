@@ -13,6 +13,7 @@ from kosyak_service.testing import running_server
 from tests.harness.api import eventually
 from tests.harness.connect import ConnectApi
 from tests.harness.probes import log_entries
+from tests.web.pages import folder_of_files
 
 WEB = ("--http", "127.0.0.1:0")
 POST = (
@@ -103,7 +104,8 @@ async def test_a_caller_who_never_reads_is_not_read_either_and_is_cut_off(impati
     before = psutil.Process(impatient.pid).memory_info().rss
     _, writer = await connect(impatient.http_address)
     writer.transport.pause_reading()
-    requests = b"GET /static/language/ru.js HTTP/1.1\r\nhost: localhost\r\n\r\n" * 10_000
+    path = f"/{folder_of_files(impatient)}language/ru.js"
+    requests = f"GET {path} HTTP/1.1\r\nhost: localhost\r\n\r\n".encode() * 10_000
     with pytest.raises(ConnectionError):
         for _ in range(100):
             writer.write(requests)

@@ -21,7 +21,7 @@ DROP = """(bytes) => {
 HANDS = """() => [...document.querySelectorAll(".corners")].map((hand) =>
   [...hand.children].map((card) => card.dataset.card))"""
 READ = """async (files) => {
-  const { decode, readRecord } = await import("/static/review/record.js");
+  const { decode, readRecord } = await import("./review/record.js");
   return files.map((file) => {
     try {
       const bytes = Uint8Array.from(atob(file), (letter) => letter.charCodeAt(0));

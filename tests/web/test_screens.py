@@ -12,7 +12,7 @@ import pytest
 from playwright.async_api import expect
 
 from kosyak.engine import pack
-from tests.web.pages import BY_AGREEMENT, PHONE, SIDEWAYS, home, hosts_link, link
+from tests.web.pages import BY_AGREEMENT, MODULE, PHONE, SIDEWAYS, home, hosts_link, link
 from tests.web.programs import JS, npm_install
 
 # That rule takes a card's corners for a button's visible label.
@@ -192,7 +192,7 @@ async def test_every_screen(stopped, visit, request, device, language):
     if device == "large-text":
         await visitor.page.evaluate(LARGER_TEXT)
     await visitor.page.evaluate((npm_install(JS) / "node_modules/axe-core/axe.min.js").read_text())
-    texts = f"JSON.stringify((await import('/static/language/{language}.js')).default)"
+    texts = f"JSON.stringify((await {MODULE}('language/{language}.js')).default)"
     words = await visitor.page.evaluate(f"async () => JSON.parse({texts})")
     tour = Tour(visitor, words, request.node.callspec.id)
     for part in (front_page, hosting, between_games, ending, coming_back):

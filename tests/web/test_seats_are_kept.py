@@ -15,7 +15,7 @@ from playwright.async_api import expect
 from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, GrpcApi
 from tests.web.conftest import WEB
-from tests.web.pages import PHONE, QUICK, STILL, home, hosts_link, link, no_screen, saying
+from tests.web.pages import MODULE, PHONE, QUICK, STILL, home, hosts_link, link, no_screen, saying
 from tests.web.programs import JS, npm_install
 
 BLOCK_STORAGE = "Object.defineProperty(window, 'localStorage', { get() { throw Error('no'); } })"
@@ -44,7 +44,7 @@ const later = setTimeout;
 window.setTimeout = (action, ms) => ms < 25000 && later(action, ms);
 """
 PARSE = """async (links) => {
-  const { parseAddress } = await import("/static/links.js");
+  const { parseAddress } = await %s("links.js");
   return links.map((link) => parseAddress(new URL(link)));
 }"""
 
@@ -127,11 +127,11 @@ async def test_a_link_survives_what_messengers_do_to_it(visit, web, api):
     damaged = [good + tail for tail in tails]
     damaged += [good.replace("#", text) for text in ("?utm_source=tg#", "?utm_source=tg%23")]
     whole = {"link": {"role": "seat", "gameId": game.id, "token": game.token(0)}}
-    assert await player.page.evaluate(PARSE, damaged) == [whole] * len(damaged)
+    assert await player.page.evaluate(PARSE % MODULE, damaged) == [whole] * len(damaged)
 
     cut = [good[:length] for length in range(good.index("#") + 2, len(good))]
     cut += [good[:-1] + ".", hosts_link(web, game)[:-3]]
-    assert await player.page.evaluate(PARSE, cut) == [{"problem": "badLink"}] * len(cut)
+    assert await player.page.evaluate(PARSE % MODULE, cut) == [{"problem": "badLink"}] * len(cut)
 
     await player.page.goto(good.replace(game.id, game.id[1:]))
     await player.page.wait_for_url(re.compile("#table/"))

@@ -7,8 +7,8 @@ from google.protobuf.json_format import MessageToDict
 
 from tests.web.pages import no_screen
 
-HASH = "async (texts) => texts.map((await import('/static/api/sha256.js')).sha256)"
-CHECK = "async (input) => (await import('/static/api/shuffle.js')).checkShuffle(...input)"
+HASH = "async (texts) => texts.map((await import('./api/sha256.js')).sha256)"
+CHECK = "async (input) => (await import('./api/shuffle.js')).checkShuffle(...input)"
 
 
 async def test_its_sha256_is_sha256(visit, web):

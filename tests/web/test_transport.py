@@ -16,7 +16,7 @@ from kosyak_service.testing import running_server
 from tests.harness.api import API_KEY, events_from, refused
 from tests.harness.connect import HTTP_PROTOCOLS, ConnectApi
 from tests.harness.servers import refusal_to_start
-from tests.web.pages import home
+from tests.web.pages import folder_of_files, home
 
 SERVICE = "/kosyak.v1.KosyakService"
 JSON = {"content-type": "application/json", "authorization": f"Bearer {API_KEY}"}
@@ -121,7 +121,7 @@ async def test_a_foreign_page_can_call_only_if_its_origin_is_allowed(visit, web)
         url = f"http://{server.http_address}{SERVICE}/CreateGame"
 
         async def games_after_attempts_from(origin):
-            visitor = await visit(f"{origin}static/icon.svg", bypass_csp=True)
+            visitor = await visit(f"{origin}{folder_of_files(web)}icon.svg", bypass_csp=True)
             for mode in ("cors", "no-cors"):
                 for kind in ("application/json", "text/plain", None):
                     await visitor.page.evaluate(CREATE_FROM_THIS_PAGE, [url, mode, kind])

@@ -3,38 +3,36 @@
 import json
 from functools import partial
 from http import HTTPStatus
-from pathlib import Path
 from urllib.parse import quote
 
 import segno
 from aiohttp import web
 
-import kosyak_web
 from kosyak.internal.errors import REASON_TRAILER
 from kosyak_service._base.settings import Settings
 from kosyak_service._calls.service import METHODS, Service
 from kosyak_service._observe import metrics
 from kosyak_service._transports.http.bodies import Bodies
 from kosyak_service._transports.http.browsers import OtherSites
+from kosyak_service._transports.http.page import FILES_ROUTE, Page
 from kosyak_service._transports.http.rpc import Rpc
 
-_STATIC = Path(kosyak_web.__file__).with_name("static")
 _MOST_LINK_BYTES = 400
 
 
 def web_app(service: Service, settings: Settings) -> web.Application:
     bodies, other_sites = Bodies(settings), OtherSites(settings)
-    rpc = Rpc(service, settings, bodies)
+    rpc, page = Rpc(service, settings, bodies), Page()
     app = web.Application(middlewares=[other_sites.check_host])
     app.on_response_prepare.extend([other_sites.add_headers, _count_refusal])
     for name, method in METHODS.items():
         calls = app.router.add_resource(f"/{method.containing_service.full_name}/{name}")
         calls.add_route("POST", partial(rpc.answer, method))
         calls.add_route("OPTIONS", other_sites.answer_preflight)
-    app.router.add_get("/", _table)
+    app.router.add_get("/", page.index)
+    app.router.add_get(FILES_ROUTE, page.file)
     app.router.add_get("/healthz", partial(_health, service))
     app.router.add_post("/qr", partial(_qr_code, bodies))
-    app.router.add_static("/static", _STATIC)
     app.router.add_get("/{link:#.*}", _escaped_link)
     return app
 
@@ -43,10 +41,6 @@ async def _count_refusal(_: web.Request, response: web.StreamResponse) -> None:
     has_reason = f"trailer-{REASON_TRAILER}" in response.headers
     if response.status >= HTTPStatus.BAD_REQUEST and not has_reason:
         metrics.REFUSALS.labels(f"HTTP_{response.status}").inc()
-
-
-async def _table(_: web.Request) -> web.StreamResponse:
-    return web.FileResponse(_STATIC / "index.html")
 
 
 async def _health(service: Service, _: web.Request) -> web.Response:

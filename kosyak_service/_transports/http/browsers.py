@@ -15,7 +15,8 @@ from kosyak_service._base.settings import Settings, StartupError
 _ORIGIN = re.compile(r"([a-z][a-z0-9+.-]*)://([a-z0-9_.-]+|\[[0-9a-f:.]+\])(?::([1-9][0-9]{0,4}))?")
 _DEFAULT_PORTS = {"http": "80", "https": "443"}
 _NAMES_NO_SITE_CAN_OWN = re.compile(r"(.+\.)?localhost|[0-9.]+|\[[0-9a-f:.]+\]")
-_ON_EVERY_RESPONSE = {
+# A script or a style has no use for these, and they would add a sixth to the page's bytes.
+_EXCEPT_ON_SCRIPTS_AND_STYLES = {
     "content-security-policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
         "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -23,8 +24,6 @@ _ON_EVERY_RESPONSE = {
     ),
     "x-content-type-options": "nosniff",
     "referrer-policy": "no-referrer",
-    # So that an upgrade never leaves a browser with old and new modules mixed.
-    "cache-control": "no-cache",
     # Or nginx would hold a stream's messages back.
     "x-accel-buffering": "no",
 }
@@ -71,7 +70,9 @@ class OtherSites:
         return web.Response(headers=headers)
 
     async def add_headers(self, request: web.Request, response: web.StreamResponse) -> None:
-        response.headers.update(_ON_EVERY_RESPONSE)
+        response.headers.setdefault("cache-control", "no-cache")
+        if response.headers.get("content-type") not in ("text/javascript", "text/css"):
+            response.headers.update(_EXCEPT_ON_SCRIPTS_AND_STYLES)
         del response.headers["server"]
         if request.method != "GET" and (origin := self._origin_allowed(request)):
             response.headers["access-control-allow-origin"] = origin
