@@ -1,5 +1,6 @@
 """Reads records, and writes files without replacing any."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,6 +42,31 @@ def _created(file: Path, text: str) -> bool:
 def save_record(text: str, file: Path) -> None:
     """Each game of a sitting gets a file of its own."""
     click.echo(printable(f"The record is in {write_numbered(file, text)}."))
+
+
+def is_folder(path: str) -> bool:
+    # Path would take a blank for this folder, and raise an error for a name that is too long.
+    return path != "-" and os.path.isdir(path)  # noqa: PTH112
+
+
+def records_in(folder: str) -> list[str]:
+    """Its JSON files, and there must be one. It may be a contest's `--save` folder."""
+    try:
+        entries = {entry.name: entry for entry in Path(folder).iterdir()}
+        if "games" in entries or "logs" in entries:
+            entries.pop("results.json", None)
+        games = list(entries["games"].iterdir()) if is_folder(f"{folder}/games") else []
+    except OSError as error:
+        raise Failure(f"{error.filename}: {error.strerror}") from None
+    # macOS leaves a hidden ._game.json beside each file in an archive.
+    files = [
+        str(file)
+        for file in (*entries.values(), *games)
+        if file.suffix.lower() == ".json" and not file.name.startswith(".")
+    ]
+    if not files:
+        raise Failure(f"{folder} holds no record: no .json file is in it, or in its games/")
+    return sorted(files)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from kosyak.engine import Result
 from kosyak.internal.terminal import printable
-from kosyak_cli.table.narrator import seat_names
+from kosyak_cli.table.names import seat_names
 from kosyak_client import GameSummary, GameView, HostData
 
 

@@ -25,6 +25,10 @@ NO_TIME_LIMIT = 10**9
 _WATCHABLE_PACE = 0.3
 
 
+def at_keyboard() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
 def not_blank(ctx: click.Context, param: click.Parameter, value: T) -> T:
     """A shell variable that came out empty must not stand for a default, which may allow more."""
     if value is not None and not str(value).strip():

@@ -28,7 +28,7 @@ from kosyak_cli.contest.mistakes import (
     views_by_turn,
     win_chances,
 )
-from kosyak_cli.files import opened_record
+from kosyak_cli.files import is_folder, opened_record, records_in
 from kosyak_cli.options import BOT_HELP, NO_TIME_LIMIT
 from kosyak_cli.table.cards import face, faces, hand_with_playable
 from kosyak_cli.table.narrator import Narrator
@@ -57,12 +57,12 @@ def ask(
     it makes the same move. breakpoint() works, and an exception gives a full traceback.
     """
     name, bot = named(bot)
-    is_folder = file != "-" and Path(file).is_dir()
+    of_many = is_folder(file)
     if debug and (turn is None or bot.startswith(COMMAND) or file == "-" or as_json):
         raise click.UsageError(
             "--pdb needs --turn, a Python bot, a record in a file and no --json."
         )
-    if is_folder and turn:
+    if of_many and turn:
         raise click.UsageError("--turn needs one record, not a folder.")
     try:
         with closing(Program.of(bot, NO_TIME_LIMIT)) as program:
@@ -71,7 +71,7 @@ def ask(
                 _ask_turn(program, at_the_keyboard, _read(file), turn, seat, debug, as_json)
                 return
             program.start()
-            games = _games_in(Path(file), name, seat) if is_folder else [_game(file, name, seat)]
+            games = _games_in(file, name, seat) if of_many else [_game(file, name, seat)]
             report = _report(program, games)
     except BotError as error:
         for line in "".join(getattr(error, "__notes__", ())).splitlines():
@@ -80,7 +80,7 @@ def ask(
     if as_json:
         click.echo(json.dumps(report, indent=2))
     else:
-        _show(report, name, games, is_folder)
+        _show(report, name, games, of_many)
 
 
 def _read(file: str) -> Record:
@@ -111,20 +111,17 @@ def _game(file: str, name: str, seat: int | None) -> tuple[str, Record, int]:
     raise Failure(f"say whose moves to list with --seat: {choices}")
 
 
-def _games_in(folder: Path, name: str, seat: int | None) -> list[tuple[str, Record, int]]:
-    """It may be the folder of `--save`."""
+def _games_in(folder: str, name: str, seat: int | None) -> list[tuple[str, Record, int]]:
     games, names = [], set[str]()
-    for file in sorted(
-        (folder / "games" if (folder / "games").is_dir() else folder).glob("*.json")
-    ):
+    for file in records_in(folder):
         try:
-            record = _read(str(file))
+            record = _read(file)
         except Failure as error:
             click.echo(f"Skipped {error.message}", err=True)
             continue
         names.update(each.name or each.bot for each in record.players)
         own = _seats_named(name, record) if seat is None else [seat]
-        games += [(str(file), record, each) for each in own if each < len(record.players)]
+        games += [(file, record, each) for each in own if each < len(record.players)]
     if not names:
         raise Failure(f"{folder} holds no record")
     if not games:
@@ -172,11 +169,11 @@ def _row(program: Program, mistake: Mistake) -> _Row:
     }
 
 
-def _show(report: _Row, name: str, games: list[tuple[str, Record, int]], is_folder: bool) -> None:
+def _show(report: _Row, name: str, games: list[tuple[str, Record, int]], of_many: bool) -> None:
     _, record, seat = games[0]
     narrator = Narrator(record.players, record.rules)
     say = narrator.console.print
-    if is_folder:
+    if of_many:
         say(printable(f"{name} won {report['won']:,} of {report['games']:,} games."))
     else:
         say(f"{narrator.names[seat]}, in seat {seat}, {'won' if report['won'] else 'did not win'}.")
@@ -187,18 +184,18 @@ def _show(report: _Row, name: str, games: list[tuple[str, Record, int]], is_fold
         return
     say("These moves lowered its chance to win most, by strong's estimate:")
     grid = Table("turn", "played", "chance", "better", "chance", "now", box=None, pad_edge=False)
-    grid.add_column("record" if is_folder else "kind", overflow="fold")
+    grid.add_column("record" if of_many else "kind", overflow="fold")
     for row in report["moves"]:
         grid.add_row(
             str(row["turn"]),
             *(face(row["played"]), f"{row['chance']:.0%}"),
             *(face(row["better"]), f"{row['better_chance']:.0%}"),
             face(row["now"]) if row["now"] else "fails",
-            Text(printable(Path(row["record"]).name) if is_folder else row["kind"]),
+            Text(printable(Path(row["record"]).name) if of_many else row["kind"]),
         )
     say(grid)
     say("'now' is what the bot plays there today. To see a position, add --turn N.")
-    if is_folder:
+    if of_many:
         say("\nAll such moves by kind, and the chance that they cost in an average game:")
         grid = Table("kind", "moves", "cost", box=None, pad_edge=False)
         for row in report["kinds"]:

@@ -14,8 +14,7 @@ from kosyak.internal.terminal import printable
 from kosyak_cli import game_facts
 from kosyak_cli.connecting import Server, as_host, on_a_server
 from kosyak_cli.files import write_new
-from kosyak_cli.options import not_blank
-from kosyak_cli.table.prompt import at_keyboard
+from kosyak_cli.options import at_keyboard, not_blank
 from kosyak_client import ClockStarted, GameSummary, Host, Player
 
 _Filter = str | EllipsisType

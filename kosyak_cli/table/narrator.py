@@ -1,7 +1,6 @@
 """Tells a game as it happens. `replay`, `play`, `watch` and `demo` all speak through it."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -24,10 +23,9 @@ from kosyak.engine import (
 from kosyak.internal.options import changed_options, options_of
 from kosyak.internal.terminal import printable
 from kosyak_cli.table.cards import face, faces
+from kosyak_cli.table.names import Named, seat_names
 
-_NAME_WIDTH = 20
 _ACTION_WIDTH = 24
-_YOU = "You"
 _ENDINGS = {
     EndReason.WENT_OUT: "the last card of a hand was played",
     EndReason.DEADLOCK: "a deadlock, so the fewest cards win",
@@ -38,27 +36,9 @@ _ENDINGS = {
 }
 
 
-class Named(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def bot(self) -> str: ...
-
-
 def plain_console() -> Console:
     """One that finds no markup in a name."""
     return Console(markup=False, emoji=False, highlight=False)
-
-
-def seat_names(players: Iterable[Named], you: int | None = None) -> list[str]:
-    """A short, safe name for each seat, no two alike."""
-    names = [
-        _YOU if seat == you else _shortened(player.name) or _shortened(player.bot) or f"Seat {seat}"
-        for seat, player in enumerate(players)
-    ]
-    if len(set(names)) == len(names):
-        return names
-    return [name if seat == you else f"{name} ({seat})" for seat, name in enumerate(names)]
 
 
 class Narrator:
@@ -177,10 +157,3 @@ class Narrator:
         self.console.print(f"\nGame over: {_ENDINGS[result.reason]}.")
         self.show_hands(result.hands)
         self.console.print(verdict, style="bold green" if winners else "bold")
-
-
-def _shortened(name: str) -> str:
-    # By code points first, since combining marks have no width.
-    text = Text(printable(name[:64]).strip())
-    text.truncate(_NAME_WIDTH, overflow="ellipsis")
-    return text.plain if text.cell_len else ""

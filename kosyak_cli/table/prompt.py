@@ -11,6 +11,7 @@ from rich.text import Text
 
 from kosyak.engine import Move, View
 from kosyak.internal.terminal import printable
+from kosyak_cli.options import at_keyboard
 from kosyak_cli.table.cards import faces, hand_with_playable
 from kosyak_cli.table.narrator import Narrator
 from kosyak_cli.table.typed_moves import Hint, choices, normalised, only_move, read_move
@@ -71,10 +72,6 @@ def read_line() -> str | None:
     except OSError:  # The terminal is gone.
         return None
     return line.decode(sys.stdin.encoding, "replace") if line else None
-
-
-def at_keyboard() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
 
 
 def drop_half_typed_line() -> None:

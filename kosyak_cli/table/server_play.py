@@ -8,11 +8,12 @@ from pathlib import Path
 import click
 
 from kosyak_cli.files import save_record
+from kosyak_cli.options import at_keyboard
 from kosyak_cli.sdk_errors import errors_as_one_line
 from kosyak_cli.seats import dealt_by_another, seated
 from kosyak_cli.table.inbox import Inbox
 from kosyak_cli.table.live import narrator_for, starting_over, tell_update
-from kosyak_cli.table.prompt import Prompt, Wish, at_keyboard, drop_half_typed_line
+from kosyak_cli.table.prompt import Prompt, Wish, drop_half_typed_line
 from kosyak_client import GameOver, Link, NotAllowed, Seat, SeatView, StaleTurn, Update
 
 # What a turn has left when the server has extended it after trouble.

@@ -71,6 +71,49 @@ def test_a_bad_record_is_one_line(command, content, message, tmp_path):
     assert line.startswith(f"Error: {file}: ") and message in line
 
 
+def test_verify_names_each_bad_file_of_many_and_checks_the_rest(tmp_path):
+    (tmp_path / "cut.json").write_text(TEXT[:900], "utf-8")
+    (tmp_path / "empty").mkdir()
+    bad = [tmp_path / name for name in ("cut.json", "absent.json", "empty")]
+    run = kosyak("verify", *bad, GOLDEN, "-", input=TEXT)
+    assert run.exit_code == 1 and run.stdout.startswith("3 failed, and 2 records are consistent.")
+    causes = ("cut off", "No such file", "holds no record")
+    for line, path, cause in zip(run.stderr.splitlines(), bad, causes, strict=True):
+        assert line.startswith(f"Error: {path}") and cause in line
+
+
+def test_verify_finds_the_records_of_a_contest_among_its_other_files(tmp_path):
+    assert kosyak("arena", "greedy", "random", "--games", 4, "--save", tmp_path).exit_code == 0
+    (tmp_path / "games/._0001.json").write_bytes(b"\0\5\26\7")
+    run = kosyak("verify", tmp_path)
+    assert (run.exit_code, run.stderr) == (0, "")
+    assert run.stdout.startswith("OK: 4 records are consistent.\nNot checked")
+    (tmp_path / "FINAL.JSON").write_text(edited(("result.winners", [1])), "utf-8")
+    assert "FINAL.JSON: result.winners is [1]" in error_of(kosyak("verify", tmp_path))
+
+
+def test_verify_skips_results_json_only_in_a_contests_folder(tmp_path):
+    (tmp_path / "results.json").write_text(TEXT[:900], "utf-8")
+    assert "results.json: the record is cut off" in error_of(kosyak("verify", tmp_path))
+
+
+def test_verify_passes_no_empty_folder_and_takes_no_blank_for_this_one(tmp_path, monkeypatch):
+    assert "holds no record" in error_of(kosyak("verify", tmp_path))
+    (tmp_path / "game.json").write_text(TEXT, "utf-8")
+    monkeypatch.chdir(tmp_path)
+    assert "No such file" in error_of(kosyak("verify", ""))
+
+
+def test_a_commitment_is_not_for_many_records():
+    run = kosyak("verify", GOLDEN, GOLDEN, "--commitment", COMMITMENT)
+    assert run.exit_code == 2 and "give one FILE" in run.stderr
+
+
+def test_a_files_name_stays_text(tmp_path):
+    (tmp_path / "\x1b[2J\u202e\n\udcff.json").touch()
+    assert error_of(kosyak("verify", tmp_path)).endswith("?[2J???.json: the record is empty")
+
+
 def test_a_path_that_is_no_file(tmp_path):
     assert "No such file" in error_of(kosyak("verify", tmp_path / "absent.json"))
     assert "directory" in error_of(kosyak("replay", tmp_path))

@@ -1,68 +1,70 @@
-"""`kosyak replay` and `kosyak verify`: what can be done with a record, and no server."""
-
-import time
+"""`kosyak verify`: holds records against the rules, with no server."""
 
 import click
 
 from kosyak.engine import Deal
+from kosyak.internal.terminal import Failure
 from kosyak.records import Record, RecordError
-from kosyak_cli.files import opened_record
-from kosyak_cli.options import checked_pace
-from kosyak_cli.table.narrator import Narrator, seat_names
+from kosyak_cli.files import is_folder, opened_record, records_in
+from kosyak_cli.table.names import seat_names
 
 _DEAL_FINDINGS = {
     "shuffled": "follows from the seed and the dealer, and the seed matches the commitment",
     "seeded": "follows from the seed and the dealer, and has no commitment",
     "arranged": "was arranged card by card, and fits the pack",
 }
+_NOT_CHECKED = "Not checked: who really dealt, who sat where, and whether these moves were made."
 
 
 @click.command()
-@click.argument("file")
-@click.option("--hands", is_flag=True, help="Show every hand before each lead.")
-@click.option(
-    "--pace",
-    type=click.FloatRange(0, 60),
-    default=0,
-    callback=checked_pace,
-    metavar="SECONDS",
-    help="The pause before each move.",
-)
-def replay(file: str, hands: bool, pace: float) -> None:
-    """Show a game's record turn by turn.
-
-    FILE is a record, or - for standard input.
-    """
-    with opened_record(file) as record:
-        narrator = Narrator(record.players, record.rules)
-        by_clock = {made.turn for made in record.moves if made.by == "clock"}
-        told, turn = 0, 0
-        for game in record.replay():
-            new_turn = game.turn > turn  # Not after a resignation.
-            for happening in game.history[told:]:
-                narrator.tell(happening, by_clock=new_turn and turn in by_clock)
-            narrator.warn_of_deadlock(game.view(0))
-            if not told or (hands and new_turn and not game.pile and not game.result):
-                narrator.show_hands(game.hands)
-                narrator.console.print()
-            told, turn = len(game.history), game.turn
-            time.sleep(0 if game.result else pace)
-        record.verify()
-
-
-@click.command()
-@click.argument("file")
+@click.argument("paths", nargs=-1, required=True, metavar="FILE|FOLDER...")
 @click.option(
     "--commitment",
     metavar="HEX",
     help="The commitment that you were shown when the game began. It fixes the seed.",
 )
-def verify(file: str, commitment: str | None) -> None:
+def verify(paths: tuple[str, ...], commitment: str | None) -> None:
     """Check a record's deal, moves and result.
 
     FILE is a record, or - for standard input. Names the first thing that is wrong, and then exits
     with status 1.
+
+    Given several files or a FOLDER, it checks every record and names each bad one. In a folder,
+    those are the .json files, with those in a contest's games/.
     """
+    if len(paths) == 1 and not is_folder(paths[0]):
+        _verify_one(paths[0], commitment)
+    elif commitment is not None:
+        raise click.UsageError("--commitment belongs to one game: give one FILE.")
+    else:
+        _verify_many(paths)
+
+
+def _verify_many(paths: tuple[str, ...]) -> None:
+    passed = failed = 0
+    for path in paths:
+        try:
+            files = records_in(path) if is_folder(path) else [path]
+        except Failure as failure:
+            failure.show()
+            files, failed = [], failed + 1
+        for file in files:
+            try:
+                with opened_record(file) as record:
+                    record.verify()
+                passed += 1
+            except Failure as failure:
+                failure.show()
+                failed += 1
+    consistent = "1 record is consistent" if passed == 1 else f"{passed:,} records are consistent"
+    if passed:
+        click.echo(f"{failed:,} failed, and {consistent}." if failed else f"OK: {consistent}.")
+        click.echo(_NOT_CHECKED)
+    if failed:
+        raise SystemExit(1)
+
+
+def _verify_one(file: str, commitment: str | None) -> None:
     with opened_record(file) as record:
         if commitment is not None and commitment.strip().lower() != record.commitment:
             raise RecordError(
@@ -77,7 +79,7 @@ def verify(file: str, commitment: str | None) -> None:
     click.echo(f"  dealer  {names[dealer]}, in seat {dealer}{_about_the_draw(record)}")
     click.echo(f"  moves   {game.turn - 1}, all legal")
     click.echo(f"  result  {record.result.reason}, won by {winners}")
-    click.echo("Not checked: who really dealt, who sat where, and whether these moves were made.")
+    click.echo(_NOT_CHECKED)
     if record.commitment and commitment is None:
         click.echo("Compare the commitment with the one that was shown when the game began:")
         click.echo(f"  {record.commitment}")
