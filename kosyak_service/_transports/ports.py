@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from kosyak_service._base.settings import Address, Settings, StartupError
 
-# For the store, the bot workers, the metrics port and static files.
+# For the store, the bot workers and the metrics port.
 _FILES_KEPT_BACK = 256
 _BACKLOG = 2048
 

@@ -103,7 +103,8 @@ def _open(path: Path, described: str, mode: str = "mode=ro") -> sqlite3.Connecti
         path.open("rb").close()  # Unlike SQLite, this says why a file cannot be opened.
         files.refuse_a_foreign_log(path)
         source = sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True)
-        [(application,)] = source.execute("PRAGMA application_id")
+        # As a query it loads the schema too, which shows any damage there.
+        [(application,)] = source.execute("SELECT * FROM pragma_application_id")
     except (OSError, sqlite3.Error) as error:
         raise Failure(f"cannot read {described}: {_cause(error)}") from None
     if application != APPLICATION_ID:

@@ -5,7 +5,8 @@ CREATE TABLE public.kosyak_access (
 CREATE TABLE public.kosyak_epochs (
     epoch bigint NOT NULL,
     "position" bigint NOT NULL,
-    ended_at bigint DEFAULT 0 NOT NULL
+    live_games bigint NOT NULL,
+    ended_at bigint
 );
 CREATE TABLE public.kosyak_events (
     game_id text NOT NULL,
@@ -48,9 +49,11 @@ CREATE TABLE public.kosyak_tables (
     waiting_for bytea,
     writer integer,
     "position" bigint,
-    present bytea
+    present bytea,
+    tail bytea
 );
 ALTER TABLE ONLY public.kosyak_tables ALTER COLUMN waiting_for SET STATISTICS 0;
+ALTER TABLE ONLY public.kosyak_tables ALTER COLUMN tail SET STATISTICS 0;
 CREATE TABLE public.kosyak_tags (
     tag bytea NOT NULL,
     created_at bigint NOT NULL,
@@ -66,23 +69,19 @@ CREATE TABLE public.kosyak_uptime (
 CREATE TABLE public.kosyak_writers (
     writer integer NOT NULL,
     epoch bigint NOT NULL,
-    "position" bigint NOT NULL,
     server bigint NOT NULL,
-    live_games bigint NOT NULL,
     alive_at bigint NOT NULL
 );
 ALTER TABLE ONLY public.kosyak_access
     ADD CONSTRAINT kosyak_access_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.kosyak_epochs
+    ADD CONSTRAINT kosyak_epochs_pkey PRIMARY KEY (epoch, "position");
 ALTER TABLE ONLY public.kosyak_events
     ADD CONSTRAINT kosyak_events_pkey PRIMARY KEY (game_id, sequence);
 ALTER TABLE ONLY public.kosyak_games
     ADD CONSTRAINT kosyak_games_pkey PRIMARY KEY (id);
-ALTER TABLE ONLY public.kosyak_writers
-    ADD CONSTRAINT kosyak_lanes_pkey PRIMARY KEY (writer);
 ALTER TABLE ONLY public.kosyak_results
     ADD CONSTRAINT kosyak_results_pkey PRIMARY KEY ("position");
-ALTER TABLE ONLY public.kosyak_epochs
-    ADD CONSTRAINT kosyak_runs_pkey PRIMARY KEY (epoch);
 ALTER TABLE ONLY public.kosyak_schema
     ADD CONSTRAINT kosyak_schema_pkey PRIMARY KEY (version);
 ALTER TABLE ONLY public.kosyak_service
@@ -93,6 +92,8 @@ ALTER TABLE ONLY public.kosyak_tags
     ADD CONSTRAINT kosyak_tags_pkey PRIMARY KEY (tag, created_at, game_id);
 ALTER TABLE ONLY public.kosyak_uptime
     ADD CONSTRAINT kosyak_uptime_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.kosyak_writers
+    ADD CONSTRAINT kosyak_writers_pkey PRIMARY KEY (writer);
 CREATE INDEX kosyak_games_created ON public.kosyak_games USING btree (created_at, id);
 CREATE INDEX kosyak_games_ended ON public.kosyak_games USING btree (ended_at) WHERE (ended_at IS NOT NULL);
 CREATE INDEX kosyak_games_live ON public.kosyak_games USING btree (created_at, id) WHERE (ended_at IS NULL);

@@ -1,15 +1,18 @@
 """Looking into a store, and damaging it, behind the server's back."""
 
 import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from unittest.mock import patch
 
 import psycopg
 
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._table.encoding.events import decoded
 
 _GARBAGE = b"\xff" * 9
+# Before format 4, a table's row had no events.
+_NO_SUCH_COLUMN = sqlite3.OperationalError, psycopg.errors.UndefinedColumn
 
 
 async def query(store, sql, *values):
@@ -60,18 +63,41 @@ def _running(sql, *values):
     return lambda store, game_id: query(store, sql, game_id, *values)
 
 
+def _with_second_event(instead):
+    """It rewrites the events as plain ones, which every format reads."""
+
+    async def damage(store, game_id):
+        rows = await query(store, "SELECT events FROM kosyak_events WHERE game_id = $1", game_id)
+        with suppress(*_NO_SUCH_COLUMN):
+            rows += await query(store, "SELECT tail FROM kosyak_tables WHERE game_id = $1", game_id)
+        events = decoded(b"".join(row or b"" for (row,) in rows))
+        await _without_events(store, game_id)
+        for event in events:
+            own = pb.StreamEventsResponse(events=[event]).SerializeToString()
+            if stored := instead if event.sequence == 2 else own:
+                sql = "INSERT INTO kosyak_events VALUES ($1, $2, $3)"
+                await query(store, sql, game_id, event.sequence, stored)
+
+    return damage
+
+
+async def _without_events(store, game_id):
+    await query(store, "DELETE FROM kosyak_events WHERE game_id = $1", game_id)
+    with suppress(*_NO_SUCH_COLUMN):
+        await query(store, "UPDATE kosyak_tables SET tail = NULL WHERE game_id = $1", game_id)
+
+
 def _playing_a_card_that_nobody_holds():
     played = {"seat": 0, "card": {"rank": pb.RANK_ACE, "suit": pb.SUIT_SPADES}}
     event = pb.Event(sequence=2, turn=1, next_seat=1, card_played=played)
     return pb.StreamEventsResponse(events=[event]).SerializeToString()
 
 
-_SET_EVENT = "UPDATE kosyak_events SET events = $2 WHERE game_id = $1 AND sequence = 2"
 DAMAGE_IN_ANY_FORMAT = {
-    "illegal move": _running(_SET_EVENT, _playing_a_card_that_nobody_holds()),
-    "unreadable event": _running(_SET_EVENT, _GARBAGE),
-    "missing event": _running("DELETE FROM kosyak_events WHERE game_id = $1 AND sequence = 2"),
-    "no events": _running("DELETE FROM kosyak_events WHERE game_id = $1"),
+    "illegal move": _with_second_event(_playing_a_card_that_nobody_holds()),
+    "unreadable event": _with_second_event(_GARBAGE),
+    "missing event": _with_second_event(None),
+    "no events": _without_events,
     "setup": _running("UPDATE kosyak_games SET setup = $2 WHERE id = $1", _GARBAGE),
     "empty setup": _running("UPDATE kosyak_games SET setup = $2 WHERE id = $1", b""),
 }

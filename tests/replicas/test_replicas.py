@@ -11,6 +11,7 @@ from kosyak_service.testing import running_server
 from tests.harness.api import GrpcApi, events_from, eventually, refused, without_presence
 from tests.harness.load import Load, Persistent
 from tests.harness.probes import is_serving
+from tests.harness.stores import query
 
 
 @dataclass
@@ -157,11 +158,11 @@ async def test_a_replicas_restart_leaves_clocks_alone_but_an_outage_does_not(clu
 
 async def test_streams_end_if_the_database_goes_back_in_time(cluster):
     game = await cluster.apis[0].create("2C 7S", "8S 9S")
+    [(dealt,)] = await query(cluster.url, "SELECT tail FROM kosyak_tables")
     await game.play("2C")
     async with aclosing(game.stream(1)) as stream:
         await anext(stream)
-        lose_the_move = "DELETE FROM kosyak_events WHERE sequence = 2;"
-        cluster.postgres.sql(cluster.url, lose_the_move + "UPDATE kosyak_tables SET version = 1")
+        await query(cluster.url, "UPDATE kosyak_tables SET version = 1, tail = $1", dealt)
         with refused("BAD_CURSOR", "lost events"):
             await events_from(stream)
     assert (await game.move(0, 1, "7S")).turn == 2

@@ -190,8 +190,8 @@ async def test_a_long_game_is_read_in_pages_and_only_for_its_own_table(
             for_strangers = [await work_of(attempt, "BAD_TOKEN") for attempt in attempts]
             for_strangers.append(await work_of(api.call(unknown, "wrong"), "GAME_NOT_FOUND"))
             pages = await work_of(game.view())
-            assert max(pages) < sum(pages) / 4
-            assert max(map(sum, for_strangers)) < sum(pages) / 2
+            assert len(pages) > 5
+            assert max(map(len, for_strangers)) <= 2
             assert await game.events() == events
             assert (await game.view()).result == ended.result
             assert (await game.ask("ExportGame", None)).record == record
