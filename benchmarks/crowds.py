@@ -46,7 +46,9 @@ async def spectators_from(number: int) -> float:
         async def follow() -> None:
             game_id = f"{created.game.table_id}-{number}"
             request = pb.StreamEventsRequest(game_id=game_id, follow_table=True)
-            async for update in stub.StreamEvents(request, metadata=bearer(created.spectator_token)):
+            async for update in stub.StreamEvents(
+                request, metadata=bearer(created.spectator_token)
+            ):
                 if update.game.number == 2:
                     break
 
@@ -86,7 +88,9 @@ async def slowest_call_while_forgetting(store: str | Path | None = None) -> tupl
         game = (await players.create()).game
         for _ in range(_GAMES_AT_A_TABLE - 1):
             await here.AbortGame(pb.AbortGameRequest(game_id=game.game_id), metadata=_KEY)
-            game = (await here.NextGame(pb.NextGameRequest(game_id=game.game_id), metadata=_KEY)).game
+            game = (
+                await here.NextGame(pb.NextGameRequest(game_id=game.game_id), metadata=_KEY)
+            ).game
 
         async def slowest_during(work: asyncio.Future[object]) -> float:
             request, seconds = pb.ReplaceTokenRequest(game_id=game.game_id, seat=0), []

@@ -22,7 +22,7 @@ class Clock:
         self._offset = system_time() - self.ticks()
 
     def now(self) -> int:
-        return self.ticks() + self._offset
+        return time.monotonic_ns() // 1000 + self._offset
 
     def unskipped_now(self) -> int:
         """As `now`, less any time that a test has skipped, which must not count as downtime."""

@@ -8,7 +8,7 @@ version before it is still the latest, and the loser of a race is ruled on again
 import asyncio
 from collections.abc import Callable
 from contextvars import Context, copy_context
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from kosyak.internal.errors import BadToken, KosyakError, LimitReached
@@ -151,7 +151,7 @@ class Tables:
         older = self._cache.get(head.table_id)
         # The latest game need not be loaded again for each earlier one that is erased.
         if older and older.stamp == change.parent and older.game_id != game_id:
-            table = replace(older, version=head.version, stamp=head.stamp, keys=Keys.of(access))
+            table = older._replace(version=head.version, stamp=head.stamp, keys=Keys.of(access))
         won: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         self._submit(change, partial(resolve, won), older, table)
         return won
@@ -223,7 +223,7 @@ class Tables:
             self._load_first(call)
 
     def _store(self, call: _Call, older: Table, table: Table, log: GameLog, role: Role) -> None:
-        if self._heartbeat.is_overdue() and not call.needed_a_heartbeat:
+        if not call.needed_a_heartbeat and self._heartbeat.is_overdue():
             # An outage must be counted as downtime before any clock is set or charged.
             call.needed_a_heartbeat = True
             self._load_first(call, after_a_heartbeat=True)

@@ -71,8 +71,7 @@ class Attendance:
         return self
 
 
-@dataclass(frozen=True, slots=True, repr=False)
-class GameLog:
+class GameLog(NamedTuple):
     """Each change returns a longer log. Times are microseconds."""
 
     setup: Setup
@@ -83,6 +82,9 @@ class GameLog:
     abort_cause: pb.AbortCause.ValueType = pb.ABORT_CAUSE_UNSPECIFIED
     created_at: int = 0
     active_at: int = 0
+
+    def __repr__(self) -> str:
+        return f"GameLog({self.setup.game_id})"  # Its fields hold the hands.
 
     @classmethod
     def begin(cls, setup: Setup, now: int) -> "GameLog":
@@ -135,7 +137,7 @@ class GameLog:
         )
 
     def with_setup(self, setup: Setup) -> "GameLog":
-        return self if setup is self.setup else replace(self, setup=setup)
+        return self if setup is self.setup else self._replace(setup=setup)
 
     def moved(self, move: Move, mover: Mover, now: int) -> "GameLog":
         turns = *self.turns, _turn(self.game.seat_to_move, move, mover)
@@ -163,7 +165,7 @@ class GameLog:
         ended = codec.happening_to_wire(game.history[-1])
         ended.game_ended.result.abort_cause = cause
         log = self._record(game, self.turns, self.attendance, [ended.SerializeToString()], now)
-        return replace(log, abort_cause=cause)
+        return log._replace(abort_cause=cause)
 
     def announced(self, event: pb.Event, now: int) -> "GameLog":
         """Adds an event that is no part of the rules. A finished log stays as it is."""
@@ -224,7 +226,7 @@ class GameLog:
 
     def has_people(self) -> bool:
         bots, resigned = self.setup.bots, self.game.resigned
-        return bots.count("") > sum(not bots[seat] for seat in resigned)
+        return bots.count("") > [bots[seat] for seat in resigned].count("")
 
     def bot_to_move(self) -> str | None:
         seat = self.game.seat_to_move
@@ -260,7 +262,7 @@ class GameLog:
         game: Game,
         turns: tuple[Turn, ...],
         attendance: Attendance,
-        kinds: list[bytes],
+        kinds: Sequence[bytes],
         now: int,
     ) -> "GameLog":
         # Replicas' times differ slightly, and events should not seem to go back in time. A large

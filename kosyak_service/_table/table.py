@@ -1,6 +1,5 @@
 """A table at one moment."""
 
-from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
 
@@ -21,8 +20,7 @@ def new_stamp() -> int:
     return _stamps.getrandbits(63)
 
 
-@dataclass(frozen=True, slots=True, repr=False)
-class Table:
+class Table(NamedTuple):
     """One version of a table. Only its latest game can be live, so it holds no other."""
 
     id: str
@@ -136,4 +134,5 @@ class Seen(NamedTuple):
                 if clock.time_left is not None and not clock.is_for_showing_up:
                     more.turn_time_left.FromMicroseconds(clock.time_left)
                 banks = clock.banks_at(log.game.seat_to_move, uptime)
-        return setup.views.encode(log, connected, banks, seat, more)
+        view = setup.views.encode(log, connected, banks, seat)
+        return view + more.SerializeToString() if more else view

@@ -47,6 +47,8 @@ class TurnClock(NamedTuple):
         began_at, extensions, claim = self.began_at, self.extensions, self.bot_claimed_until
         if before is None or before.game.turn != log.game.turn:
             began_at, extensions, claim = now, 0, 0
+        if not log.setup.turn_timeout:
+            return TurnClock(now, began_at, bot_claimed_until=claim)
         turn, allowed = log.turn_and_allowance()
         banks, left = self._banks_after(before, log, now), self._left_at(now)
         seat = log.game.seat_to_move or 0

@@ -149,33 +149,28 @@ async def test_an_anonymous_address_leaves_new_games_for_the_others(transport, l
 
 
 @pytest.fixture
-def statements(monkeypatch):
-    """The work of each statement that SQLite runs, which no busy machine can change."""
-    work, open_database = [], sqlite3.connect
+def event_reads(monkeypatch):
+    """The reads of events that SQLite runs."""
+    reads, open_database = [], sqlite3.connect
 
     def counting(*arguments, **options):
-        def begin(sql):
-            nonlocal steps
-            work.append(steps := [])
-
-        connection, steps = open_database(*arguments, **options), []
-        connection.set_trace_callback(begin)
-        connection.set_progress_handler(lambda: steps.append(1), 10)
+        connection = open_database(*arguments, **options)
+        connection.set_trace_callback(lambda sql: "hex(events)" in sql and reads.append(sql))
         return connection
 
     monkeypatch.setattr(sqlite3, "connect", counting)
-    return work
+    return reads
 
 
 @pytest.mark.parametrize("transport", ["grpc", "connect"])
 async def test_a_long_game_is_read_in_pages_and_only_for_its_own_table(
-    transport, new_store, statements
+    transport, new_store, event_reads
 ):
     async def work_of(call, reason=None):
-        statements.clear()
+        event_reads.clear()
         with refused(reason) if reason else nullcontext():
             await call
-        return [len(steps) for steps in statements]
+        return len(event_reads)
 
     async with server(store=(store := new_store("sqlite"))) as api:
         game = await play_long_game(api, 600)
@@ -189,9 +184,8 @@ async def test_a_long_game_is_read_in_pages_and_only_for_its_own_table(
             attempts = game.view("wrong"), game.table("wrong"), anext(game.stream("wrong"))
             for_strangers = [await work_of(attempt, "BAD_TOKEN") for attempt in attempts]
             for_strangers.append(await work_of(api.call(unknown, "wrong"), "GAME_NOT_FOUND"))
-            pages = await work_of(game.view())
-            assert len(pages) > 5
-            assert max(map(len, for_strangers)) <= 2
+            assert await work_of(game.view()) > 5
+            assert max(for_strangers) <= 1
             assert await game.events() == events
             assert (await game.view()).result == ended.result
             assert (await game.ask("ExportGame", None)).record == record

@@ -164,7 +164,7 @@ class Cursor:
         if shown == self._shown and not unsent:
             return None
         self._sequence, self._checksum, self._shown = len(events), crc32(events[-1]), shown
-        cursor = f"{self.game_id}.{self._sequence}.{self._checksum:08x}"
+        cursor = b"%s.%d.%08x" % (self.game_id.encode(), self._sequence, self._checksum)
         return replies.update(unsent, encoded or view(seen), cursor)
 
     def _turn_to(self, game_id: str, sequence: int = 0, checksum: int | None = None) -> None:

@@ -10,19 +10,17 @@ from kosyak.engine import CardPlayed, GameEnded, Happening
 from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._table.encoding import stored_pb2
-from kosyak_service._table.encoding.fields import embed, number
+from kosyak_service._table.encoding.fields import heading, number
 
-_EVENTS = pb.StreamEventsResponse.EVENTS_FIELD_NUMBER
-_SEQUENCE, _TIME = pb.Event.SEQUENCE_FIELD_NUMBER, pb.Event.TIME_FIELD_NUMBER
+_event = heading(pb.StreamEventsResponse.EVENTS_FIELD_NUMBER)
+_sequence, _time = number(pb.Event.SEQUENCE_FIELD_NUMBER), heading(pb.Event.TIME_FIELD_NUMBER)
 
 
-def kinds_of(happenings: Sequence[Happening], mover: pb.Mover.ValueType) -> list[bytes]:
+def kinds_of(happenings: Sequence[Happening], mover: pb.Mover.ValueType) -> Sequence[bytes]:
     """Encoded events that lack only their place in the log."""
-    cause, *effects = happenings
     # An end or a taken pile is rarely seen twice, and would only crowd the cache.
-    is_common = type(cause) is CardPlayed and type(happenings[-1]) is not GameEnded
-    encode = _kind_of if is_common else _kind_of.__wrapped__
-    return [encode(cause, mover), *map(encode, effects)]
+    is_common = type(happenings[0]) is CardPlayed and type(happenings[-1]) is not GameEnded
+    return (_kinds_of if is_common else _kinds_of.__wrapped__)(happenings, mover)
 
 
 def placed(
@@ -34,13 +32,16 @@ def placed(
     """
     stamp = Timestamp()
     stamp.seconds, stamp.nanos = time // 1_000_000, time % 1_000_000 * 1000
-    place = embed(_TIME, stamp.SerializeToString()) + _whose_turn(turn, next_seat)
-    numbered = enumerate(kinds, after + 1)
-    return tuple([embed(_EVENTS, number(_SEQUENCE, n) + place + kind) for n, kind in numbered])
+    when, placed = stamp.SerializeToString(), []
+    place = _time(len(when)) + when + _whose_turn(turn, next_seat)
+    for sequence, kind in enumerate(kinds, after + 1):
+        event = _sequence(sequence) + place + kind
+        placed.append(_event(len(event)) + event)
+    return tuple(placed)
 
 
 def encoded(event: pb.Event) -> bytes:
-    return embed(_EVENTS, event.SerializeToString())
+    return _event(event.ByteSize()) + event.SerializeToString()
 
 
 def joined(events: Iterable[bytes]) -> bytes:
@@ -66,7 +67,7 @@ def _whose_turn(turn: int, next_seat: int | None) -> bytes:
 
 # Large enough for every two-player discard.
 @lru_cache(maxsize=8192)
-def _kind_of(happening: Happening, mover: pb.Mover.ValueType = pb.MOVER_UNSPECIFIED) -> bytes:
-    event = codec.happening_to_wire(happening)
-    event.mover = mover
-    return event.SerializeToString()
+def _kinds_of(happenings: Sequence[Happening], mover: pb.Mover.ValueType) -> Sequence[bytes]:
+    kinds = [*map(codec.happening_to_wire, happenings)]
+    kinds[0].mover = mover
+    return [kind.SerializeToString() for kind in kinds]

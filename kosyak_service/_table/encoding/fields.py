@@ -3,6 +3,7 @@
 So what is the same for every viewer is encoded once, and a reply is a join of ready parts.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 
 
@@ -12,17 +13,11 @@ def _varint(number: int) -> bytes:
     return bytes([number & 0x7F | 0x80]) + _varint(number >> 7)
 
 
-def embed(field_number: int, message: bytes) -> bytes:
-    """An encoded message as a field of another."""
-    return _head(field_number, len(message)) + message
+def number(field_number: int) -> Callable[[int], bytes]:
+    """Gives the encoder of a uint32 field."""
+    return lru_cache(2048)(lambda value: _varint(field_number << 3) + _varint(value))
 
 
-@lru_cache(maxsize=8192)
-def _head(field_number: int, length: int) -> bytes:
-    return _varint(field_number << 3 | 2) + _varint(length)
-
-
-@lru_cache(maxsize=8192)
-def number(field_number: int, value: int) -> bytes:
-    """A uint32 field."""
-    return _varint(field_number << 3) + _varint(value)
+def heading(field_number: int) -> Callable[[int], bytes]:
+    """Gives the encoder of what goes before a message or a text of some length in that field."""
+    return lru_cache(2048)(lambda length: _varint(field_number << 3 | 2) + _varint(length))

@@ -1,48 +1,59 @@
 """The replies that carry an encoded view or encoded events."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from google.protobuf.message import Message
 
 from kosyak.internal.errors import KosyakError
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._table.encoding.fields import embed, number
+from kosyak_service._table.encoding.fields import heading, number
 
 HEARTBEAT = b""
-_GAME = pb.StreamEventsResponse.GAME_FIELD_NUMBER
-_CURSOR = pb.StreamEventsResponse.CURSOR_FIELD_NUMBER
+# Every unary reply with a `Game` has it as field 1.
+_first_field = heading(1)
+_game = heading(pb.StreamEventsResponse.GAME_FIELD_NUMBER)
+_cursor = heading(pb.StreamEventsResponse.CURSOR_FIELD_NUMBER)
+_notice = heading(pb.StreamSeatsResponse.NOTICES_FIELD_NUMBER)
+_attachment = number(pb.Notice.ATTACHMENT_FIELD_NUMBER)
+_update = heading(pb.Notice.UPDATE_FIELD_NUMBER)
 
 
 def with_game(view: bytes, rest: Message | None = None) -> bytes:
-    """Every unary reply with a `Game` has it as field 1. `rest` has its other fields."""
-    return embed(1, view) + rest.SerializeToString() if rest else embed(1, view)
+    """`rest` has the reply's other fields."""
+    return _first_field(len(view)) + view + (rest.SerializeToString() if rest else b"")
 
 
-def update(events: Iterable[bytes], view: bytes, cursor: str) -> bytes:
+def update(events: Iterable[bytes], view: bytes, cursor: bytes) -> bytes:
     """A StreamEventsResponse."""
-    return b"".join([*events, embed(_GAME, view), embed(_CURSOR, cursor.encode())])
+    return b"".join([*events, _game(len(view)), view, _cursor(len(cursor)), cursor])
 
 
 def update_notice(attachment: int, update: bytes) -> bytes:
-    """Each notice is encoded as a whole StreamSeatsResponse, so that notices can be joined."""
-    return _notice(attachment, pb.Notice.UPDATE_FIELD_NUMBER, update)
+    return _notice_of(attachment, _update(len(update)) + update)
 
 
 def answer_notice(attachment: int, turn: int, refusal: KosyakError | None) -> bytes:
-    answer = number(pb.Answer.TURN_FIELD_NUMBER, turn)
-    if refusal:
-        answer += pb.Answer(refusal=_refusal(refusal)).SerializeToString()
-    return _notice(attachment, pb.Notice.ANSWER_FIELD_NUMBER, answer)
+    if not refusal:
+        return _notice_of(attachment, _acceptance(turn))
+    answer = pb.Answer(turn=turn, refusal=_refusal(refusal))
+    return _notice_of(attachment, pb.Notice(answer=answer).SerializeToString())
 
 
 def ended_notice(attachment: int, refusal: KosyakError | None) -> bytes:
     ended = pb.Ended(refusal=_refusal(refusal) if refusal else None)
-    return _notice(attachment, pb.Notice.ENDED_FIELD_NUMBER, ended.SerializeToString())
+    return _notice_of(attachment, pb.Notice(ended=ended).SerializeToString())
 
 
-def _notice(attachment: int, field_number: int, message: bytes) -> bytes:
-    notice = number(pb.Notice.ATTACHMENT_FIELD_NUMBER, attachment) + embed(field_number, message)
-    return embed(pb.StreamSeatsResponse.NOTICES_FIELD_NUMBER, notice)
+def _notice_of(attachment: int, kind: bytes) -> bytes:
+    """Each notice is encoded as a whole StreamSeatsResponse, so that notices can be joined."""
+    notice = _attachment(attachment) + kind
+    return _notice(len(notice)) + notice
+
+
+@lru_cache(2048)
+def _acceptance(turn: int) -> bytes:
+    return pb.Notice(answer=pb.Answer(turn=turn)).SerializeToString()
 
 
 def _refusal(error: KosyakError) -> pb.Refusal:
