@@ -187,7 +187,11 @@ class Settings:
     max_streams: int = _setting(
         50_000, _COUNT, "Open streams, polls and attached seats on this server."
     )
-    max_streams_per_token: int = _setting(64, _COUNT, "Open streams for one token at one table.")
+    max_streams_per_token: int = _setting(
+        64,
+        _COUNT,
+        "Open streams for one token at one table. Its spectators may have as many as are free.",
+    )
     new_games_per_second: float = _setting(
         500, click.FloatRange(0.001, 1e9), "The sustained rate of new games on this server."
     )

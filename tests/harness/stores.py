@@ -11,6 +11,7 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._table.encoding.events import decoded
 
 _GARBAGE = b"\xff" * 9
+READS_EVENTS = "hex(events)"
 # Before format 4, a table's row had no events.
 _NO_SUCH_COLUMN = sqlite3.OperationalError, psycopg.errors.UndefinedColumn
 
@@ -30,18 +31,30 @@ async def connect(url):
     return await psycopg.AsyncConnection.connect(url, **options)
 
 
-@contextmanager
 def sqlite_steps(instructions):
     """Gives a list that grows as new connections work, which no busy machine can change."""
-    steps, open_database = [], sqlite3.connect
+    return _watching(
+        lambda new, seen: new.set_progress_handler(lambda: seen.append(1), instructions)
+    )
 
-    def counting(*arguments, **options):
-        connection = open_database(*arguments, **options)
-        connection.set_progress_handler(lambda: steps.append(1), instructions)
+
+def sqlite_statements(having):
+    """Gives a list of the statements with that text which new connections run."""
+    return _watching(
+        lambda new, seen: new.set_trace_callback(lambda sql: having in sql and seen.append(sql))
+    )
+
+
+@contextmanager
+def _watching(prepare):
+    seen, open_database = [], sqlite3.connect
+
+    def connecting(*arguments, **options):
+        prepare(connection := open_database(*arguments, **options), seen)
         return connection
 
-    with patch.object(sqlite3, "connect", counting):
-        yield steps
+    with patch.object(sqlite3, "connect", connecting):
+        yield seen
 
 
 async def copy_to_postgres(file, url):

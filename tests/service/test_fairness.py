@@ -3,7 +3,6 @@
 import asyncio
 import os
 import resource
-import sqlite3
 from contextlib import nullcontext
 from operator import sub
 from uuid import uuid4
@@ -19,7 +18,7 @@ from tests.harness.clock import ManualClock
 from tests.harness.faults import locked, tables_in, until_waiting
 from tests.harness.long_game import play_long_game
 from tests.harness.servers import server_in_this_process
-from tests.harness.stores import query, sqlite_steps
+from tests.harness.stores import READS_EVENTS, query, sqlite_statements, sqlite_steps
 
 
 def server(*flags, store="memory", transport="grpc"):
@@ -149,17 +148,9 @@ async def test_an_anonymous_address_leaves_new_games_for_the_others(transport, l
 
 
 @pytest.fixture
-def event_reads(monkeypatch):
-    """The reads of events that SQLite runs."""
-    reads, open_database = [], sqlite3.connect
-
-    def counting(*arguments, **options):
-        connection = open_database(*arguments, **options)
-        connection.set_trace_callback(lambda sql: "hex(events)" in sql and reads.append(sql))
-        return connection
-
-    monkeypatch.setattr(sqlite3, "connect", counting)
-    return reads
+def event_reads():
+    with sqlite_statements(READS_EVENTS) as reads:
+        yield reads
 
 
 @pytest.mark.parametrize("transport", ["grpc", "connect"])
