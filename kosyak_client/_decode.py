@@ -2,11 +2,13 @@
 
 A newer server may send enum values that this version does not know. They become "unknown", and a
 card or an event that cannot be read is left out.
+
+A slice of a repeated field, as in `game.hand[:]`, is quicker to go through than the field itself.
 """
 
-from collections.abc import Iterable
-from datetime import UTC
-from typing import Any
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, Generic
 
 from kosyak.engine import Happening, Rules
 from kosyak.internal import codec
@@ -20,7 +22,6 @@ from kosyak_client._values import (
     Departure,
     Event,
     GameSummary,
-    GameView,
     InvitationAccepted,
     Player,
     SeatChanged,
@@ -29,6 +30,7 @@ from kosyak_client._values import (
     SeatView,
     TableHappening,
     TokenReplaced,
+    ViewT,
     WaitResumed,
 )
 
@@ -48,10 +50,15 @@ _DEPARTURES: dict[int, Departure | None] = {
     pb.DEPARTURE_NEVER_CAME: "never_came",
     pb.DEPARTURE_REMOVED: "removed",
 }
+# What `ViewReader.read` reads every time.
+_MOVING_FIELDS: list[Any] = [
+    *("sequence", "turn", "seat_to_move", "pile", "discarded_count", "quiet_turns"),
+    *("turn_deadline", "hand", "legal_plays", "can_pass"),
+]
 
 
-def history_in(events: Iterable[pb.Event]) -> tuple[Happening, ...]:
-    return tuple(filter(None, map(codec.happening_from_wire, events)))
+def history_in(events: Sequence[pb.Event]) -> tuple[Happening, ...]:
+    return tuple(filter(None, map(codec.happening_from_wire, events[:])))
 
 
 def events_in(events: Iterable[pb.Event]) -> tuple[Event, ...]:
@@ -69,23 +76,37 @@ def events_in(events: Iterable[pb.Event]) -> tuple[Event, ...]:
     )
 
 
-def game_view(game: pb.Game, history: tuple[Happening, ...]) -> GameView:
-    return GameView(**_public_fields(game), history=history)
+class ViewReader(Generic[ViewT]):
+    """Reads one stream's views. The fields that no move changes are read only when they differ."""
 
+    def __init__(self, kind: type[ViewT]) -> None:
+        self._kind = kind
+        self._settled: bytes | None = None
 
-def seat_view(game: pb.Game, history: tuple[Happening, ...]) -> SeatView:
-    require_seat(game)
-    is_newcomer = not game.HasField("viewer_seat")
-    seat = game.next_viewer_seat if is_newcomer else game.viewer_seat
-    return SeatView(
-        **_public_fields(game),
-        history=history,
-        seat=seat,
-        game_key=f"{game.game_id}/{seat}",
-        is_newcomer=is_newcomer,
-        hand=codec.cards_from_wire(game.hand),
-        legal_moves=codec.legal_moves_from_wire(game),
-    )
+    def read(self, game: pb.Game, history: tuple[Happening, ...]) -> ViewT:
+        is_seat = self._kind is SeatView
+        moving: dict[str, Any] = {
+            "history": history,
+            "sequence": game.sequence,
+            "turn": game.turn,
+            "seat_to_move": game.seat_to_move if game.HasField("seat_to_move") else None,
+            "card_counts": tuple([seat.card_count for seat in game.seats[:]]),
+            "pile": codec.plays_from_wire(game.pile[:]),
+            "discarded_count": game.discarded_count,
+            "quiet_turns": game.quiet_turns,
+            "turn_deadline": _time(game, "turn_deadline"),
+        }
+        if is_seat:
+            moving["hand"] = codec.cards_from_wire(game.hand[:])
+            moving["legal_moves"] = codec.legal_moves_from_wire(game)
+        if (settled := _without_moving_fields(game)) != self._settled:
+            own = _seat_fields(game) if is_seat else {}
+            self._model, self._settled = self._kind(**_table_fields(game), **own, **moving), settled
+        # As `copy.copy` does it, since a frozen dataclass's constructor is slow with 40 fields.
+        view = object.__new__(self._kind)
+        vars(view).update(vars(self._model))
+        vars(view).update(moving)
+        return view
 
 
 def require_seat(game: pb.Game) -> None:
@@ -110,10 +131,10 @@ def summary(game: pb.GameSummary) -> GameSummary:
         deleted=game.deleted,
         turn=game.turn,
         seat_to_move=game.seat_to_move if has("seat_to_move") else None,
-        turn_deadline=game.turn_deadline.ToDatetime(UTC) if has("turn_deadline") else None,
+        turn_deadline=_time(game, "turn_deadline"),
         rules=_rules(game.rules) if has("rules") else None,
         deal_kind=codec.DEAL_KINDS.get(game.deal_kind, "unknown") if game.deal_kind else None,
-        show_up_deadline=game.show_up_deadline.ToDatetime(UTC) if has("show_up_deadline") else None,
+        show_up_deadline=_time(game, "show_up_deadline"),
         seats=tuple(SeatSummary(seat.wins, _departure(seat)) for seat in game.seats),
     )
 
@@ -153,24 +174,42 @@ def _table_happening(event: pb.Event) -> TableHappening | None:
     return None
 
 
-def _public_fields(game: pb.Game) -> dict[str, Any]:
-    has, seats = game.HasField, list(game.seats)
+def _time(message: Any, name: str) -> datetime | None:
+    return getattr(message, name).ToDatetime(UTC) if message.HasField(name) else None
+
+
+def _duration(message: Any, name: str) -> timedelta | None:
+    return getattr(message, name).ToTimedelta() if message.HasField(name) else None
+
+
+def _without_moving_fields(game: pb.Game) -> bytes:
+    rest = pb.Game()
+    rest.CopyFrom(game)
+    for name in _MOVING_FIELDS:
+        rest.ClearField(name)
+    for seat in rest.seats[:]:
+        seat.ClearField("card_count")
+    return rest.SerializeToString()
+
+
+def _seat_fields(game: pb.Game) -> dict[str, Any]:
+    require_seat(game)
+    is_newcomer = not game.HasField("viewer_seat")
+    seat = game.next_viewer_seat if is_newcomer else game.viewer_seat
+    return {"seat": seat, "game_key": f"{game.game_id}/{seat}", "is_newcomer": is_newcomer}
+
+
+def _table_fields(game: pb.Game) -> dict[str, Any]:
+    seats = game.seats[:]
     return {
         "rules": _rules(game.rules),
         "dealer": game.dealer,
-        "turn": game.turn,
-        "seat_to_move": game.seat_to_move if has("seat_to_move") else None,
-        "card_counts": tuple(seat.card_count for seat in seats),
         "resigned": frozenset(n for n, seat in enumerate(seats) if seat.resigned),
-        "pile": codec.plays_from_wire(game.pile),
-        "discarded_count": game.discarded_count,
-        "quiet_turns": game.quiet_turns,
-        "result": codec.result_from_wire(game.result) if has("result") else None,
+        "result": codec.result_from_wire(game.result) if game.HasField("result") else None,
         "game_id": game.game_id,
         "table_id": game.table_id,
         "number": game.number,
         "next_game_id": game.next_game_id or None,
-        "sequence": game.sequence,
         "players": tuple(_player(seat.player) for seat in seats),
         "wins": tuple(seat.wins for seat in seats),
         "shown_up": frozenset(n for n, seat in enumerate(seats) if seat.shown_up),
@@ -178,20 +217,14 @@ def _public_fields(game: pb.Game) -> dict[str, Any]:
         "wants_next": frozenset(n for n, seat in enumerate(seats) if seat.wants_next),
         "departures": tuple(map(_departure, seats)),
         "clock_stopped": game.clock_stopped,
-        "turn_time_left": game.turn_time_left.ToTimedelta() if has("turn_time_left") else None,
-        "turn_timeout": game.turn_timeout.ToTimedelta() if has("turn_timeout") else None,
-        "turn_deadline": game.turn_deadline.ToDatetime(UTC) if has("turn_deadline") else None,
-        "time_bank": game.time_bank.ToTimedelta() if has("time_bank") else None,
-        "time_banks_left": tuple(
-            seat.time_bank_left.ToTimedelta() if seat.HasField("time_bank_left") else None
-            for seat in seats
-        ),
+        "turn_time_left": _duration(game, "turn_time_left"),
+        "turn_timeout": _duration(game, "turn_timeout"),
+        "time_bank": _duration(game, "time_bank"),
+        "time_banks_left": tuple(_duration(seat, "time_bank_left") for seat in seats),
         "resign_after_timeouts": game.resign_after_timeouts or None,
-        "bot_pace": game.bot_pace.ToTimedelta() if has("bot_pace") else None,
-        "show_up_timeout": game.show_up_timeout.ToTimedelta() if has("show_up_timeout") else None,
-        "show_up_deadline": game.show_up_deadline.ToDatetime(UTC)
-        if has("show_up_deadline")
-        else None,
+        "bot_pace": _duration(game, "bot_pace"),
+        "show_up_timeout": _duration(game, "show_up_timeout"),
+        "show_up_deadline": _time(game, "show_up_deadline"),
         "next_game_policy": _POLICIES.get(game.next_game_policy, "unknown"),
         "next_players": tuple(
             _player(seat.next_player) if seat.HasField("next_player") else None for seat in seats

@@ -112,7 +112,7 @@ class AsyncRole(Generic[ViewT]):
     async def view(self) -> ViewT:
         """The game as it is now."""
         reply = await self._get(after_sequence=0)
-        return self._view(reply.game, _decode.history_in(reply.events))
+        return self._views().read(reply.game, _decode.history_in(reply.events))
 
     @never_cut_short
     async def updates(
@@ -144,7 +144,7 @@ class AsyncRole(Generic[ViewT]):
             watch_only=self._only_watches,
         )
         position = Position(after, _encode.text("after_cursor", after_cursor or ""))
-        patience = Patience(self._connection)
+        patience, views = Patience(self._connection), self._views()
         while True:
             try:
                 with closing(self._connection.attach(position.resuming(attach))) as attachment:
@@ -153,7 +153,7 @@ class AsyncRole(Generic[ViewT]):
                         patience.renew()
                         skipped = position.skipped_before(message)
                         position.advance(message, await self._history(message.game, skipped))
-                        view = self._view(message.game, position.history)
+                        view = views.read(message.game, position.history)
                         yield Update(_decode.events_in(message.events), view, message.cursor)
                         if view.result and not follow_table:
                             return
@@ -234,9 +234,8 @@ class AsyncRole(Generic[ViewT]):
             return await self.latest_game()
         return self.in_game(reply.game.game_id) if reply.HasField("game") else None
 
-    def _view(self, game: pb.Game, history: tuple[Happening, ...]) -> ViewT:
-        decode = _decode.seat_view if self._role == "seat" else _decode.game_view
-        return cast(ViewT, decode(game, history))
+    def _views(self) -> _decode.ViewReader[ViewT]:
+        return _decode.ViewReader(cast(type[ViewT], SeatView if self._role == "seat" else GameView))
 
 
 class AsyncSpectator(AsyncRole[GameView]):

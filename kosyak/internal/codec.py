@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
+from functools import lru_cache
 
 from kosyak.engine import (
     JOKER,
@@ -90,8 +91,22 @@ def plays_from_wire(plays: Iterable[pb.PlayedCard | pb.CardPlayed]) -> tuple[Mov
 
 
 def legal_moves_from_wire(game: pb.Game) -> tuple[Move, ...]:
-    plays = plays_from_wire(game.legal_plays)
+    encoded = map(pb.PlayedCard.SerializeToString, game.legal_plays[:])
+    plays = tuple(filter(None, map(_play_in, encoded)))
     return (*plays, PASS) if game.can_pass else plays
+
+
+# The same few plays come again and again, and encoding one costs less than reading its fields.
+@lru_cache(maxsize=1024)
+def _play_in(encoded: bytes) -> Move | None:
+    moves = plays_from_wire([pb.PlayedCard.FromString(encoded)])
+    return moves[0] if moves else None
+
+
+@lru_cache(maxsize=1024)
+def _card_played_in(encoded: bytes) -> CardPlayed | None:
+    moves = plays_from_wire([played := pb.CardPlayed.FromString(encoded)])
+    return CardPlayed(played.seat, moves[0]) if moves else None
 
 
 def rules_to_wire(rules: Rules) -> pb.Rules:
@@ -144,14 +159,16 @@ def happening_to_wire(happening: Happening) -> pb.Event:
 def happening_from_wire(event: pb.Event) -> Happening | None:
     """None for an event that the rules know nothing of, or that only a newer server knows."""
     match event.WhichOneof("kind"):
-        case "card_played" if moves := plays_from_wire([event.card_played]):
-            return CardPlayed(event.card_played.seat, moves[0])
+        case "card_played":
+            return _card_played_in(event.card_played.SerializeToString())
         case "pile_discarded":
             discarded = event.pile_discarded
-            return PileDiscarded(discarded.seat, cards_from_wire(discarded.cards))
+            return PileDiscarded(discarded.seat, cards_from_wire(discarded.cards[:]))
         case "pile_taken" if pb.RANK_TWO <= event.pile_taken.unfollowed_rank <= pb.RANK_ACE:
             taken = event.pile_taken
-            return PileTaken(taken.seat, cards_from_wire(taken.cards), Rank(taken.unfollowed_rank))
+            return PileTaken(
+                taken.seat, cards_from_wire(taken.cards[:]), Rank(taken.unfollowed_rank)
+            )
         case "game_started":
             return GameStarted(event.game_started.dealer, tuple(event.game_started.card_counts))
         case "seat_resigned":

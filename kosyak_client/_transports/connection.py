@@ -14,7 +14,15 @@ from typing import Any, Protocol, TypeVar
 from google.protobuf.message import Message
 
 from kosyak.engine import Move
-from kosyak.internal.errors import KosyakError, LimitReached, TryAgain, error_for
+from kosyak.internal.errors import (
+    GameOver,
+    KosyakError,
+    LimitReached,
+    NotAllowed,
+    StaleTurn,
+    TryAgain,
+    error_for,
+)
 from kosyak.internal.text_files import read_pem
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client._transports.address import hint_for
@@ -29,6 +37,8 @@ With None, TLS is used unless the server is on this machine or its address asks 
 """
 
 MOST_UNREAD = 100
+TOO_LATE = StaleTurn, GameOver, NotAllowed
+"""The clock, the host or a resignation came before a move, as the next update tells."""
 
 _WRONG_TLS = re.compile("CERTIFICATE_VERIFY_FAILED|WRONG_VERSION_NUMBER|not in peer certificate")
 # Refusals that carry no reason and yet are no proxy's, since gRPC itself makes them.
@@ -55,10 +65,14 @@ class FellBehind(TryAgain):
 class Attachment(Protocol):
     """One role's updates and moves, until something fails."""
 
+    only_own_turns: bool
+    """Lets it skip updates until the seat's turn or the game's end, which then has their events."""
+
     async def receive(self) -> pb.StreamEventsResponse:
         """The next update that is not a heartbeat."""
 
-    async def move(self, turn: int, move: Move) -> None: ...
+    async def move(self, turn: int, move: Move) -> None:
+        """This or `receive` raises a refusal, unless that is `TOO_LATE`."""
 
     def close(self) -> None: ...
 

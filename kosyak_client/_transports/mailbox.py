@@ -76,8 +76,8 @@ class LoopMailbox(Mailbox):
                 loop.call_soon_threadsafe(_put_in_queues, own)
 
     async def _next(self, timeout: float | None) -> object:
-        if not self._queue.empty():
-            return self._queue.get_nowait()
+        if timeout is None:  # Even an endless `asyncio.timeout` takes CPU.
+            return await self._queue.get()
         async with asyncio.timeout(timeout):
             return await self._queue.get()
 

@@ -1,5 +1,6 @@
 """Carries all of a client's running seats and followers on one StreamSeats call."""
 
+import math
 import os
 import queue
 import threading
@@ -13,14 +14,16 @@ from kosyak.engine import Move
 from kosyak.internal import codec
 from kosyak.internal.errors import KosyakError, error_for
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_client._transports.connection import MOST_UNREAD, Connection, FellBehind
-from kosyak_client._transports.mailbox import Letter, Mailbox
+from kosyak_client._transports.connection import MOST_UNREAD, TOO_LATE, Connection, FellBehind
+from kosyak_client._transports.mailbox import Letter
 from kosyak_client._transports.tracing import current_traceparent
 
 # About 12 KiB, far below a server's usual limit.
 _COMMANDS_A_MESSAGE = 100
 # A proxy ends a call whose request has stalled, as nginx does after a minute.
 _SECONDS_BETWEEN_SIGNS_OF_LIFE = 20
+# Each skipped event keeps the whole message that it came in alive.
+_MOST_SKIPPED = 8
 
 
 class SeatStream:
@@ -35,12 +38,16 @@ class SeatStream:
     ) -> None:
         self.connection, self._lock = connection, lock
         self.is_over = False
-        self._process, self._heard_at = os.getpid(), time.monotonic()
+        # Released at the end. Setting an Event could deadlock if the garbage collector did it.
+        self._running = threading.Lock()
+        self._running.acquire()
+        self.process, self._heard_at = os.getpid(), time.monotonic()
         self._numbers = count(1)
         self._attachments: dict[int, _Attachment] = {}
         self._commands: queue.SimpleQueue[pb.Command | None] = queue.SimpleQueue()
         self._call = start(self._requests())
         threading.Thread(target=self._listen, args=(read,), daemon=True).start()
+        threading.Thread(target=self._watch, daemon=True).start()
 
     def attach(self, request: pb.Attach) -> "_Attachment":
         """The caller holds the lock, and has seen that the stream is not over."""
@@ -50,7 +57,7 @@ class SeatStream:
         return attachment
 
     def detach(self, number: int) -> None:
-        if self._process != os.getpid():
+        if self.process != os.getpid():
             return
         with self._lock:
             if not self._attachments.pop(number, None):
@@ -61,17 +68,6 @@ class SeatStream:
 
     def send(self, command: pb.Command) -> None:
         self._commands.put(command)
-
-    async def wait_for(self, mailbox: Mailbox) -> Any:
-        """Whoever waits also notices when heartbeats have stopped."""
-        while self._process == os.getpid():
-            with suppress(TimeoutError):
-                return await mailbox.get(self.connection.silence / 5)
-            if self.is_over:
-                break
-            if time.monotonic() - self._heard_at > self.connection.silence:
-                self._end(self.connection.fell_silent())
-        raise self.connection.cut_short()
 
     def _requests(self) -> Iterator[pb.StreamSeatsRequest]:
         while not self.is_over:
@@ -87,13 +83,25 @@ class SeatStream:
             while True:
                 message = read(self._call)
                 self._heard_at = time.monotonic()
-                letters = []
+                letters: list[Letter] = []
                 for notice in message.notices:
-                    if attachment := self._attachments.get(notice.attachment):
-                        letters += attachment.hear(notice)
+                    attachment = self._attachments.get(notice.attachment)
+                    if attachment and (news := attachment.hear(notice)) is not None:
+                        letters.append((attachment.mailbox, news))
                 self.connection.mailbox.deliver(letters)
         except KosyakError as error:
             self._end(error)
+
+    def _watch(self) -> None:
+        """Notices missing heartbeats and answers, so that no reader needs a timer."""
+        connection = self.connection
+        while not self._running.acquire(timeout=1):
+            now = time.monotonic()
+            for attachment in list(self._attachments.values()):
+                if attachment.answer_due < now:
+                    attachment.mailbox.put(connection.fell_silent())
+            if now - self._heard_at > connection.silence:
+                self._end(connection.fell_silent())
 
     def _end(self, failure: KosyakError) -> None:
         with self._lock:
@@ -102,60 +110,77 @@ class SeatStream:
             self.is_over = True
             attachments = list(self._attachments.values())
         for attachment in attachments:
-            self.connection.mailbox.deliver(attachment.end(error_for(failure.reason, str(failure))))
-        self._call.cancel()
-        self._commands.put(None)
+            attachment.mailbox.put(error_for(failure.reason, str(failure)))
+        self._running.release()
+        if self.process == os.getpid():  # Under gevent, `_watch` goes on in a forked child.
+            self._call.cancel()
+            self._commands.put(None)
 
 
 class _Attachment:
     def __init__(self, stream: SeatStream, number: int) -> None:
         self._stream, self._number, self._connection = stream, number, stream.connection
-        self._updates, self._answers = self._connection.mailbox(), self._connection.mailbox()
-        self._has_ended = False
+        self.mailbox = self._connection.mailbox()
+        self.only_own_turns = self._has_ended = False
+        self.answer_due = math.inf
+        self._turn = 0
+        self._skipped: list[pb.Event] = []
         # Not the mailbox's length, which leaves out what is on its way to a blocked event loop.
         self._heard = self._read = 0
 
     async def receive(self) -> pb.StreamEventsResponse:
-        update: pb.StreamEventsResponse = await self._stream.wait_for(self._updates)
+        if self._stream.process != os.getpid():
+            raise self._connection.cut_short()
+        update: pb.StreamEventsResponse = await self.mailbox.get()
         self._read += 1
         return update
 
     async def move(self, turn: int, move: Move) -> None:
-        """If the attachment ends first, this returns, and `receive` tells the rest."""
+        """It does not wait for the answer, which would wake the caller once more."""
         if self._has_ended:
             return
-        command = (
-            pb.Move(turn=turn, take_pile=pb.TakePile())
-            if move.is_pass
-            else pb.Move(turn=turn, play=codec.WIRE_PLAYS[move])
-        )
-        command.traceparent = current_traceparent()
-        self._stream.send(pb.Command(attachment=self._number, move=command))
-        try:
-            await self._answers.get(self._connection.timeout)
-        except TimeoutError:
-            raise self._connection.fell_silent() from None
+        command = pb.Command(attachment=self._number)
+        sent = command.move
+        sent.turn, sent.traceparent = turn, current_traceparent()
+        if move.is_pass:
+            sent.take_pile.SetInParent()
+        else:
+            sent.play.CopyFrom(codec.WIRE_PLAYS[move])
+        self._turn, self.answer_due = turn, time.monotonic() + self._connection.timeout
+        self._stream.send(command)
 
     def close(self) -> None:
         self._stream.detach(self._number)
 
-    def hear(self, notice: pb.Notice) -> list[Letter]:
+    def hear(self, notice: pb.Notice) -> pb.StreamEventsResponse | KosyakError | None:
+        """What the reader must be woken for."""
         match notice.WhichOneof("kind"):
             case "update" if self._heard - self._read >= MOST_UNREAD:
                 self.close()
-                return self.end(FellBehind("too many updates are unread"))
+                return FellBehind("too many updates are unread")
             case "update":
-                self._heard += 1
-                return [(self._updates, notice.update)]
+                return self._unless_skipped(notice.update)
             case "answer":
-                return [(self._answers, self._refusal_in(notice.answer))]
+                answer = notice.answer
+                if answer.turn == self._turn:
+                    self.answer_due = math.inf
+                refusal = self._refusal_in(answer)
+                return None if isinstance(refusal, TOO_LATE) else refusal
             case "ended":
-                return self.end(self._refusal_in(notice.ended) or self._connection.cut_short())
-        return []
+                self._has_ended = True
+                return self._refusal_in(notice.ended) or self._connection.cut_short()
+        return None
 
-    def end(self, failure: KosyakError) -> list[Letter]:
-        self._has_ended = True
-        return [(self._updates, failure), (self._answers, None)]
+    def _unless_skipped(self, update: pb.StreamEventsResponse) -> pb.StreamEventsResponse | None:
+        game = update.game
+        is_due = game.legal_plays or game.can_pass or game.HasField("result")
+        if self.only_own_turns and not is_due and len(self._skipped) < _MOST_SKIPPED:
+            self._skipped += update.events[:]
+            return None
+        while self._skipped:
+            update.events.insert(0, self._skipped.pop())
+        self._heard += 1
+        return update
 
     def _refusal_in(self, notice: pb.Answer | pb.Ended) -> KosyakError | None:
         if not notice.HasField("refusal"):

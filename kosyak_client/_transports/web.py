@@ -7,7 +7,7 @@ import json
 import ssl
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -22,6 +22,7 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client._transports.address import is_on_this_machine
 from kosyak_client._transports.connection import (
     MOST_UNREAD,
+    TOO_LATE,
     Connection,
     FellBehind,
     Options,
@@ -104,6 +105,8 @@ class WebConnection(Connection):
 
 
 class _Attachment:
+    only_own_turns = False
+
     def __init__(self, connection: WebConnection, attach: pb.Attach) -> None:
         self._connection, self._attach = connection, attach
         self._updates, self._is_closed = connection.mailbox(), False
@@ -117,7 +120,8 @@ class _Attachment:
 
     async def move(self, turn: int, move: Move) -> None:
         request = codec.move_request(self._attach.game_id, turn, move)
-        await self._connection.call_once(request, self._attach.token)
+        with suppress(*TOO_LATE):
+            await self._connection.call_once(request, self._attach.token)
 
     def close(self) -> None:
         """The call ends at its next message, which a heartbeat brings within 10 s."""
