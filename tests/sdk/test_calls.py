@@ -1,8 +1,9 @@
 import asyncio
 import inspect
+import pickle
 import subprocess
 import sys
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import timedelta
 from uuid import uuid4
 
@@ -35,6 +36,40 @@ async def test_a_bot_sees_the_same_views_as_in_process_once_a_turn(client):
     assert games[0] == Game.start(Deal.shuffled(3, "s"), rules)
     assert seen == [game.view(0) for game in games if game.seat_to_move == 0]
     assert result == games[-1].result == await table.wait()
+
+
+async def test_a_streams_views_are_the_same_as_those_asked_for(client):
+    table = await client.create_game(["a", "b", "c"], seed="views", turn_timeout=600)
+    seats = [table.seat(n) for n in range(3)]
+    for seat in seats:
+        await seat.view()
+    streams = {role: role.updates() for role in (seats[0], table.spectator())}
+    for step in range(12):
+        for role, updates in streams.items():
+            streamed, asked = (await anext(updates)).view, await role.view()
+            # Who is connected changes with no event.
+            asked = replace(asked, connected=streamed.connected)
+            assert streamed == asked == pickle.loads(pickle.dumps(streamed))
+            assert (hash(streamed), repr(streamed)) == (hash(asked), repr(asked))
+            assert list(vars(streamed).items()) == list(vars(asked).items())
+        if step in (4, 8):
+            await (table.stop_clock() if step == 4 else table.start_clock())
+        else:
+            mover = seats[asked.seat_to_move]
+            await mover.play(greedy(await mover.view()), turn=asked.turn)
+    for updates in streams.values():
+        await updates.aclose()
+
+
+async def test_a_seat_that_resigns_in_its_turn_waits_for_the_result(client, server):
+    table = await client.create_game(["a", *[Bot("greedy")] * 4], seed="resigns", dealer=4)
+
+    def resign(view):
+        with Client(server.address) as other:
+            other.host(table.link).resign(0)
+        return view.legal_moves[0]
+
+    assert await table.seat(0).run(resign) == await table.wait()
 
 
 async def test_updates_from_a_cursor_still_have_the_whole_history(client):

@@ -8,6 +8,7 @@ import grpc
 import pytest
 
 from kosyak.bots import greedy
+from kosyak.v1 import kosyak_pb2 as pb
 from kosyak.v1 import kosyak_pb2_grpc
 from kosyak_client import AsyncClient, Bot, Client, Link, Rules, Spectator, TryAgain
 from kosyak_service.testing import running_server
@@ -115,6 +116,32 @@ async def test_missing_heartbeats_are_noticed(connect):
     await proxy.stop(None)
     for error in errors:
         assert isinstance(error, TryAgain) and "stopped answering" in str(error)
+
+
+async def test_a_move_that_gets_no_answer_is_sent_again(connect):
+    heard, asked = [], []
+    game = pb.Game(turn=1, viewer_seat=0, can_pass=True)
+
+    class Forgetful(kosyak_pb2_grpc.KosyakServiceServicer):
+        async def StreamSeats(self, requests, context):
+            async for request in requests:
+                for command in request.commands:
+                    if command.HasField("move"):
+                        heard.append(command.move.turn)
+                    if len(heard) == 2:
+                        game.result.winners[:] = [0]
+                    if command.HasField("attach") or len(heard) == 2:
+                        notice = pb.Notice(attachment=command.attachment, update={"game": game})
+                        yield pb.StreamSeatsResponse(notices=[notice])
+
+    server = grpc.aio.server()
+    kosyak_pb2_grpc.add_KosyakServiceServicer_to_server(Forgetful(), server)
+    address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+    await server.start()
+    seat = connect(address, timeout=0.5).seat("game", "token")
+    result = await seat.run(lambda view: asked.append(view.turn) or "pass")
+    await server.stop(None)
+    assert (result.winners, heard, asked) == ((0,), [1, 1], [1])
 
 
 async def test_a_wrong_address_fails_with_its_name(connect):
