@@ -61,7 +61,8 @@ class GameCalls:
         return replies.with_game(self._tables.view(seen), tokens)
 
     async def next_game(self, request: pb.NextGameRequest, caller: Credential) -> bytes:
-        table, log, _ = await self._tables.rule(request.game_id, caller, referee.deal_next)
+        seen = await self._tables.rule(request.game_id, caller, referee.deal_next)
+        table, log = seen.table, seen.log
         if table.game_id == request.game_id:
             return b""  # An offer, which waits for other seats.
         following, look = (

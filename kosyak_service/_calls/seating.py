@@ -50,10 +50,11 @@ class SeatingCalls:
             token, role = table.keys.derive(secret, purpose), table.role_of(caller, log)
             return seating.replace_shared_token(request.role == pb.ROLE_HOST, token, table, role)
 
-        table, _, _ = await self._tables.change(
+        seen = await self._tables.change(
             request.game_id, decide, lambda table: is_retry(table) or table.keys.admit(caller)
         )
-        return pb.ReplaceTokenResponse(token=table.keys.derive(secret, purpose)).SerializeToString()
+        token = seen.table.keys.derive(secret, purpose)
+        return pb.ReplaceTokenResponse(token=token).SerializeToString()
 
     async def accept_invitation(
         self, request: pb.AcceptInvitationRequest, caller: Credential
@@ -72,11 +73,11 @@ class SeatingCalls:
             token, role = table.keys.derive(secret, purpose), table.role_of(caller, log)
             return seating.accept_invitation(token, request.name, table, role, now)
 
-        table, _, _ = await self._tables.change(
+        seen = await self._tables.change(
             request.game_id, decide, lambda table: is_retry(table) or table.keys.admit(caller)
         )
-        token = table.keys.derive(secret, purpose)
-        reply = pb.AcceptInvitationResponse(seat_token=token, seat=table.keys.seat_issued(token))
+        token = (keys := seen.table.keys).derive(secret, purpose)
+        reply = pb.AcceptInvitationResponse(seat_token=token, seat=keys.seat_issued(token))
         return reply.SerializeToString()
 
     async def change_seat(self, request: pb.ChangeSeatRequest, caller: Credential) -> bytes:

@@ -8,7 +8,7 @@ version before it is still the latest, and the loser of a race is ruled on again
 import asyncio
 from collections.abc import Callable
 from contextvars import Context, copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from kosyak.internal.errors import BadToken, KosyakError, LimitReached
@@ -143,7 +143,7 @@ class Tables:
 
     def view(self, seen: Seen) -> bytes:
         connected, heartbeat = self._presence.connected(seen.table), self._heartbeat
-        return seen.view(connected, heartbeat.uptime(), heartbeat.downtime)
+        return seen.view(connected, heartbeat.uptime, heartbeat.downtime)
 
     def edit(self, game_id: str, change: Change, access: bytes) -> asyncio.Future[bool]:
         """Stores a change to one game that no ruling made, and tells whether it won."""
@@ -151,7 +151,7 @@ class Tables:
         older = self._cache.get(head.table_id)
         # The latest game need not be loaded again for each earlier one that is erased.
         if older and older.stamp == change.parent and older.game_id != game_id:
-            table = older._replace(version=head.version, stamp=head.stamp, keys=Keys.of(access))
+            table = replace(older, version=head.version, stamp=head.stamp, keys=Keys.of(access))
         won: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         self._submit(change, partial(resolve, won), older, table)
         return won

@@ -7,6 +7,7 @@ for a few seconds at a time, so that the other replicas' sweeps do not ask the b
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from kosyak.engine import Move
@@ -93,7 +94,8 @@ class BotTurns:
 
     async def _think(self, game_id: str, turn: int, is_overdue: bool) -> tuple[_Step, int] | None:
         """What to do, and after how long. None if the turn is over, or is another replica's."""
-        table, log, _ = await self._tables.change(game_id, lambda table, *_: table)
+        seen = await self._tables.change(game_id, lambda table, *_: table)
+        table, log = seen.table, seen.log
         now, pace = self._heartbeat.uptime(), log.setup.bot_pace
         if not _is_bots_turn(log, turn) or table.clock.bot_claimed_until > now:
             return None
@@ -146,7 +148,7 @@ class BotTurns:
             now = self._heartbeat.uptime()
             is_free = is_renewal or table.clock.bot_claimed_until <= now
             has_claimed = is_free and _is_bots_turn(log, turn)
-            claimed = table.clock._replace(bot_claimed_until=now + _CLAIM)
+            claimed = replace(table.clock, bot_claimed_until=now + _CLAIM)
             return table.with_clock(claimed) if has_claimed else table
 
         await self._tables.change(game_id, decide)

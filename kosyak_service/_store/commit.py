@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from kosyak_service._base.value import value
 from kosyak_service._store.database import ForEach, Row, Script, Statement, Together, with_rows
 from kosyak_service._store.writer_log import HAS_LOG, LogLost, WriterLog
 from kosyak_service._table import present, reports
@@ -73,7 +74,8 @@ class Head(NamedTuple):
     position: int | None = None
 
 
-class Change(NamedTuple):
+@value
+class Change:
     """The rows of a table's next version. They are stored only if it has the stamp `parent`."""
 
     parent: int
@@ -165,10 +167,10 @@ def write(changes: Sequence[Change], log: WriterLog) -> Script[list[Change]]:
     # Sorted, so that replicas lock rows in one order and cannot deadlock.
     changes = sorted(changes, key=lambda change: change.head.table_id)
     claims = [
-        (parent, *head[:-1], position, log.number)
-        if head.position == NEW_TURN
-        else (parent, *head, None)
-        for position, (parent, head, *_) in enumerate(changes, log.position + 1)
+        (change.parent, *change.head[:-1], position, log.number)
+        if change.head.position == NEW_TURN
+        else (change.parent, *change.head, None)
+        for position, change in enumerate(changes, log.position + 1)
     ]
     is_all = not any(change.rows for change in changes)
     first = [log.advancing(len(changes)), with_rows(_CLAIM, claims, log.epoch, log.position)]

@@ -9,6 +9,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import Context
+from dataclasses import replace
 from typing import NamedTuple
 
 from kosyak.internal.errors import KosyakError, TryAgain
@@ -133,14 +134,14 @@ class Loader:
             # The page goes on from what was known of this game.
             log, stored = None, stored._replace(page=None) if known.game_id == game_id else stored
         if log and stored.last <= known.sequence + _EVENTS_A_PAGE:
-            return table._replace(log=log.caught_up((stored.page or b"") + stored.tail))
+            return replace(table, log=log.caught_up((stored.page or b"") + stored.tail))
         if guard:
             guard(table)
         began, is_crowded = self._clock.ticks(), len(self._replays) > _CROWD_OF_REPLAYS
         log = await self._replay_once((table_id, stamp), game_id, setup, log, stored)
         if guard and stored.last <= _EVENTS_OF_A_LONG_GAME:
             self.has_held_up_calls |= is_crowded or self._clock.ticks() - began > HELD_UP
-        return table._replace(log=log)
+        return replace(table, log=log)
 
     def _replay_once(
         self, version: Hashable, game_id: str, setup: bytes, log: GameLog | None, stored: _Stored

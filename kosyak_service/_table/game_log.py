@@ -10,6 +10,7 @@ from kosyak.engine import PASS, Game, Move
 from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._base.clock import SECOND
+from kosyak_service._base.value import value
 from kosyak_service._table.encoding import events
 from kosyak_service._table.setup import Setup
 
@@ -71,7 +72,8 @@ class Attendance:
         return self
 
 
-class GameLog(NamedTuple):
+@value
+class GameLog:
     """Each change returns a longer log. Times are microseconds."""
 
     setup: Setup
@@ -82,9 +84,6 @@ class GameLog(NamedTuple):
     abort_cause: pb.AbortCause.ValueType = pb.ABORT_CAUSE_UNSPECIFIED
     created_at: int = 0
     active_at: int = 0
-
-    def __repr__(self) -> str:
-        return f"GameLog({self.setup.game_id})"  # Its fields hold the hands.
 
     @classmethod
     def begin(cls, setup: Setup, now: int) -> "GameLog":
@@ -137,7 +136,7 @@ class GameLog(NamedTuple):
         )
 
     def with_setup(self, setup: Setup) -> "GameLog":
-        return self if setup is self.setup else self._replace(setup=setup)
+        return self if setup is self.setup else replace(self, setup=setup)
 
     def moved(self, move: Move, mover: Mover, now: int) -> "GameLog":
         turns = *self.turns, _turn(self.game.seat_to_move, move, mover)
@@ -165,7 +164,7 @@ class GameLog(NamedTuple):
         ended = codec.happening_to_wire(game.history[-1])
         ended.game_ended.result.abort_cause = cause
         log = self._record(game, self.turns, self.attendance, [ended.SerializeToString()], now)
-        return log._replace(abort_cause=cause)
+        return replace(log, abort_cause=cause)
 
     def announced(self, event: pb.Event, now: int) -> "GameLog":
         """Adds an event that is no part of the rules. A finished log stays as it is."""

@@ -11,16 +11,18 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from google.protobuf.message import DecodeError
 
 from kosyak.internal.errors import BadToken, NotAllowed
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._base.value import value
 from kosyak_service._table.encoding import stored_pb2
 
 
-class Role(NamedTuple):
+@value
+class Role:
     name: Literal["seat", "spectator", "host", "invitation"]
     seat: int | None = None
     first_game: int = 0
@@ -42,7 +44,8 @@ _TOMBSTONE_BYTES = 4
 _ISSUED_REMEMBERED = 1000
 
 
-class Credential(NamedTuple):
+@value
+class Credential:
     """What a caller presented."""
 
     digest: bytes
@@ -103,9 +106,9 @@ class Keys:
         holders: list[stored_pb2.Keys | stored_pb2.SeatKeys] = [stored, *stored.seats]
         for keys in holders:
             keys.ClearField("issued")
-            for field, value in keys.ListFields():
-                if isinstance(value, bytes):
-                    setattr(keys, field.name, value[:_TOMBSTONE_BYTES])
+            for field, digest in keys.ListFields():
+                if isinstance(digest, bytes):
+                    setattr(keys, field.name, digest[:_TOMBSTONE_BYTES])
         return stored.SerializeToString()
 
     def were_made_for(self, secret: bytes, request: pb.CreateGameRequest) -> bool:

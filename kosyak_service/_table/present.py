@@ -8,7 +8,16 @@ Connections = frozenset[tuple[int, int]]
 
 
 def encode(clock: TurnClock, connections: Connections) -> bytes:
-    stored = stored_pb2.Present(**clock._asdict())
+    stored = stored_pb2.Present(
+        active_at=clock.active_at,
+        began_at=clock.began_at,
+        deadline=clock.deadline,
+        time_left=clock.time_left,
+        is_for_showing_up=clock.is_for_showing_up,
+        extensions=clock.extensions,
+        banks=clock.banks or None,
+        bot_claimed_until=clock.bot_claimed_until,
+    )
     for seat, server in connections:
         stored.connections.add(seat=seat, server=server)
     return stored.SerializeToString()
@@ -16,8 +25,8 @@ def encode(clock: TurnClock, connections: Connections) -> bytes:
 
 def decode(encoded: bytes | None) -> tuple[TurnClock, Connections]:
     stored = stored_pb2.Present.FromString(encoded or b"")
-    fields = {field.name: value for field, value in stored.ListFields()}
-    connections = frozenset((each.seat, each.server) for each in fields.pop("connections", ()))
-    fields.pop("format_3_clock", None)
-    fields["banks"] = tuple(stored.banks)
-    return TurnClock(**fields), connections
+    known = {field.name: value for field, value in stored.ListFields()}
+    connections = frozenset((each.seat, each.server) for each in known.pop("connections", ()))
+    known.pop("format_3_clock", None)
+    known["banks"] = tuple(stored.banks)
+    return TurnClock(**known), connections

@@ -1,10 +1,11 @@
 """A table at one moment."""
 
+from collections.abc import Callable
 from random import Random
-from typing import NamedTuple
 
 from kosyak.internal.errors import NotAllowed
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._base.value import value
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.ids import game_id_of, split_game_id
 from kosyak_service._table.keys import HOST, Credential, Keys, Role
@@ -20,7 +21,8 @@ def new_stamp() -> int:
     return _stamps.getrandbits(63)
 
 
-class Table(NamedTuple):
+@value
+class Table:
     """One version of a table. Only its latest game can be live, so it holds no other."""
 
     id: str
@@ -108,7 +110,8 @@ def seats_held_by(player_id: str, keys: Keys, setup: Setup, *, is_latest: bool) 
     ]
 
 
-class Seen(NamedTuple):
+@value
+class Seen:
     """One of a table's games, and who is looking at it."""
 
     table: Table
@@ -118,7 +121,7 @@ class Seen(NamedTuple):
     def host_data(self) -> pb.HostData | None:
         return self.log.setup.stored().host_data if self.role == HOST else None
 
-    def view(self, connected: int, uptime: int, downtime: int) -> bytes:
+    def view(self, connected: int, uptime: Callable[[], int], downtime: int) -> bytes:
         """An encoded `Game`. `connected` has a bit for each seat."""
         table, log, setup, more = self.table, self.log, self.log.setup, None
         seat = self.role.seat_in(setup.number)
@@ -133,6 +136,6 @@ class Seen(NamedTuple):
                 clock.show_deadline(more, downtime)
                 if clock.time_left is not None and not clock.is_for_showing_up:
                     more.turn_time_left.FromMicroseconds(clock.time_left)
-                banks = clock.banks_at(log.game.seat_to_move, uptime)
+                banks = clock.banks_at(log.game.seat_to_move, uptime())
         view = setup.views.encode(log, connected, banks, seat)
         return view + more.SerializeToString() if more else view

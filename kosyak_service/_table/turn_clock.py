@@ -4,10 +4,11 @@ Its times are in *uptime*: the store's time less all of its downtime, which `_st
 counts. So an outage moves every deadline later, with no write to any table.
 """
 
-from typing import NamedTuple
+from dataclasses import replace
 
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._base.clock import SECOND
+from kosyak_service._base.value import value
 from kosyak_service._table.game_log import GameLog
 
 _GRACE = 30 * SECOND
@@ -15,7 +16,8 @@ _GRACE = 30 * SECOND
 _MOST_EXTENSIONS = 3
 
 
-class TurnClock(NamedTuple):
+@value
+class TurnClock:
     active_at: int = 0
     """When the game's last event happened."""
     began_at: int = 0
@@ -36,7 +38,7 @@ class TurnClock(NamedTuple):
         """The one rule of grace, for a deadline that has passed. None if the turn is over."""
         if trouble_at <= self.began_at or self.extensions == _MOST_EXTENSIONS:
             return None
-        return self._replace(began_at=now, deadline=now + _GRACE, extensions=self.extensions + 1)
+        return replace(self, began_at=now, deadline=now + _GRACE, extensions=self.extensions + 1)
 
     def after(self, before: GameLog | None, log: GameLog, now: int) -> "TurnClock":
         """The clock once the game has gone from `before`, or from its deal, to `log`."""

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import AsyncGenerator, Callable
-from typing import NamedTuple
 from zlib import crc32
 
 from kosyak.internal.errors import BadCursor, GameNotFound, KosyakError
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._base.value import value
 from kosyak_service._calls.access import Access
 from kosyak_service._calls.limits import StreamLimits
 from kosyak_service._calls.presence import Presence
@@ -26,7 +26,8 @@ from kosyak_service._table.table import Seen, Table
 _CURSOR = re.compile(r"([0-9a-f]{24}-[1-9][0-9]{0,8})\.([1-9][0-9]{0,8})\.([0-9a-f]{8})")
 
 
-class EventStreams(NamedTuple):
+@value
+class EventStreams:
     tables: Tables
     cache: TableCache
     access: Access
