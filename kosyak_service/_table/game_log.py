@@ -98,10 +98,10 @@ class GameLog:
 
     def caught_up(self, stored_events: bytes) -> "GameLog":
         """Replays stored events through the rules. They must include this log's last event."""
-        ordered, known = events.decoded(stored_events), len(self.events)
-        news = [event for event in ordered if event.sequence > known]
+        known = len(self.events)
+        news = events.decoded(stored_events, from_sequence=known)
         # An event has its time to the microsecond, so it tells one history from another.
-        if known and ordered[: len(ordered) - len(news)][-1:] != events.decoded(self.events[-1]):
+        if known and not (news and events.encoded(news.pop(0)) == self.events[-1]):
             raise Diverged
         if not news:
             return self

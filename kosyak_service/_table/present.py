@@ -25,8 +25,14 @@ def encode(clock: TurnClock, connections: Connections) -> bytes:
 
 def decode(encoded: bytes | None) -> tuple[TurnClock, Connections]:
     stored = stored_pb2.Present.FromString(encoded or b"")
-    known = {field.name: value for field, value in stored.ListFields()}
-    connections = frozenset((each.seat, each.server) for each in known.pop("connections", ()))
-    known.pop("format_3_clock", None)
-    known["banks"] = tuple(stored.banks)
-    return TurnClock(**known), connections
+    clock = TurnClock(
+        active_at=stored.active_at,
+        began_at=stored.began_at,
+        deadline=stored.deadline if stored.HasField("deadline") else None,
+        time_left=stored.time_left if stored.HasField("time_left") else None,
+        is_for_showing_up=stored.is_for_showing_up,
+        extensions=stored.extensions,
+        banks=tuple(stored.banks),
+        bot_claimed_until=stored.bot_claimed_until,
+    )
+    return clock, frozenset((each.seat, each.server) for each in stored.connections)

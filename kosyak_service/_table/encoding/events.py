@@ -52,12 +52,12 @@ def packed(events: Iterable[bytes]) -> bytes:
     return stored_pb2.Events(packed=[zlib.compress(joined(events))]).SerializeToString()
 
 
-def decoded(events: bytes) -> list[pb.Event]:
+def decoded(events: bytes, from_sequence: int = 0) -> list[pb.Event]:
     """Each event once and in order, however the plain and the packed ones were joined."""
     stored = stored_pb2.Events.FromString(events)
     stored.MergeFromString(joined(map(zlib.decompress, stored.packed)))
-    by_sequence = {event.sequence: event for event in stored.plain}
-    return [by_sequence[sequence] for sequence in sorted(by_sequence)]
+    by_sequence = {event.sequence: event for event in stored.plain[:]}
+    return [by_sequence[sequence] for sequence in sorted(by_sequence) if sequence >= from_sequence]
 
 
 @lru_cache(maxsize=4096)
