@@ -133,7 +133,7 @@ async def _serve_until_signal(settings: Settings) -> None:
         # Garbage collection pauses every game. So it skips start-up's objects, takes the young
         # ones a few at a time, and goes through those of all open streams only rarely.
         gc.freeze()
-        gc.set_threshold(10_000, 1, 100)
+        gc.set_threshold(2000, 1, 500)
         logs.always("listening", version=version("kosyak"), pid=os.getpid(), **addresses)
         if settings.open:
             scheme = "https" if settings.tls_cert else "http"
