@@ -1,6 +1,6 @@
 # With Podman or buildah, build with --format docker, or the health check is dropped.
 # Any Debian-like image with Python 3.11 or later and its venv module will do.
-ARG BASE=python:3.13-slim
+ARG BASE=python:3.15-slim
 
 FROM ${BASE} AS build
 RUN python3 -m venv /opt/kosyak

@@ -16,16 +16,18 @@ import uvloop
 
 from benchmarks import (
     blocking,
-    environments,
+    crowds,
     hosted,
     live,
     memory,
     moves,
-    playouts,
+    sdk_cpu,
     servers,
+    start_up,
     stored,
 )
 from benchmarks import floods as flooding
+from benchmarks import page as visiting
 from benchmarks import restart as restarting
 from benchmarks.moves import Cost
 from tests.harness.postgres import Postgres
@@ -94,6 +96,16 @@ async def seats(runs: int = 7) -> None:
 async def sdk(runs: int = 7) -> None:
     rows: dict[str, Sample] = {"A blocking Client, to plain calls": blocking.on_one_client}
     await compare(runs, "µs", partial(moves.at_full_load, servers.kosyak), rows)
+    raw, ours, raw_threads, threads = await sampled(
+        runs,
+        sdk_cpu.raw_stub,
+        sdk_cpu.async_client,
+        sdk_cpu.raw_stub_in_threads,
+        sdk_cpu.blocking_client,
+    )
+    report("An AsyncClient's own CPU, to the raw stub", "µs", ours, raw)
+    report("A Client's own CPU, to the raw stub", "µs", threads, raw)
+    report("A Client's own CPU, to the raw stub in threads", "µs", threads, raw_threads)
 
 
 async def postgres(runs: int = 5) -> None:
@@ -175,7 +187,51 @@ async def waiting(runs: int = 3) -> None:
         await compare(runs, "ms/s", partial(live.idle_streams, few, 500), rows)
 
 
+async def others(runs: int = 3) -> None:
+    polls, spectators = crowds.move_beside_polls, crowds.spectators_from
+    rows: dict[str, Sample] = {"A move beside 200 idle polls": partial(polls, 200)}
+    await compare(runs, "µs", partial(polls, 0), rows)
+    rows = {"500 spectators who begin with an earlier game": partial(spectators, 1)}
+    await compare(runs, "ms", partial(spectators, 2), rows)
+    with Postgres(fsync=True) as database:
+        for name, store in (("SQLite", lambda: None), ("PostgreSQL", database.new_database)):
+            pairs = [await crowds.slowest_call_while_forgetting(store()) for _ in range(runs)]
+            report(f"The slowest call during ForgetPlayer, {name}", "ms", *zip(*pairs, strict=True))
+
+        def under_load(has_backup: bool) -> Sample:
+            return lambda: crowds.database_under_load(
+                database.new_database(), has_backup=has_backup
+            )
+
+        rows = {"The database's CPU a move, 40 s into a backup": under_load(True)}
+        await compare(runs, "µs", under_load(False), rows)
+
+
+async def games(runs: int = 5) -> None:
+    pairs = [await crowds.create_game() for _ in range(runs)]
+    report("CreateGame, to a call that does nothing", "ms", *zip(*pairs, strict=True))
+    print(f"| A finished game on disk | {await stored.finished_game():.2f} KB | | | | |")
+
+
+async def page(runs: int = 5) -> None:
+    first, later = zip(*[await visiting.visits() for _ in range(runs)], strict=True)
+    for field, unit in (("kilobytes", "KB"), ("requests", "requests"), ("seconds", "s")):
+        report("A later visit to the page, to the first", unit, later, first, field)
+
+
+async def commands(runs: int = 15) -> None:
+    rows: dict[str, Sample] = {"kosyak --help, to bare Python": partial(start_up.kosyak, "--help")}
+    await compare(runs, "ms", start_up.bare_python, rows)
+    rows = {"kosyak verify, a file among 1,000 to one alone": partial(start_up.verify, 1000)}
+    await compare(runs, "ms", partial(start_up.verify, 1), rows)
+
+
 async def kit(runs: int = 9) -> None:
+    try:
+        from benchmarks import environments, playouts
+    except ModuleNotFoundError as missing:
+        print(f"| The bot kit is left out, since {missing.name} is not installed | | | | | |")
+        return
     ours, base = zip(*(playouts.measure() for _ in range(runs)), strict=True)
     report("Random playouts", "µs", ours, base)
     ours, holdem, open_spiel = zip(*(environments.measure() for _ in range(runs)), strict=True)
@@ -243,6 +299,10 @@ PARTS: dict[str, Callable[..., Awaitable[None]]] = {
         streams,
         waiting,
         size,
+        others,
+        games,
+        page,
+        commands,
         restart,
         floods,
     )

@@ -73,12 +73,14 @@ class Players:
         stub, game_id = self.stubs[(2 * table + seat) % len(self.stubs)], created.game.game_id
         metadata = bearer(created.seat_tokens[seat])
         call = stub.StreamEvents(pb.StreamEventsRequest(game_id=game_id), metadata=metadata)
+        answered = 0
         try:
             async for update in call:
                 game = update.game
                 self.heard(seat, game)
-                if not game.legal_plays and not game.can_pass:
+                if game.turn == answered or not (game.legal_plays or game.can_pass):
                     continue
+                answered = game.turn
                 self.sent(seat, game, await self.time_to_move(table))
                 if game.can_pass:
                     await stub.Pass(

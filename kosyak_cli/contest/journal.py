@@ -28,7 +28,9 @@ class Journal:
                 "add --resume to go on with it, or give --save a new folder"
             ) from None
         with self._blamed():
-            self._db = sqlite3.connect(file, 0, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                file, timeout=0, isolation_level=None, check_same_thread=False
+            )
             self._db.executescript(_OPEN)
 
     def begin(self, terms: Mapping[str, object], seed: str | None) -> str:

@@ -24,6 +24,10 @@ from kosyak_service._table.table import Table
 _TIMER_HORIZON = 300 * SECOND
 # A replica's sweep leaves this much time to the replica that may have the timer.
 _HEAD_START = 3 * SECOND
+# While a backup runs, PostgreSQL's index keeps every deadline that has been met. So a sweep skips
+# the times at which the last one found nothing, less a margin, and only a few look at them all.
+_MARGIN, _BETWEEN_FULL_SWEEPS = 30 * SECOND, 60 * SECOND
+_EARLIEST = -(2**62)
 
 
 class Scheduler:
@@ -42,6 +46,7 @@ class Scheduler:
         self._heartbeat, self._bot_turns, self._tasks = heartbeat, bot_turns, tasks
         self._clock, self._idle_timeout = clock, idle_timeout
         self._timers: dict[str, asyncio.Handle] = {}
+        self._clear_until = self._full_sweep_at = _EARLIEST
         tables.committed.listen(self._on_commit)
 
     def close(self) -> None:
@@ -51,7 +56,12 @@ class Scheduler:
     async def sweep(self) -> None:
         now = self._heartbeat.uptime()
         due_by = now - (_HEAD_START if self._cache.may_be_old else 0)
-        for due in await self._queries.overdue(due_by, idle_since=now - self._idle_timeout):
+        due_from = min(self._clear_until, due_by) - _MARGIN
+        if abs(now - self._full_sweep_at) > _BETWEEN_FULL_SWEEPS:
+            due_from, self._full_sweep_at = _EARLIEST, now
+        found = await self._queries.overdue(due_from, due_by, idle_since=now - self._idle_timeout)
+        self._clear_until = min((due.due_at or due_by for due in found), default=due_by)
+        for due in found:
             if due.is_bots_turn:
                 self._bot_turns.take_over(due.game_id, due.turn, bool(due.has_people))
             else:

@@ -110,16 +110,17 @@ class Queries:
         sql = "SELECT id FROM kosyak_games WHERE ended_at <= $1 ORDER BY ended_at LIMIT $2"
         return [game_id for (game_id,) in await self._store.read(sql, when, limit)]
 
-    async def overdue(self, due_by: int, *, idle_since: int) -> list[Overdue]:
-        """What is due by those uptimes. Idle games and tables of bots come only so many at once."""
+    async def overdue(self, due_from: int, due_by: int, *, idle_since: int) -> list[Overdue]:
+        """What is due in those uptimes. Idle games and tables of bots come only so many at once."""
         # Only a turn that waits for a client has a position.
         select = """SELECT game_id, turn, due_at, due_at IS NOT NULL AND position IS NULL,
             coalesce(has_people, 1) = 1 FROM kosyak_tables WHERE"""
-        sql = f"""{select} due_at <= $1 AND coalesce(has_people, 1) = 1
-            UNION ALL SELECT * FROM ({select} due_at <= $1 AND has_people = 0 LIMIT 5000) AS bots
-            UNION ALL SELECT * FROM ({select} due_at IS NULL AND active_at <= $2 LIMIT 1000) AS idle
+        due = f"{select} due_at BETWEEN $1 AND $2"
+        sql = f"""{due} AND coalesce(has_people, 1) = 1
+            UNION ALL SELECT * FROM ({due} AND has_people = 0 LIMIT 5000) AS bots
+            UNION ALL SELECT * FROM ({select} due_at IS NULL AND active_at <= $3 LIMIT 1000) AS idle
         """
-        return [Overdue(*row) for row in await self._store.read(sql, due_by, idle_since)]
+        return [Overdue(*row) for row in await self._store.read(sql, due_from, due_by, idle_since)]
 
     async def writers(self) -> dict[int, WriterRow]:
         return {row[0]: WriterRow(*row) for row in await self._store.read_together(READ_WRITERS)}

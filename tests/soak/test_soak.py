@@ -56,7 +56,8 @@ async def hurry_the_clocks(victim, cluster, ledger, random):
     """Each prompt seat's deadline is set to long ago, with no extension left."""
     for _ in range(40):
         await cluster.sql(
-            r"""UPDATE kosyak_tables SET present = '\x18014803', due_at = 1,
+            r"""UPDATE kosyak_tables SET present = '\x18014803',
+                due_at = (SELECT beat_at - downtime - 5000000 FROM kosyak_uptime),
                 version = version + 1, stamp = stamp # 1 WHERE due_at > 1 AND seat = 0"""
         )
         await asyncio.sleep(0.2)
