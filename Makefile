@@ -67,7 +67,7 @@ $(BIN)/pip:
 # One of pyproject.toml's dependency groups, which the pip that comes with Python may not know.
 .venv/with-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/python $(PIP) 'pip>=25.1'
-	$(BIN)/python $(PIP) --editable '.[postgres,web,otel,rl]' --group $*
+	$(BIN)/python $(PIP) --editable '.[postgres,web,otel]' --group $*
 	@touch $@
 
 .PRECIOUS: .venv/with-%

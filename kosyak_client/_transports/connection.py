@@ -72,7 +72,7 @@ class Attachment(Protocol):
         """The next update that is not a heartbeat."""
 
     async def move(self, turn: int, move: Move) -> None:
-        """This or `receive` raises a refusal, unless that is `TOO_LATE`."""
+        """A refusal is raised here or by the next `receive`. One of `TOO_LATE` is ignored."""
 
     def close(self) -> None: ...
 

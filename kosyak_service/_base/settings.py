@@ -190,7 +190,8 @@ class Settings:
     max_streams_per_token: int = _setting(
         64,
         _COUNT,
-        "Open streams for one token at one table. Its spectators may have as many as are free.",
+        "Open streams for one token at one table. "
+        "Spectators may have more while half of `--max-streams` is free.",
     )
     new_games_per_second: float = _setting(
         500, click.FloatRange(0.001, 1e9), "The sustained rate of new games on this server."

@@ -80,15 +80,15 @@ class StreamLimits:
         metrics.OPEN_STREAMS.set_function(lambda: self._open)
 
     def take(self, token: Hashable | None, *, is_shared: bool = False) -> None:
-        """A token that a crowd shares may have as many streams as are left for the others."""
+        """A token that a crowd shares has no limit of its own while the server is half empty."""
         most, most_a_token = self._settings.max_streams, self._settings.max_streams_per_token
-        held = self._by_token[token]
-        if is_shared and held >= max(most_a_token, most - self._open):
-            raise LimitReached(
-                f"this table's spectators have their share of the {most} open streams "
-                "(--max-streams): try again later"
-            )
-        if held >= most_a_token and token is not None and not is_shared:
+        is_limited = token is not None and not (is_shared and self._open < most // 2)
+        if is_limited and self._by_token[token] >= most_a_token:
+            if is_shared:
+                raise LimitReached(
+                    f"half of the {most} open streams are in use (--max-streams), so this table "
+                    "takes no more spectators: try again later"
+                )
             raise LimitReached(
                 f"the limit of {most_a_token} open streams for one token is reached "
                 "(--max-streams-per-token): close one"

@@ -1,8 +1,8 @@
 """The one path by which tables are read and changed.
 
-A ruling is made at once on the cached table, and is answered from its commit's callback. Only a
-table that must be loaded costs a task. Nothing locks a table: the store takes a change only if the
-version before it is still the latest, and the loser of a race is ruled on again.
+A change is ruled on at once, on the cached table, and is answered from its commit's callback. A
+call gets a task only if it must first ask the store. Nothing locks a table: the store takes a
+change only if the version before it is still the latest, and the loser of a race is ruled on again.
 """
 
 import asyncio
@@ -55,6 +55,7 @@ class _Call:
     guard: Guard | None
     context: Context
     """It has the caller's trace."""
+    is_abandoned: Callable[[], bool] = bool
     needed_a_heartbeat: bool = False
     loading: asyncio.Task[None] | None = None
 
@@ -88,7 +89,8 @@ class Tables:
     ) -> Seen:
         """As `begin`, for a caller that waits. With no `caller`, the role is the host's."""
         answer: asyncio.Future[Seen] = asyncio.get_running_loop().create_future()
-        call = _Call(game_id, caller, ruling, partial(resolve, answer), guard, copy_context())
+        tell = partial(resolve, answer)
+        call = _Call(game_id, caller, ruling, tell, guard, copy_context(), answer.cancelled)
         self._start(call)
         try:
             return await answer
@@ -201,6 +203,8 @@ class Tables:
             self._load_first(call)
 
     def _rule(self, call: _Call, table: Table, log: GameLog, *, is_current: bool) -> None:
+        if call.is_abandoned():
+            return
         outcome: Seen | Exception
         try:
             role = HOST
@@ -233,7 +237,8 @@ class Tables:
 
         def done(won: bool | Exception) -> None:
             if won is False:
-                call.context.run(self._start, call, older)
+                # Not at once: new games count twice until their whole batch has been answered.
+                asyncio.get_running_loop().call_soon(self._start, call, older, context=call.context)
             else:
                 call.answer(seen if won is True else won)
 

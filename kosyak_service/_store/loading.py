@@ -91,10 +91,11 @@ class Loader:
             return await self._table(table_id, None, guard)
 
     async def earlier_game(self, game_id: str, guard: Callable[[], object] | None) -> GameLog:
-        setup, _, last = version = tuple(await self.require_game(game_id))
+        setup, facts, last = await self.require_game(game_id)
         if guard:
             guard()
-        if not (log := self._earlier.get(key := (game_id, version))):
+        # The facts have the time of its end, which tells it from a game that a failover lost.
+        if not (log := self._earlier.get(key := (game_id, setup, facts))):
             with _damage_as_refusal(game_id=game_id):
                 try:
                     log = await self._replay_once(key, game_id, setup, None, _Stored(last or 0))
@@ -112,7 +113,7 @@ class Loader:
         """Its setup, its facts and its last event's sequence. Raises if there is no such game."""
         sql = """SELECT setup, facts, (SELECT max(sequence) FROM kosyak_events WHERE game_id = $1)
                  FROM kosyak_games WHERE id = $1"""
-        if rows := await self._store.read_together(sql, game_id):
+        if rows := await self._store.read_together(sql, game_id, urgent=True):
             return rows[0]
         raise no_such_game(game_id)
 
@@ -131,8 +132,10 @@ class Loader:
             return table
         stored = _Stored(last or 0, tail or b"", bytes.fromhex(page or ""))
         if log and (log.setup.game_id, log.setup.encoded) != (game_id, setup):
-            # The page goes on from what was known of this game.
-            log, stored = None, stored._replace(page=None) if known.game_id == game_id else stored
+            log = None
+            if known.game_id == game_id:
+                # The page begins where the log that was just dropped had ended.
+                stored = stored._replace(page=None)
         if log and stored.last <= known.sequence + _EVENTS_A_PAGE:
             return replace(table, log=log.caught_up((stored.page or b"") + stored.tail))
         if guard:
@@ -174,6 +177,8 @@ class Loader:
                     game_id = log.setup.game_id
                     [(events,)] = await self._store.read(sql, game_id, had, up_to, urgent=True)
                     page = bytes.fromhex(events or "")
+                if had < last and not page:
+                    raise Diverged
                 log, page = log.caught_up(page + tail if up_to == last else page), None
                 if len(log.events) >= max(last, 1):
                     return log

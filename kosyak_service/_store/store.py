@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from kosyak.internal.errors import TryAgain
 from kosyak_service._base.settings import StartupError
@@ -49,7 +50,7 @@ class Store:
         self.healthy = True
         self.health_changed = Signal[[bool]]()
         self._writing = asyncio.Lock()
-        self._common_reads = Batcher(self._read_each_once, TryAgain)
+        self._shared_reads = WeakValueDictionary[Statement, Batcher[None, Sequence[Row]]]()
 
     @property
     def hears_the_others(self) -> bool:
@@ -88,9 +89,14 @@ class Store:
             # A slow listing says nothing of the store's health. The next beat will tell.
             raise (self._failed(error) if urgent else _down()) from None
 
-    def read_together(self, sql: str, *values: object) -> asyncio.Future[Sequence[Row]]:
-        """For a quick read that a crowd may want at once: those who wait together share it."""
-        return self._common_reads.ask((sql, values))
+    async def read_together(self, sql: str, *values: object, urgent: bool = False) -> Sequence[Row]:
+        """For a read that a crowd may want: all who ask during one read share the next."""
+
+        async def read_for(crowd: Sequence[None]) -> list[Sequence[Row]]:
+            return [await self.read(sql, *values, urgent=urgent)] * len(crowd)
+
+        reads = self._shared_reads.setdefault((sql, values), Batcher(read_for, TryAgain))
+        return await reads.ask(None)
 
     async def recover(self) -> None:
         """After a failure, checks the store's format. A write then shows whether it works."""
@@ -103,10 +109,6 @@ class Store:
     def note_recovery(self) -> None:
         logger.info("store works again")
         self._set_health(True)
-
-    async def _read_each_once(self, wanted: Sequence[Statement]) -> list[Sequence[Row]]:
-        rows = {each: await self.read(each[0], *each[1], urgent=True) for each in set(wanted)}
-        return [rows[each] for each in wanted]
 
     def _failed(self, error: Unavailable) -> TryAgain:
         if self.healthy:

@@ -8,8 +8,9 @@ import pytest
 from prometheus_client import REGISTRY
 
 from kosyak.v1 import kosyak_pb2 as pb
-from tests.harness.api import API_KEY, eventually, refused
+from tests.harness.api import API_KEY, eventually, kinds, refused
 from tests.harness.clock import ManualClock
+from tests.harness.faults import locked, until_waiting
 from tests.harness.feeds import read_waiting
 from tests.harness.servers import server_in_this_process
 from tests.harness.stores import READS_EVENTS, connect, query, sqlite_statements
@@ -86,7 +87,7 @@ async def test_spectators_who_follow_from_an_earlier_game_share_its_replay(new_s
     assert 1 <= sum(sql.startswith("SELECT") for sql in reads) <= 2
 
 
-async def test_a_tables_spectators_may_have_as_many_streams_as_they_leave_free():
+async def test_spectators_may_pass_a_tokens_limit_while_the_server_is_half_empty():
     async def watch(who):
         await anext(await streams.enter_async_context(aclosing(game.stream(who))))
 
@@ -95,10 +96,37 @@ async def test_a_tables_spectators_may_have_as_many_streams_as_they_leave_free()
         game = await api.create()
         for _ in range(5):
             await watch(None)
-        with refused("LIMIT_REACHED", "spectators have their share"):
+        with refused("LIMIT_REACHED", "takes no more spectators"):
             await watch(None)
-        for seat in (0, 0, 1, 1):
-            await watch(seat)
+        game = await api.create()
+        for who in (None, None, 0, 1):
+            await watch(who)
+        with refused("LIMIT_REACHED", "takes no more spectators"):
+            await watch(None)
+
+
+async def test_calls_that_were_given_up_behind_a_commit_are_dropped(postgres):
+    async def under_way():
+        return REGISTRY.get_sample_value("kosyak_tasks")
+
+    async with server(url := postgres.new_database()) as api:
+        game = await api.create()
+        async with locked(url, "kosyak_tables"):
+            first = asyncio.create_task(game.ask("ReplaceToken", API_KEY, seat=0))
+            await until_waiting(url)
+            idle = await under_way()
+            rivals = [
+                asyncio.create_task(game.ask("ReplaceToken", API_KEY, seat=1)) for _ in range(40)
+            ]
+            while await under_way() < idle + 80:
+                await asyncio.sleep(0.01)
+            for rival in rivals:
+                rival.cancel()
+            while await under_way() > idle + 5:
+                await asyncio.sleep(0.01)
+        await first
+        await game.ask("Resign", 1)
+        assert kinds(await game.events()).count("token_replaced") == 1
 
 
 async def test_erasing_in_earlier_games_does_not_reload_the_live_one(new_store):

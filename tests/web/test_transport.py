@@ -59,7 +59,7 @@ async def test_each_protocol_plays_streams_and_refuses(web, transport):
         (b'{"gameId": ', "not JSON"),
         (b'{"gameId": "\xff"}', "not JSON"),
         (b"[]", "JSON object"),
-        (b"[" * 100_000, "recursion"),
+        (b"[" * 100_000, "while decoding"),
         (b'{"card": {"rank": "RANK_ELEVEN"}}', "RANK_ELEVEN"),
         (b'{"trun": 1}', "trun"),
         (b'{"turn": -1}', "turn"),

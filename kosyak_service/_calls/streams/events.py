@@ -65,7 +65,6 @@ class Cursor:
         "_after_cursor",
         "_checked_keys",
         "_checksum",
-        "_is_closed",
         "_latest",
         "_log",
         "_role",
@@ -104,7 +103,7 @@ class Cursor:
         self._checked_keys: Keys | None = None
         self._role = HOST
         self._seat_held: int | None = None
-        self.was_admitted = self.is_open = self.is_at_end = self._is_closed = False
+        self.was_admitted = self.is_open = self.is_at_end = False
         # Watching begins before the game is first read, so that no change can be missed.
         streams.cache.watch(self.table_id, self._hear)
 
@@ -120,7 +119,6 @@ class Cursor:
         self._wake()
 
     def close(self) -> None:
-        self._is_closed = True
         self._streams.cache.unwatch(self.table_id, self._hear)
         self._hold(None)
         if self.was_admitted:
@@ -204,8 +202,6 @@ class Cursor:
             return None
 
     def _look(self, table: Table, log: GameLog, role: Role, now: int) -> Table:
-        if self._is_closed:
-            return table
         if self._checksum is not None:
             self._check_place(log)
         table = referee.look(self._sequence, self._watch_only, table, log, role, now)
