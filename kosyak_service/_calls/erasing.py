@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from kosyak_service._base.clock import SECOND, Clock
-from kosyak_service._calls.tables import Tables
+from kosyak_service._calls.commits import Commits
 from kosyak_service._observe.logs import logger
 from kosyak_service._store.erasure import Edit, Erasure, Stored
 from kosyak_service._table.ids import no_such_game
@@ -16,8 +16,10 @@ _LONGEST_REST = 0.1
 
 
 class Eraser:
-    def __init__(self, erasure: Erasure, tables: Tables, clock: Clock, *, is_shared: bool) -> None:
-        self._erasure, self._tables, self._clock = erasure, tables, clock
+    def __init__(
+        self, erasure: Erasure, commits: Commits, clock: Clock, *, is_shared: bool
+    ) -> None:
+        self._erasure, self._commits, self._clock = erasure, commits, clock
         self._is_shared = is_shared
         self.least_age = SECOND if is_shared else 0
         """How long a game stays after its end, so that other replicas' streams can show that."""
@@ -55,7 +57,7 @@ class Eraser:
         while (stored := await self._erasure.read(game_id)).setup is not None:
             if stored.ended_at is None and not even_if_live:
                 return False
-            if await self._tables.edit(game_id, *edit(game_id, stored)):
+            if await self._commits.edit(game_id, *edit(game_id, stored)):
                 if event:
                     logger.info(event, game_id=game_id)
                 if self._is_shared and stored.has_other_games:

@@ -8,24 +8,18 @@ change only if the version before it is still the latest, and the loser of a rac
 import asyncio
 from collections.abc import Callable
 from contextvars import Context, copy_context
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from kosyak.internal.errors import BadToken, KosyakError, LimitReached
 from kosyak_service._base.clock import Clock
-from kosyak_service._base.signal import Signal
 from kosyak_service._calls.access import Access
-from kosyak_service._calls.limits import GameLimits
+from kosyak_service._calls.commits import Commits
 from kosyak_service._calls.presence import Presence
-from kosyak_service._observe import traces
-from kosyak_service._observe.faults import as_refusal
-from kosyak_service._observe.logs import logger
 from kosyak_service._queues.batcher import resolve
 from kosyak_service._store.cache import TableCache
-from kosyak_service._store.commit import Change, change_between
 from kosyak_service._store.heartbeat import Heartbeat
 from kosyak_service._store.loading import Guard
-from kosyak_service._store.writer import Writer
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.ids import (
     game_id_of,
@@ -34,7 +28,7 @@ from kosyak_service._table.ids import (
     split_game_id,
     split_table_id,
 )
-from kosyak_service._table.keys import HOST, Credential, Keys, Role
+from kosyak_service._table.keys import HOST, Credential, Role
 from kosyak_service._table.table import Seen, Table
 
 Ruling = Callable[[Table, GameLog, Role, int], Table]
@@ -43,7 +37,6 @@ for no change. It may raise a refusal, and may be called more than once."""
 Decide = Callable[[Table, GameLog, int], Table]
 """The same, with no role."""
 Answer = Callable[[Seen | Exception], None]
-_Done = Callable[[bool | Exception], None]
 
 
 @dataclass(slots=True)
@@ -64,21 +57,16 @@ class Tables:
     def __init__(
         self,
         cache: TableCache,
-        writer: Writer,
+        commits: Commits,
         access: Access,
-        limits: GameLimits,
         presence: Presence,
         heartbeat: Heartbeat,
         clock: Clock,
     ) -> None:
-        self._cache, self._writer, self._access, self._limits = cache, writer, access, limits
+        self._cache, self._commits, self._access = cache, commits, access
         self._presence, self._heartbeat, self._clock = presence, heartbeat, clock
-        self._committing: dict[str, list[_Done]] = {}
-        """For each table with a change under way, the rivals that have lost to it."""
         self._loading: set[asyncio.Task[None]] = set()
-        self._games_starting = 0
-        self.committed = Signal[[Table | None, Table]]()
-        """Sends the old version and the new one, whenever this server has stored a change."""
+        self.committed = commits.committed
 
     def begin(self, game_id: str, caller: Credential, ruling: Ruling, answer: Answer) -> None:
         """Stores what the ruling gives, and then answers with the table, or with the refusal."""
@@ -112,7 +100,7 @@ class Tables:
         while True:
             try:
                 won: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-                self._commit(None, table, partial(resolve, won), address)
+                self._commits.store(None, table, partial(resolve, won), address)
                 if await won:
                     return table
             except LimitReached:
@@ -146,53 +134,6 @@ class Tables:
     def view(self, seen: Seen) -> bytes:
         connected, heartbeat = self._presence.connected(seen.table), self._heartbeat
         return seen.view(connected, heartbeat.uptime, heartbeat.downtime)
-
-    def edit(self, game_id: str, change: Change, access: bytes) -> asyncio.Future[bool]:
-        """Stores a change to one game that no ruling made, and tells whether it won."""
-        head, table = change.head, None
-        older = self._cache.get(head.table_id)
-        # The latest game need not be loaded again for each earlier one that is erased.
-        if older and older.stamp == change.parent and older.game_id != game_id:
-            table = replace(older, version=head.version, stamp=head.stamp, keys=Keys.of(access))
-        won: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        self._submit(change, partial(resolve, won), older, table)
-        return won
-
-    def _submit(
-        self, change: Change, done: _Done, older: Table | None, table: Table | None
-    ) -> None:
-        """Tells `done` whether the change won. Without the new `table`, it evicts the old one."""
-        table_id = change.head.table_id
-        if (rivals := self._committing.get(table_id)) is not None:
-            rivals.append(done)
-            return
-        span, context = traces.start_commit(), copy_context()
-
-        def committed(outcome: bool | Exception) -> None:
-            rivals = self._committing.pop(table_id)
-            self._games_starting -= change.starts_game
-            if isinstance(outcome, Exception):
-                outcome = as_refusal(outcome, game_id=change.head.game_id)
-            if span:
-                told = getattr(outcome, "reason", "OK" if outcome else "LOST_RACE")
-                traces.end(span, told, change.head.game_id)
-            try:
-                if outcome is True and table:
-                    self._cache.put(table)
-                    self.committed.send(older, table)
-                    if change.starts_game or change.result:
-                        context.run(_log_milestone, table)
-                elif outcome is not False:
-                    # After a failure too, since the change may have been stored all the same.
-                    self._cache.drop(table_id)
-            finally:
-                done(outcome)
-                for rival in rivals:
-                    rival(False)
-
-        self._writer.commit(change, committed)
-        self._committing[table_id] = []
-        self._games_starting += change.starts_game
 
     def _start(self, call: _Call, beaten: Table | None = None) -> None:
         """`beaten` is a version that is known not to be the latest."""
@@ -242,7 +183,7 @@ class Tables:
             else:
                 call.answer(seen if won is True else won)
 
-        self._commit(older, table, done)
+        self._commits.store(older, table, done)
 
     def _load_first(self, call: _Call, *, after_a_heartbeat: bool = False) -> None:
         async def load() -> None:
@@ -265,19 +206,6 @@ class Tables:
     def _with_present(self, older: Table | None, table: Table) -> Table:
         return table.with_present(older, self._presence.to_record(table), self._heartbeat.uptime())
 
-    def _commit(
-        self,
-        older: Table | None,
-        table: Table,
-        done: _Done,
-        address: str | None = None,
-    ) -> None:
-        change = change_between(older, table)
-        if change.starts_game and table.id not in self._committing:
-            live_games = self._writer.live_games + self._games_starting
-            self._limits.admit(live_games, address=address, table_id=table.id if older else None)
-        self._submit(change, done, older, table)
-
     async def _load(self, game_id: str, guard: Guard | None) -> Table:
         try:
             table = await self._cache.load(split_game_id(game_id)[0], guard)
@@ -288,17 +216,3 @@ class Tables:
         if table is None:
             raise no_such_game(game_id)
         return table
-
-
-def _log_milestone(table: Table) -> None:
-    assert table.log
-    if result := table.log.game.result:
-        logger.info(
-            "game ended",
-            game_id=table.game_id,
-            reason=str(result.reason),
-            winners=result.winners,
-            turns=table.log.game.turn - 1,
-        )
-    else:
-        logger.info("game started", game_id=table.game_id, seats=len(table.log.setup.bots))

@@ -8,6 +8,7 @@ from kosyak_service._base.clock import SECOND, Clock
 from kosyak_service._base.settings import Settings
 from kosyak_service._calls.access import Access
 from kosyak_service._calls.bots import BotCalls
+from kosyak_service._calls.commits import Commits
 from kosyak_service._calls.erasing import Eraser
 from kosyak_service._calls.games import GameCalls
 from kosyak_service._calls.limits import GameLimits, StreamLimits
@@ -57,10 +58,9 @@ class Wiring:
         self.access = access = Access(settings, clock)
         presence = Presence(heartbeat, clock, is_shared=store.shared)
         presence.changed.listen(cache.wake_watchers)
-        tables = Tables(
-            cache, writer, access, GameLimits(settings, clock), presence, heartbeat, clock
-        )
-        eraser = Eraser(Erasure(store, clock), tables, clock, is_shared=store.shared)
+        commits = Commits(cache, writer, GameLimits(settings, clock))
+        tables = Tables(cache, commits, access, presence, heartbeat, clock)
+        eraser = Eraser(Erasure(store, clock), commits, clock, is_shared=store.shared)
 
         self._bots = bots = Bots(settings)
         self._tasks = tasks = Tasks(clock)

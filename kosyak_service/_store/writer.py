@@ -51,7 +51,7 @@ class Writer:
                 break
             except LogLost:
                 await self.begin_epoch()
-        # Only now: until its commit ends, `Tables` counts a new game, which would count twice.
+        # Only now: until its commit ends, `Commits` counts a new game, which would count twice.
         self._live_here = self.log.live_games
         now, first_queued_at = self._clock.ticks(), queued[0][1]
         self.has_held_up_moves |= now - first_queued_at > HELD_UP
