@@ -4,10 +4,13 @@ import asyncio
 from contextlib import suppress
 from functools import partial
 
-from kosyak_service._store.commit import LOCK_RESULTS
+from kosyak.v1 import kosyak_pb2 as pb
 
 COMMIT = b"COMMIT\0"
-RESULTS_LOCK = LOCK_RESULTS.encode()
+_ENDED = pb.GameSummary(number=1, state=pb.GAME_STATE_FINISHED, create_time={})
+RESULTS_LOCK = _ENDED.SerializeToString()[:-1]
+"""A part of a first game's result, which is sent along with the lock. That has no text of its own
+once it is prepared."""
 
 
 class Proxy:

@@ -10,7 +10,7 @@ from tests.harness.servers import server_in_this_process
 from tests.harness.stores import query
 
 
-async def test_a_move_takes_two_round_trips_and_reaches_another_replica_within_five(postgres):
+async def test_a_move_takes_one_round_trip_and_reaches_another_replica_within_four(postgres):
     async with running_cluster(postgres) as cluster:
         here, there = cluster.replicas
         here.proxy.is_recording = there.proxy.is_recording = True
@@ -27,8 +27,8 @@ async def test_a_move_takes_two_round_trips_and_reaches_another_replica_within_f
                     view = (await anext(stream)).game
                 streamed.append(len(here.proxy.requests) + len(there.proxy.requests))
     # What the servers do each second can fall into any move, and only adds.
-    assert min(stored) == 2
-    assert min(streamed) <= 5
+    assert min(stored) == 1
+    assert min(streamed) <= 4
 
 
 async def test_a_move_rewrites_nothing_that_replaced_tokens_have_made_large(new_store):
