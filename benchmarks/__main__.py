@@ -162,7 +162,8 @@ async def capacity(runs: int = 3) -> None:
             "PostgreSQL 2 ms away": partial(hosted.server_far_from, database),
         }
         for name, start in starters.items():
-            for games in range(1000, 25_000, 500):
+            # Each browser has two connections, and by default the server takes 10,000.
+            for games in range(1000, 2500 if "browsers" in name else 25_000, 500):
                 sample = partial(moves.at_a_human_pace, start, games, on_one_core=True)
                 [costs] = await sampled(runs, partial(sample, in_browsers="browsers" in name))
                 row = f"| {2 * games:,} players on one core, {name} | | | | | {_run_of(costs)} |"

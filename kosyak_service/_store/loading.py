@@ -95,7 +95,11 @@ class Loader:
         if guard:
             guard()
         # The facts have the time of its end, which tells it from a game that a failover lost.
-        if not (log := self._earlier.get(key := (game_id, setup, facts))):
+        key: Hashable = game_id, setup, facts
+        if is_long := (last or 0) > _EVENTS_OF_A_LONG_GAME:
+            # Each reply about it is costly too, so its readers take turns at a replay each.
+            key = object()
+        if not (log := self._earlier.get(key)):
             with _damage_as_refusal(game_id=game_id):
                 try:
                     log = await self._replay_once(key, game_id, setup, None, _Stored(last or 0))
@@ -104,7 +108,8 @@ class Loader:
                     raise
                 if not log.game.result:
                     raise ValueError(f"the end of {game_id} is not in the store")
-            self._earlier[key] = log
+            if not is_long:
+                self._earlier[key] = log
             if len(self._earlier) > _EARLIER_GAMES_KEPT:
                 self._earlier.popitem(last=False)
         return log
