@@ -231,7 +231,7 @@ async def kit(runs: int = 9) -> None:
     try:
         from benchmarks import environments, playouts
     except ModuleNotFoundError as missing:
-        print(f"| The bot kit is left out, since {missing.name} is not installed | | | | | |")
+        print(f"| The bot kit is left out: {missing} | | | | | |")
         return
     ours, base = zip(*(playouts.measure() for _ in range(runs)), strict=True)
     report("Random playouts", "µs", ours, base)

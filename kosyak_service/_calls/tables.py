@@ -48,7 +48,7 @@ class _Call:
     guard: Guard | None
     context: Context
     """It has the caller's trace."""
-    is_abandoned: Callable[[], bool] = bool
+    is_abandoned: Callable[[], bool] = lambda: False
     needed_a_heartbeat: bool = False
     loading: asyncio.Task[None] | None = None
 

@@ -24,8 +24,8 @@ from kosyak_service._table.table import Table
 _TIMER_HORIZON = 300 * SECOND
 # A replica's sweep leaves this much time to the replica that may have the timer.
 _HEAD_START = 3 * SECOND
-# While a backup runs, PostgreSQL's index keeps every deadline that has been met. So a sweep skips
-# the times at which the last one found nothing, less a margin, and only a few look at them all.
+# While a backup runs, PostgreSQL's index keeps every deadline that has been met. So a sweep begins
+# shortly before where the last one stopped, and looks at all older deadlines only once a minute.
 _MARGIN, _BETWEEN_FULL_SWEEPS = 30 * SECOND, 60 * SECOND
 _EARLIEST = -(2**62)
 

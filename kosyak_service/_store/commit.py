@@ -20,13 +20,13 @@ NEW_TURN, SAME_TURN = 0, -1
 # A live game's latest events are in its table's row, so that most moves write only that row.
 _EVENTS_PACKED_TOGETHER = 32
 
-HEAD_COLUMNS = """id, version, stamp, game_id, present, tail, due_at, active_at,
+_COLUMNS = """id, version, stamp, game_id, present, tail, due_at, active_at,
     turn, seat, has_people, waiting_for, position"""
 # The stamp tells this version from one with the same number that a failover has lost.
-_CLAIM = f"""INSERT INTO kosyak_tables AS old ({HEAD_COLUMNS}, writer)
-    WITH log AS ({HAS_LOG}), new (parent, {HEAD_COLUMNS}, writer) AS (VALUES {{rows bigint
+_CLAIM = f"""INSERT INTO kosyak_tables AS old ({_COLUMNS}, writer)
+    WITH log AS ({HAS_LOG}), new (parent, {_COLUMNS}, writer) AS (VALUES {{rows bigint
         text bigint bigint text bytea bytea bigint bigint int int int bytea bigint int}})
-    SELECT {HEAD_COLUMNS}, writer FROM new WHERE EXISTS (SELECT 1 FROM log)
+    SELECT {_COLUMNS}, writer FROM new WHERE EXISTS (SELECT 1 FROM log)
         AND (version = 1 OR parent = (SELECT stamp FROM kosyak_tables WHERE id = new.id))
     ON CONFLICT (id) DO UPDATE SET
         version = excluded.version, stamp = excluded.stamp, game_id = excluded.game_id,
@@ -172,14 +172,14 @@ def write(changes: Sequence[Change], log: WriterLog) -> Script[list[Change]]:
         else (change.parent, *change.head, None)
         for position, change in enumerate(changes, log.position + 1)
     ]
-    is_all = not any(change.rows for change in changes)
+    is_one_trip = not any(change.rows for change in changes)
     first = [log.advancing(len(changes)), with_rows(_CLAIM, claims, log.epoch, log.position)]
-    has_log, claimed = yield Together(first, is_last=is_all)
+    has_log, claimed = yield Together(first, is_last=is_one_trip)
     if not has_log:
         raise LogLost
     winners = {table_id for (table_id,) in claimed}
     changes = [change for change in changes if change.head.table_id in winners]
-    if not is_all:
+    if not is_one_trip:
         more_games = sum(change.starts_game - bool(change.result) for change in changes)
         counting = [log.counting(more_games)] if more_games else []
         yield Together([*counting, *statements_for(changes)], is_last=True)

@@ -97,7 +97,7 @@ class Loader:
         # The facts have the time of its end, which tells it from a game that a failover lost.
         key: Hashable = game_id, setup, facts
         if is_long := (last or 0) > _EVENTS_OF_A_LONG_GAME:
-            # Each reply about it is costly too, so its readers take turns at a replay each.
+            # A key that nobody shares: replies about it are costly, and a replay each paces them.
             key = object()
         if not (log := self._earlier.get(key)):
             with _damage_as_refusal(game_id=game_id):
