@@ -16,6 +16,7 @@ def summary_as_json(game: GameSummary) -> dict[str, object]:
         "end_time": _iso(game.end_time),
         "wins": [seat.wins for seat in game.seats],
         "departures": [seat.departure for seat in game.seats],
+        "viewer_seat": game.viewer_seat,
     }
 
 

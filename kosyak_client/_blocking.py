@@ -155,6 +155,10 @@ class Seat(Role[SeatView]):
         """As `next_game`, but it gives None instead of waiting for other seats to agree."""
         return cast(Self | None, twin_of(finish(self._inner.offer_next_game())))
 
+    def withdraw_offer(self) -> Self | None:
+        """Takes the offer back. If that comes too late, it gives this seat in the new game."""
+        return cast(Self | None, twin_of(finish(self._inner.withdraw_offer())))
+
 
 class Invitation(Role[GameView]):
     """Can be exchanged, once, for an open seat. Until then it watches."""
@@ -403,10 +407,18 @@ class Client:
         """A token to give to one player, or with `reader`, to a job that only reads.
 
         A player's token acts as `seat_of` does, at present and future tables. As the `api_key` of
-        a client, it lists and polls that player's own games. A reader's token lists, polls and
-        reads the results. Either lasts for `ttl` seconds, which is a day unless you give it.
+        a client, it lists and polls that player's own games. A reader's token lists, polls, reads
+        the results, and is a `spectator` of any game. Either lasts for `ttl` seconds, which is a
+        day unless you give it.
         """
         return finish(self._inner.issue_token(player_id, reader=reader, ttl=ttl))
+
+    def revoke_tokens(self, player_id: str | int) -> None:
+        """Takes back every token that `issue_token` has made for this player, as for a lost phone.
+
+        A token that you issue afterwards works. For a seat's own token, use `replace_token`.
+        """
+        return finish(self._inner.revoke_tokens(player_id))
 
     def spectator(self, game: str, token: str | EllipsisType = ...) -> Spectator:
         """A spectator, from any link, or from a game's id and any token or else the API key."""

@@ -174,8 +174,9 @@ class AsyncClient:
         """A token to give to one player, or with `reader`, to a job that only reads.
 
         A player's token acts as `seat_of` does, at present and future tables. As the `api_key` of
-        a client, it lists and polls that player's own games. A reader's token lists, polls and
-        reads the results. Either lasts for `ttl` seconds, which is a day unless you give it.
+        a client, it lists and polls that player's own games. A reader's token lists, polls, reads
+        the results, and is a `spectator` of any game. Either lasts for `ttl` seconds, which is a
+        day unless you give it.
         """
         if (player_id is not None) == bool(reader):
             raise ValueError("give either a player_id or reader=True")
@@ -186,6 +187,14 @@ class AsyncClient:
             request.player_id = _encode.text("player_id", player_id)
         reply = await self._connection.call(pb.IssueTokenResponse, request, self._api_key)
         return IssuedToken(reply.token, reply.expire_time.ToDatetime(UTC))
+
+    async def revoke_tokens(self, player_id: str | int) -> None:
+        """Takes back every token that `issue_token` has made for this player, as for a lost phone.
+
+        A token that you issue afterwards works. For a seat's own token, use `replace_token`.
+        """
+        request = pb.RevokeTokensRequest(player_id=_encode.text("player_id", player_id))
+        await self._connection.call(pb.RevokeTokensResponse, request, self._api_key)
 
     def spectator(self, game: str, token: str | EllipsisType = ...) -> AsyncSpectator:
         """A spectator, from any link, or from a game's id and any token or else the API key."""

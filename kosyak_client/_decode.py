@@ -43,13 +43,7 @@ _ABORT_CAUSES: dict[int, AbortCause | None] = {
 }
 _MOVERS: dict[int, Any] = {**codec.MOVERS, pb.MOVER_UNSPECIFIED: None, pb.MOVER_HOST: "host"}
 _POLICIES = {number: name for name, number in POLICIES.items()}
-_DEPARTURES: dict[int, Departure | None] = {
-    pb.DEPARTURE_UNSPECIFIED: None,
-    pb.DEPARTURE_RESIGNED: "resigned",
-    pb.DEPARTURE_TIMED_OUT: "timed_out",
-    pb.DEPARTURE_NEVER_CAME: "never_came",
-    pb.DEPARTURE_REMOVED: "removed",
-}
+_DEPARTURES: dict[int, Departure | None] = {**codec.DEPARTURES, pb.DEPARTURE_UNSPECIFIED: None}
 # What `ViewReader.read` reads every time.
 _MOVING_FIELDS: list[Any] = [
     *("sequence", "turn", "seat_to_move", "pile", "discarded_count", "quiet_turns"),
@@ -136,6 +130,7 @@ def summary(game: pb.GameSummary) -> GameSummary:
         deal_kind=codec.DEAL_KINDS.get(game.deal_kind, "unknown") if game.deal_kind else None,
         show_up_deadline=_time(game, "show_up_deadline"),
         seats=tuple(SeatSummary(seat.wins, _departure(seat)) for seat in game.seats),
+        viewer_seat=game.viewer_seat if has("viewer_seat") else None,
     )
 
 

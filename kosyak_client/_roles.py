@@ -226,8 +226,8 @@ class AsyncRole(Generic[ViewT]):
         )
         return await self._call(pb.GetGameResponse, request, leads_on=True)
 
-    async def _next_game(self) -> Self | None:
-        request = pb.NextGameRequest(game_id=self.game_id)
+    async def _next_game(self, *, withdraw: bool = False) -> Self | None:
+        request = pb.NextGameRequest(game_id=self.game_id, withdraw=withdraw)
         try:
             reply = await self._call(pb.NextGameResponse, request)
         except GameNotFound:
@@ -285,6 +285,10 @@ class AsyncSeat(AsyncRole[SeatView]):
     async def offer_next_game(self) -> Self | None:
         """As `next_game`, but it gives None instead of waiting for other seats to agree."""
         return await self._next_game()
+
+    async def withdraw_offer(self) -> Self | None:
+        """Takes the offer back. If that comes too late, it gives this seat in the new game."""
+        return await self._next_game(withdraw=True)
 
 
 class AsyncInvitation(AsyncRole[GameView]):

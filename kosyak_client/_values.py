@@ -11,7 +11,8 @@ from kosyak.records import DealKind, Mover
 AbortCause = Literal["host", "idle", "fault", "no_opponent", "unknown"]
 """Why a game was aborted.
 
-Its host said so, nothing happened for too long, the server met a fault, or an opponent never came.
+Its host said so, nothing happened for too long, the server met a fault, or the game is void because
+its winner or an opponent took no part.
 """
 NextGamePolicy = Literal["anyone", "host_only", "all_seats"]
 """Who may have a table's next game dealt besides the host: any seat, none, or all together."""
@@ -237,6 +238,8 @@ class GameSummary:
     show_up_deadline: datetime | None = None
     """When the clock will start without the absent seats."""
     seats: tuple[SeatSummary, ...] = ()
+    viewer_seat: int | None = None
+    """Your own seat, if the client's `api_key` is a player's token."""
 
     @property
     def player_id_to_move(self) -> str:

@@ -91,6 +91,12 @@ class Game:
         self._seat_in_live_game()
         return self._ended(EndReason.ABORTED)
 
+    def void(self) -> "Game":
+        """A finished game as aborted: every move stands, but nobody has won."""
+        if self.result is None:
+            raise ValueError("the game is not over: abort it instead")
+        return replace(self, history=self.history[:-1])._ended(EndReason.ABORTED)
+
     def view(self, seat: int, game_key: str = "") -> View:
         """What one seat may know of the game."""
         self._check_seat(seat)

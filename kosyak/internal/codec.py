@@ -23,7 +23,7 @@ from kosyak.engine import (
     SeatResigned,
     pack,
 )
-from kosyak.records import DealKind, Mover
+from kosyak.records import DealKind, Departure, Mover
 from kosyak.v1 import kosyak_pb2 as pb
 
 DEAL_KINDS: dict[int, DealKind] = {
@@ -35,6 +35,12 @@ MOVERS: dict[int, Mover] = {
     pb.MOVER_CLIENT: "client",
     pb.MOVER_BOT: "bot",
     pb.MOVER_CLOCK: "clock",
+}
+DEPARTURES: dict[int, Departure] = {
+    pb.DEPARTURE_RESIGNED: "resigned",
+    pb.DEPARTURE_TIMED_OUT: "timed_out",
+    pb.DEPARTURE_NEVER_CAME: "never_came",
+    pb.DEPARTURE_REMOVED: "removed",
 }
 _END_REASONS = {
     number: EndReason(name.removeprefix("END_REASON_"))

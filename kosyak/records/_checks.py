@@ -35,6 +35,8 @@ def replay(
         except ValueError as error:
             where = f"moves[{index}] (turn {made.turn}, seat {made.seat})"
             raise RecordError(f"{where}: {error}") from None
+        if game.result and result.reason is EndReason.ABORTED:
+            game = game.void()
         yield game
     if game.result is None and result.reason is EndReason.ABORTED:
         game = game.abort()

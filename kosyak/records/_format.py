@@ -1,15 +1,25 @@
 """Version 1 of the record format. Every later release must still read it."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict
+from datetime import UTC, datetime
 from typing import TypeVar, get_args
 
 from kosyak.engine import Card, Deal, EndReason, Move, Result, Rules
 from kosyak.internal.options import changed_options
 from kosyak.records._json import Node
-from kosyak.records._parts import DealKind, Mover, RecordedMove, RecordedPlayer, RecordError
+from kosyak.records._parts import (
+    DealKind,
+    Departure,
+    Mover,
+    RecordedMove,
+    RecordedPlayer,
+    RecordError,
+)
 
 _Record = TypeVar("_Record")
+_Value = TypeVar("_Value")
 _FORMAT = "kosyak-record"
 _VERSION = 1
 _RESIGN = "resign"
@@ -28,25 +38,24 @@ def write(
     moves: Iterable[RecordedMove],
     result: Result,
     bot_seed: str | None,
+    deal_time: datetime | None,
 ) -> dict[str, object]:
     return _given(
         format=_FORMAT,
         version=_VERSION,
         game_id=game_id,
         rules={name: getattr(rules, name) for name in (*_FIRST_OPTIONS, *changed_options(rules))},
-        players=[asdict(player) for player in players],
+        players=[_given(**asdict(player)) for player in players],
         deal=_given(
             kind=deal_kind,
             dealer=deal.dealer,
             hands=[" ".join(hand) for hand in deal.hands],
             seed=seed,
             commitment=commitment,
+            time=_written_time(deal_time),
         ),
         bot_seed=bot_seed,
-        moves=[
-            _given(turn=made.turn, seat=made.seat, move=made.move or _RESIGN, by=made.by)
-            for made in moves
-        ],
+        moves=list(map(_written_move, moves)),
         result={
             "reason": result.reason,
             "winners": list(result.winners),
@@ -68,9 +77,33 @@ def read(root: Node, make: Callable[..., _Record]) -> _Record:
         commitment=deal["commitment"].optional_text(),
         moves=tuple(map(_move, root["moves"].items())),
         result=_result(root["result"]),
-        # Release 0.1 let anyone add a field of this name, and their records must still open.
-        bot_seed=root["bot_seed"].text() if isinstance(root["bot_seed"].value, str) else None,
+        bot_seed=_later_field(root["bot_seed"], Node.text),
+        deal_time=_later_field(deal["time"], _time),
     )
+
+
+def _later_field(node: Node, read: Callable[[Node], _Value]) -> _Value | None:
+    """Anyone may add fields, so an older record can have this name with a meaning of its own."""
+    if node.value is not None:
+        with suppress(ValueError, OverflowError):
+            return read(node)
+    return None
+
+
+def _time(node: Node) -> datetime | None:
+    time = datetime.fromisoformat(node.text())
+    return time.astimezone(UTC) if time.tzinfo else None
+
+
+def _written_time(time: datetime | None) -> str | None:
+    if time is None:
+        return None
+    return time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def _written_move(made: RecordedMove) -> dict[str, object]:
+    move, time = made.move or _RESIGN, _written_time(made.time)
+    return _given(turn=made.turn, seat=made.seat, move=move, by=made.by, time=time)
 
 
 def _given(**fields: object) -> dict[str, object]:
@@ -102,7 +135,11 @@ def _rules(node: Node) -> Rules:
 
 
 def _player(node: Node) -> RecordedPlayer:
-    return RecordedPlayer(node["name"].optional_text() or "", node["bot"].optional_text() or "")
+    return RecordedPlayer(
+        node["name"].optional_text() or "",
+        node["bot"].optional_text() or "",
+        _later_field(node["departure"], lambda given: given.one_of(get_args(Departure))),
+    )
 
 
 def _hands(node: Node) -> tuple[tuple[Card, ...], ...]:
@@ -114,10 +151,11 @@ def _hands(node: Node) -> tuple[tuple[Card, ...], ...]:
 
 def _move(node: Node) -> RecordedMove:
     turn, seat, move = node["turn"].expect(int), node["seat"].expect(int), node["move"]
+    time = _later_field(node["time"], _time)
     if move.text() == _RESIGN:
-        return RecordedMove(turn, seat, None, None)
+        return RecordedMove(turn, seat, None, None, time)
     by = node["by"].one_of(get_args(Mover))
-    return RecordedMove(turn, seat, move.build(Move, move.text()), by)
+    return RecordedMove(turn, seat, move.build(Move, move.text()), by, time)
 
 
 def _result(node: Node) -> Result:

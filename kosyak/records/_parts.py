@@ -1,6 +1,7 @@
 """The small values that a record is made of."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from kosyak.engine import Move
@@ -10,6 +11,9 @@ DealKind = Literal["shuffled", "seeded", "arranged"]
 
 Mover = Literal["client", "bot", "clock"]
 """Who chose a move: the seat's own client, a built-in bot, or the server when time ran out."""
+
+Departure = Literal["resigned", "timed_out", "never_came", "removed"]
+"""Why a seat did not play to the end. "removed" is the host's doing."""
 
 
 class RecordError(ValueError):
@@ -24,6 +28,8 @@ class RecordedPlayer:
     """The name that the table showed. It may be empty."""
     bot: str = ""
     """The bot that played this seat. Empty for a client."""
+    departure: Departure | None = None
+    """Why the seat left. None if it played to the end, or if the record does not say."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,3 +44,5 @@ class RecordedMove:
     """What was played. None for a resignation, which does not use its turn up."""
     by: Mover | None
     """Who chose the move. None for a resignation."""
+    time: datetime | None = None
+    """When the server took it. None if the record does not say."""

@@ -139,8 +139,9 @@ class _NextGamePolicyEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper.
     NEXT_GAME_POLICY_HOST_ONLY: _NextGamePolicy.ValueType  # 1
     """The host token and the API key. A seat gets NOT_ALLOWED, and finds the new game with GetTable."""
     NEXT_GAME_POLICY_ALL_SEATS: _NextGamePolicy.ValueType  # 2
-    """A seat's call is an offer, shown in Seat.wants_next. The game is dealt by the call that finds
-    an offer from every client's seat that is taken. The host can deal at once.
+    """A seat's call is an offer, shown in Seat.wants_next. The game is dealt as soon as every
+    client's seat that is taken has one, also if ChangeSeat or ForgetPlayer brings that about. The
+    host can deal at once.
     """
 
 class NextGamePolicy(_NextGamePolicy, metaclass=_NextGamePolicyEnumTypeWrapper):
@@ -151,8 +152,9 @@ NEXT_GAME_POLICY_UNSPECIFIED: NextGamePolicy.ValueType  # 0
 NEXT_GAME_POLICY_HOST_ONLY: NextGamePolicy.ValueType  # 1
 """The host token and the API key. A seat gets NOT_ALLOWED, and finds the new game with GetTable."""
 NEXT_GAME_POLICY_ALL_SEATS: NextGamePolicy.ValueType  # 2
-"""A seat's call is an offer, shown in Seat.wants_next. The game is dealt by the call that finds
-an offer from every client's seat that is taken. The host can deal at once.
+"""A seat's call is an offer, shown in Seat.wants_next. The game is dealt as soon as every
+client's seat that is taken has one, also if ChangeSeat or ForgetPlayer brings that about. The
+host can deal at once.
 """
 global___NextGamePolicy = NextGamePolicy
 
@@ -170,7 +172,8 @@ class _DepartureEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     """It ran out of time too often in a row: see CreateGameRequest.resign_after_timeouts."""
     DEPARTURE_NEVER_CAME: _Departure.ValueType  # 3
     """When it was resigned, by anyone, or when the game ended, nobody had taken it, or it had not
-    shown up. Only a game with a turn clock knows who has shown up.
+    shown up. Only a game with a turn clock knows who has shown up. In a game that a seat dealt,
+    it also marks a client's seat that took no part and did not win: see ABORT_CAUSE_NO_OPPONENT.
     """
     DEPARTURE_REMOVED: _Departure.ValueType  # 4
     """The host resigned it, gave it away, or had its player forgotten."""
@@ -186,7 +189,8 @@ DEPARTURE_TIMED_OUT: Departure.ValueType  # 2
 """It ran out of time too often in a row: see CreateGameRequest.resign_after_timeouts."""
 DEPARTURE_NEVER_CAME: Departure.ValueType  # 3
 """When it was resigned, by anyone, or when the game ended, nobody had taken it, or it had not
-shown up. Only a game with a turn clock knows who has shown up.
+shown up. Only a game with a turn clock knows who has shown up. In a game that a seat dealt,
+it also marks a client's seat that took no part and did not win: see ABORT_CAUSE_NO_OPPONENT.
 """
 DEPARTURE_REMOVED: Departure.ValueType  # 4
 """The host resigned it, gave it away, or had its player forgotten."""
@@ -259,8 +263,10 @@ class _AbortCauseEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     ABORT_CAUSE_FAULT: _AbortCause.ValueType  # 3
     """One of the server's bots failed, or the game was deleted because its stored data was damaged."""
     ABORT_CAUSE_NO_OPPONENT: _AbortCause.ValueType  # 4
-    """The win would have gone to a seat that never came, or a seat dealt this game and no other seat
-    came to it. The game is aborted in place of the move or resignation that would have ended it.
+    """The game is void. The move or resignation that ended it is stored, but nobody has won, because:
+     - a winner never came, or had turns and the clock made them all; or
+     - a seat dealt it, it has several clients' seats, fewer than two of those took part, and no
+       player resigned. To take part is to move, to resign, or to call NextGame for it and come.
     """
 
 class AbortCause(_AbortCause, metaclass=_AbortCauseEnumTypeWrapper): ...
@@ -273,8 +279,10 @@ ABORT_CAUSE_IDLE: AbortCause.ValueType  # 2
 ABORT_CAUSE_FAULT: AbortCause.ValueType  # 3
 """One of the server's bots failed, or the game was deleted because its stored data was damaged."""
 ABORT_CAUSE_NO_OPPONENT: AbortCause.ValueType  # 4
-"""The win would have gone to a seat that never came, or a seat dealt this game and no other seat
-came to it. The game is aborted in place of the move or resignation that would have ended it.
+"""The game is void. The move or resignation that ended it is stored, but nobody has won, because:
+ - a winner never came, or had turns and the clock made them all; or
+ - a seat dealt it, it has several clients' seats, fewer than two of those took part, and no
+   player resigned. To take part is to move, to resign, or to call NextGame for it and come.
 """
 global___AbortCause = AbortCause
 
@@ -1880,14 +1888,20 @@ class NextGameRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     GAME_ID_FIELD_NUMBER: builtins.int
+    WITHDRAW_FIELD_NUMBER: builtins.int
     game_id: builtins.str
     """The finished game."""
+    withdraw: builtins.bool
+    """Takes back the seat's offer, if it has one, and never deals. Takes a seat token. If the reply
+    has a game, the call came too late, and it does not count as showing up in that game.
+    """
     def __init__(
         self,
         *,
         game_id: builtins.str = ...,
+        withdraw: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["game_id", b"game_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["game_id", b"game_id", "withdraw", b"withdraw"]) -> None: ...
 
 global___NextGameRequest = NextGameRequest
 
@@ -1898,7 +1912,7 @@ class NextGameResponse(google.protobuf.message.Message):
     GAME_FIELD_NUMBER: builtins.int
     @property
     def game(self) -> global___Game:
-        """The game after it, as the caller may see it. Unset while an offer waits for other seats."""
+        """The game after it, as the caller may see it. Unset while the table waits for offers."""
 
     def __init__(
         self,
@@ -2096,7 +2110,7 @@ global___ReplaceTokenResponse = ReplaceTokenResponse
 @typing.final
 class IssueTokenRequest(google.protobuf.message.Message):
     """The token is signed with the caller's API key, and nothing is stored. So it revokes no other
-    token, and works until it expires or that key is taken off the server.
+    token. It works until it expires, that key is taken off the server, or RevokeTokens is called.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -2109,7 +2123,9 @@ class IssueTokenRequest(google.protobuf.message.Message):
     list and poll that player's own games, without host data and with no filter on labels.
     """
     reader: builtins.bool
-    """The token can call ListGames, PollWaitingGames and StreamResults, and nothing else."""
+    """The token can call ListGames, PollWaitingGames and StreamResults. It is also a spectator's
+    token at every table, so it can watch any game and export a finished one.
+    """
     @property
     def ttl(self) -> google.protobuf.duration_pb2.Duration:
         """1 s to 365 days. Unset: a day."""
@@ -2148,6 +2164,37 @@ class IssueTokenResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["expire_time", b"expire_time", "token", b"token"]) -> None: ...
 
 global___IssueTokenResponse = IssueTokenResponse
+
+@typing.final
+class RevokeTokensRequest(google.protobuf.message.Message):
+    """From the reply on, the player's earlier tokens get BAD_TOKEN on every replica, and their open
+    streams and polls end within 10 s. A token issued after the reply works. With several replicas,
+    the call takes 2 s. A seat's own token is not affected: see ReplaceToken.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PLAYER_ID_FIELD_NUMBER: builtins.int
+    player_id: builtins.str
+    """Required. An id that has no tokens succeeds."""
+    def __init__(
+        self,
+        *,
+        player_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["player_id", b"player_id"]) -> None: ...
+
+global___RevokeTokensRequest = RevokeTokensRequest
+
+@typing.final
+class RevokeTokensResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___RevokeTokensResponse = RevokeTokensResponse
 
 @typing.final
 class AcceptInvitationRequest(google.protobuf.message.Message):
@@ -2272,9 +2319,10 @@ global___ChangeSeatResponse = ChangeSeatResponse
 @typing.final
 class ForgetPlayerRequest(google.protobuf.message.Message):
     """Blanks the player's name and id in every game, listing, feed entry and later export, resigns
-    their live seats, and revokes their tokens. From the next game their seats are open, with no
-    invitation, until the host calls ChangeSeat. Other players' history stays, and so do labels.
-    An id that no game holds succeeds. A call that is cut short goes on where it was when sent again.
+    their live seats, revokes those seats' tokens, and does what RevokeTokens does. From the next
+    game their seats are open, with no invitation, until the host calls ChangeSeat. Other players'
+    history stays, and so do labels. An id that no game holds succeeds. A call that is cut short goes
+    on where it was when sent again.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -2372,6 +2420,7 @@ class GameSummary(google.protobuf.message.Message):
     DEAL_KIND_FIELD_NUMBER: builtins.int
     SHOW_UP_DEADLINE_FIELD_NUMBER: builtins.int
     SEATS_FIELD_NUMBER: builtins.int
+    VIEWER_SEAT_FIELD_NUMBER: builtins.int
     game_id: builtins.str
     table_id: builtins.str
     number: builtins.int
@@ -2382,6 +2431,8 @@ class GameSummary(google.protobuf.message.Message):
     """As in Game. A game that was deleted before release 0.2.0 has none of these."""
     seat_to_move: builtins.int
     deal_kind: global___DealKind.ValueType
+    viewer_seat: builtins.int
+    """Only for a player's token: that player's seat. Unset if their id is on several seats."""
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     @property
@@ -2394,7 +2445,7 @@ class GameSummary(google.protobuf.message.Message):
 
     @property
     def players(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Player]:
-        """In seat order. Empty once the game is deleted."""
+        """In seat order. Empty once the game is deleted. A server with no API key leaves out the names."""
 
     @property
     def host_data(self) -> global___HostData:
@@ -2430,10 +2481,14 @@ class GameSummary(google.protobuf.message.Message):
         deal_kind: global___DealKind.ValueType = ...,
         show_up_deadline: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         seats: collections.abc.Iterable[global___SeatSummary] | None = ...,
+        viewer_seat: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_seat_to_move", b"_seat_to_move", "create_time", b"create_time", "end_time", b"end_time", "host_data", b"host_data", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "show_up_deadline", b"show_up_deadline", "turn_deadline", b"turn_deadline"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_seat_to_move", b"_seat_to_move", "create_time", b"create_time", "deal_kind", b"deal_kind", "deleted", b"deleted", "end_time", b"end_time", "game_id", b"game_id", "host_data", b"host_data", "number", b"number", "players", b"players", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "seats", b"seats", "show_up_deadline", b"show_up_deadline", "state", b"state", "table_id", b"table_id", "turn", b"turn", "turn_deadline", b"turn_deadline"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_seat_to_move", b"_seat_to_move", "_viewer_seat", b"_viewer_seat", "create_time", b"create_time", "end_time", b"end_time", "host_data", b"host_data", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "show_up_deadline", b"show_up_deadline", "turn_deadline", b"turn_deadline", "viewer_seat", b"viewer_seat"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_seat_to_move", b"_seat_to_move", "_viewer_seat", b"_viewer_seat", "create_time", b"create_time", "deal_kind", b"deal_kind", "deleted", b"deleted", "end_time", b"end_time", "game_id", b"game_id", "host_data", b"host_data", "number", b"number", "players", b"players", "result", b"result", "rules", b"rules", "seat_to_move", b"seat_to_move", "seats", b"seats", "show_up_deadline", b"show_up_deadline", "state", b"state", "table_id", b"table_id", "turn", b"turn", "turn_deadline", b"turn_deadline", "viewer_seat", b"viewer_seat"]) -> None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_seat_to_move", b"_seat_to_move"]) -> typing.Literal["seat_to_move"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_viewer_seat", b"_viewer_seat"]) -> typing.Literal["viewer_seat"] | None: ...
 
 global___GameSummary = GameSummary
 

@@ -126,6 +126,11 @@ class KosyakServiceStub(object):
                 request_serializer=kosyak_dot_v1_dot_kosyak__pb2.IssueTokenRequest.SerializeToString,
                 response_deserializer=kosyak_dot_v1_dot_kosyak__pb2.IssueTokenResponse.FromString,
                 _registered_method=True)
+        self.RevokeTokens = channel.unary_unary(
+                '/kosyak.v1.KosyakService/RevokeTokens',
+                request_serializer=kosyak_dot_v1_dot_kosyak__pb2.RevokeTokensRequest.SerializeToString,
+                response_deserializer=kosyak_dot_v1_dot_kosyak__pb2.RevokeTokensResponse.FromString,
+                _registered_method=True)
         self.ListGames = channel.unary_unary(
                 '/kosyak.v1.KosyakService/ListGames',
                 request_serializer=kosyak_dot_v1_dot_kosyak__pb2.ListGamesRequest.SerializeToString,
@@ -195,7 +200,7 @@ class KosyakServiceServicer(object):
 
     def StreamEvents(self, request, context):
         """Sends what was missed at once, then each change, and ends with OK after the last event.
-        Takes any of the game's tokens, and ends with BAD_TOKEN if that token is replaced or expires.
+        Takes any of the game's tokens, and ends with BAD_TOKEN once that token stops working.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -296,9 +301,16 @@ class KosyakServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def RevokeTokens(self, request, context):
+        """Takes back every token that IssueToken has made for one player. Takes the API key.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListGames(self, request, context):
         """Lists games, newest first. Takes the API key, or a token from IssueToken. A server with no key
-        lists them, without host data, to callers on its own machine.
+        lists them, without names or host data, to callers on its own machine.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -426,6 +438,11 @@ def add_KosyakServiceServicer_to_server(servicer, server):
                     servicer.IssueToken,
                     request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.IssueTokenRequest.FromString,
                     response_serializer=kosyak_dot_v1_dot_kosyak__pb2.IssueTokenResponse.SerializeToString,
+            ),
+            'RevokeTokens': grpc.unary_unary_rpc_method_handler(
+                    servicer.RevokeTokens,
+                    request_deserializer=kosyak_dot_v1_dot_kosyak__pb2.RevokeTokensRequest.FromString,
+                    response_serializer=kosyak_dot_v1_dot_kosyak__pb2.RevokeTokensResponse.SerializeToString,
             ),
             'ListGames': grpc.unary_unary_rpc_method_handler(
                     servicer.ListGames,
@@ -941,6 +958,33 @@ class KosyakService(object):
             '/kosyak.v1.KosyakService/IssueToken',
             kosyak_dot_v1_dot_kosyak__pb2.IssueTokenRequest.SerializeToString,
             kosyak_dot_v1_dot_kosyak__pb2.IssueTokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RevokeTokens(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/kosyak.v1.KosyakService/RevokeTokens',
+            kosyak_dot_v1_dot_kosyak__pb2.RevokeTokensRequest.SerializeToString,
+            kosyak_dot_v1_dot_kosyak__pb2.RevokeTokensResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -101,7 +101,7 @@ class KosyakServiceStub:
         kosyak.v1.kosyak_pb2.StreamEventsResponse,
     ]
     """Sends what was missed at once, then each change, and ends with OK after the last event.
-    Takes any of the game's tokens, and ends with BAD_TOKEN if that token is replaced or expires.
+    Takes any of the game's tokens, and ends with BAD_TOKEN once that token stops working.
     """
 
     StreamSeats: grpc.StreamStreamMultiCallable[
@@ -195,12 +195,18 @@ class KosyakServiceStub:
     ]
     """Makes a token for one player, or for a job that only reads. Takes the API key."""
 
+    RevokeTokens: grpc.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.RevokeTokensRequest,
+        kosyak.v1.kosyak_pb2.RevokeTokensResponse,
+    ]
+    """Takes back every token that IssueToken has made for one player. Takes the API key."""
+
     ListGames: grpc.UnaryUnaryMultiCallable[
         kosyak.v1.kosyak_pb2.ListGamesRequest,
         kosyak.v1.kosyak_pb2.ListGamesResponse,
     ]
     """Lists games, newest first. Takes the API key, or a token from IssueToken. A server with no key
-    lists them, without host data, to callers on its own machine.
+    lists them, without names or host data, to callers on its own machine.
     """
 
     StreamResults: grpc.UnaryStreamMultiCallable[
@@ -271,7 +277,7 @@ class KosyakServiceAsyncStub:
         kosyak.v1.kosyak_pb2.StreamEventsResponse,
     ]
     """Sends what was missed at once, then each change, and ends with OK after the last event.
-    Takes any of the game's tokens, and ends with BAD_TOKEN if that token is replaced or expires.
+    Takes any of the game's tokens, and ends with BAD_TOKEN once that token stops working.
     """
 
     StreamSeats: grpc.aio.StreamStreamMultiCallable[
@@ -365,12 +371,18 @@ class KosyakServiceAsyncStub:
     ]
     """Makes a token for one player, or for a job that only reads. Takes the API key."""
 
+    RevokeTokens: grpc.aio.UnaryUnaryMultiCallable[
+        kosyak.v1.kosyak_pb2.RevokeTokensRequest,
+        kosyak.v1.kosyak_pb2.RevokeTokensResponse,
+    ]
+    """Takes back every token that IssueToken has made for one player. Takes the API key."""
+
     ListGames: grpc.aio.UnaryUnaryMultiCallable[
         kosyak.v1.kosyak_pb2.ListGamesRequest,
         kosyak.v1.kosyak_pb2.ListGamesResponse,
     ]
     """Lists games, newest first. Takes the API key, or a token from IssueToken. A server with no key
-    lists them, without host data, to callers on its own machine.
+    lists them, without names or host data, to callers on its own machine.
     """
 
     StreamResults: grpc.aio.UnaryStreamMultiCallable[
@@ -453,7 +465,7 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[kosyak.v1.kosyak_pb2.StreamEventsResponse], collections.abc.AsyncIterator[kosyak.v1.kosyak_pb2.StreamEventsResponse]]:
         """Sends what was missed at once, then each change, and ends with OK after the last event.
-        Takes any of the game's tokens, and ends with BAD_TOKEN if that token is replaced or expires.
+        Takes any of the game's tokens, and ends with BAD_TOKEN once that token stops working.
         """
 
     @abc.abstractmethod
@@ -572,13 +584,21 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         """Makes a token for one player, or for a job that only reads. Takes the API key."""
 
     @abc.abstractmethod
+    def RevokeTokens(
+        self,
+        request: kosyak.v1.kosyak_pb2.RevokeTokensRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[kosyak.v1.kosyak_pb2.RevokeTokensResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.RevokeTokensResponse]]:
+        """Takes back every token that IssueToken has made for one player. Takes the API key."""
+
+    @abc.abstractmethod
     def ListGames(
         self,
         request: kosyak.v1.kosyak_pb2.ListGamesRequest,
         context: _ServicerContext,
     ) -> typing.Union[kosyak.v1.kosyak_pb2.ListGamesResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.ListGamesResponse]]:
         """Lists games, newest first. Takes the API key, or a token from IssueToken. A server with no key
-        lists them, without host data, to callers on its own machine.
+        lists them, without names or host data, to callers on its own machine.
         """
 
     @abc.abstractmethod

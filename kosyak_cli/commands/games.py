@@ -201,7 +201,7 @@ def replace_token(host: Host, seat: int | None, role: Literal["host", "spectator
 
 @games.command()
 @click.option("--player", metavar="ID", callback=not_blank, help="It plays this player's seats.")
-@click.option("--reader", is_flag=True, help="It lists games and reads results.")
+@click.option("--reader", is_flag=True, help="It lists, watches and exports games.")
 @click.option("--ttl", type=int, metavar="SECONDS", help="How long it lasts.  [default: a day]")
 @on_a_server
 def issue_token(server: Server, player: str | None, reader: bool, ttl: int | None) -> None:
@@ -212,6 +212,19 @@ def issue_token(server: Server, player: str | None, reader: bool, ttl: int | Non
         issued = client.issue_token(player, reader=reader, ttl=ttl)
     click.echo(printable(issued.token))
     click.echo(f"It expires at {issued.expire_time:%Y-%m-%d %H:%M} UTC.", err=True)
+
+
+@games.command()
+@click.argument("player")
+@on_a_server
+def revoke_tokens(server: Server, player: str) -> None:
+    """Take back every token that issue-token has made for a player.
+
+    PLAYER is the player's id. For a seat's own token or link, use replace-token.
+    """
+    with server.client() as client:
+        client.revoke_tokens(player)
+    click.echo(printable(f"Revoked the issued tokens of {player}."))
 
 
 @games.command()

@@ -2,7 +2,7 @@
 
 import click
 
-from kosyak.engine import Deal
+from kosyak.engine import Deal, EndReason
 from kosyak.internal.terminal import Failure
 from kosyak.records import Record, RecordError
 from kosyak_cli.files import is_folder, opened_record, records_in
@@ -79,6 +79,8 @@ def _verify_one(file: str, commitment: str | None) -> None:
     click.echo(f"  dealer  {names[dealer]}, in seat {dealer}{_about_the_draw(record)}")
     click.echo(f"  moves   {game.turn - 1}, all legal")
     click.echo(f"  result  {record.result.reason}, won by {winners}")
+    if record.result.reason is EndReason.ABORTED:
+        click.echo("          Any game can be recorded as aborted, even if its moves finish it.")
     click.echo(_NOT_CHECKED)
     if record.commitment and commitment is None:
         click.echo("Compare the commitment with the one that was shown when the game began:")

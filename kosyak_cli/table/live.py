@@ -22,7 +22,7 @@ from kosyak_client import (
 _ABORT_CAUSES = {
     "idle": "it lay idle too long",
     "fault": "one of its bots failed",
-    "no_opponent": "an opponent never came",
+    "no_opponent": "its winner or an opponent took no part",
 }
 
 
@@ -59,6 +59,7 @@ def narrator_for(view: GameView, you: int | None = None) -> Narrator:
 def tell_update(narrator: Narrator, update: Update[GameView]) -> None:
     view = update.view
     narrator.rename(view.players)
+    narrator.departures = view.departures
     for event in update.events:
         narrator.tell(event.kind, by_clock=event.mover == "clock")
         match event.kind:

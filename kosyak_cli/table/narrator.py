@@ -34,6 +34,11 @@ _ENDINGS = {
     EndReason.ABORTED: "it was aborted",
     EndReason.UNKNOWN: "for a reason that only a newer kosyak knows",
 }
+_DEPARTURES: dict[str | None, str] = {
+    "timed_out": "ran out of time, and was resigned",
+    "never_came": "never came",
+    "removed": "was resigned by the host",
+}
 
 
 def plain_console() -> Console:
@@ -49,10 +54,13 @@ class Narrator:
     ) -> None:
         self.console = plain_console()
         self.names = seat_names(players, you)
+        self.departures: Sequence[str | None] = ()
+        """Why each seat left, as far as that is known."""
         self._rules = rules
         self._you = you
         self._about_deal = about_deal
         self._counts: list[int] = []
+        self._resigned: set[int] = set()
         self._turn = 0
         self._leading = True
         self._warned = False
@@ -60,26 +68,29 @@ class Narrator:
     def rename(self, players: Iterable[Named]) -> None:
         self.names = seat_names(players, self._you)
 
-    def tell(self, happening: object, *, by_clock: bool = False) -> None:
+    def tell(self, happening: object, *, by_clock: bool = False, when: str = "") -> None:
         match happening:
             case GameStarted(dealer, card_counts):
                 self._counts = list(card_counts)
                 self._introduce(dealer)
             case CardPlayed(seat, move):
                 action = Text.assemble("led    " if self._leading else "played ", face(move))
-                self._move(seat, action, -1, by_clock)
+                self._move(seat, action, -1, by_clock, when)
                 self._leading = False
             case PileTaken(seat, cards):
                 action = Text.assemble(("KOSYAK!", "bold yellow"), " took ", faces(cards))
-                self._move(seat, action, len(cards), by_clock)
+                self._move(seat, action, len(cards), by_clock, when)
                 self._leading = True
             case PileDiscarded():
                 self.aside("pile discarded")
                 self._leading = True
             case SeatResigned(seat):
-                why = " (out of time)" if by_clock else ""
-                self.aside(f"{self.names[seat]} resigned{why}.", "yellow")
+                self._resigned.add(seat)
+                self._tell_departure(seat, when)
             case GameEnded(result):
+                for seat, departure in enumerate(self.departures):
+                    if departure and seat not in self._resigned:
+                        self._tell_departure(seat)
                 self._conclude(result)
 
     def aside(self, text: str, style: str = "dim") -> None:
@@ -133,7 +144,11 @@ class Narrator:
             self.console.print(printable(self._about_deal), style="dim", soft_wrap=True)
         self.console.print()
 
-    def _move(self, seat: int, action: Text, cards_gained: int, by_clock: bool) -> None:
+    def _tell_departure(self, seat: int, when: str = "") -> None:
+        how = _DEPARTURES.get(self.departures[seat] if self.departures else None, "resigned")
+        self.aside(f"{self.names[seat]} {how}.  {when}".rstrip(), "yellow")
+
+    def _move(self, seat: int, action: Text, cards_gained: int, by_clock: bool, when: str) -> None:
         self._turn += 1
         self._counts[seat] += cards_gained
         count = self._counts[seat]
@@ -144,6 +159,7 @@ class Narrator:
             "  ",
             action,
             (f" {count:>3} left", "bold green" if count <= 3 else "dim"),
+            (when and f"  {when}", "dim"),
             ("  (out of time: the clock moved)" if by_clock else "", "yellow"),
         )
         self.console.print(line, soft_wrap=True)

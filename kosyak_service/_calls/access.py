@@ -1,5 +1,6 @@
 """The API key, and the tokens that it signs: who may create games, and who may see them all."""
 
+import asyncio
 import hmac
 import re
 from base64 import urlsafe_b64encode
@@ -12,23 +13,44 @@ from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._base.clock import SECOND, Clock
 from kosyak_service._base.settings import Settings
 from kosyak_service._calls import requests
+from kosyak_service._store.heartbeat import MISSED_AFTER, Heartbeat
+from kosyak_service._store.revocations import Revocations
 from kosyak_service._table.keys import Credential, digest_of
+from kosyak_service._table.setup import tag_of
 
 _DAY = 86_400 * SECOND
-# A token from IssueToken: its expiry, the player's id in hex (if any), and a signature.
-_ISSUED = re.compile(r"(ki_([0-9]{1,19})_((?:[0-9a-f]{2}){0,1024})_)([\w-]{32})", re.ASCII)
+# A token from IssueToken has its expiry, the time of its player's last revocation if any, the
+# player's id in hex if any, and a signature.
+_ISSUED = re.compile(
+    r"(ki_([0-9]{1,19})(?:-([0-9]{1,19}))?_((?:[0-9a-f]{2}){0,1024})_)([\w-]{32})", re.ASCII
+)
 
 
 class Sight(NamedTuple):
     """How much a caller sees of the store's games."""
 
-    player_id: str
+    player_id: str = ""
     """The caller sees only this player's games, or everyone's if it is empty."""
-    has_host_data: bool
+    has_names: bool = True
+    has_host_data: bool = True
+
+    def of(self, game: pb.GameSummary) -> pb.GameSummary:
+        """Cuts a whole summary down to that."""
+        if self.player_id and (ids := game.host_data.player_ids[:]).count(self.player_id) == 1:
+            game.viewer_seat = ids.index(self.player_id)
+        if not self.has_host_data:
+            game.ClearField("host_data")
+        if not self.has_names:
+            for player in game.players:
+                player.ClearField("name")
+        return game
 
 
 class Access:
-    def __init__(self, settings: Settings, clock: Clock) -> None:
+    def __init__(
+        self, settings: Settings, revocations: Revocations, heartbeat: Heartbeat, clock: Clock
+    ) -> None:
+        self._revocations, self._heartbeat = revocations, heartbeat
         self._allow_anonymous, self._clock = settings.allow_anonymous, clock
         self.use_keys(settings.read_api_keys())
 
@@ -47,12 +69,16 @@ class Access:
             player_id = unquote(player_id, errors="surrogateescape")
             return Credential(digest, player_id=player_id, key=digest_of(key))
         if issued := _ISSUED.fullmatch(token):
-            claim, expires_at, holder, signature = issued.groups()
+            claim, expires_at, revoked_at, holder, signature = issued.groups()
             for signer in self._keys:
                 if hmac.compare_digest(signature, _signature(signer, claim)):
                     player = bytes.fromhex(holder).decode() or None
                     return Credential(
-                        digest, player_id=player, key=signer, expires_at=int(expires_at)
+                        digest,
+                        player_id=player,
+                        key=signer,
+                        expires_at=int(expires_at),
+                        revocation=(_tag(player), int(revoked_at or 0)) if player else None,
                     )
         return Credential(digest, is_missing=not token, address=address, is_proxied=is_proxied)
 
@@ -63,20 +89,45 @@ class Access:
         ttl = requests.lifetime_of(request.ttl) if request.HasField("ttl") else _DAY
         self.require_key(caller)
         expires_at = self._clock.now() + ttl
-        claim = f"ki_{expires_at}_{request.player_id.encode().hex()}_"
+        await self._heartbeat.catch_up()
+        revoked_at = self._revocations.time_of(_tag(request.player_id))
+        times = f"{expires_at}-{revoked_at}" if revoked_at else expires_at
+        claim = f"ki_{times}_{request.player_id.encode().hex()}_"
         reply = pb.IssueTokenResponse(token=claim + _signature(caller.key, claim))
         reply.expire_time.FromMicroseconds(expires_at)
         return reply.SerializeToString()
 
+    async def revoke(self, player_id: str) -> None:
+        """Returns once no server takes the player's earlier tokens."""
+        now = self._clock.now()
+        # By then every token that it revoked has expired. The day is for clocks that differ.
+        drop_before = now - requests.LONGEST_LIFETIME - _DAY
+        await self._revocations.add(_tag(player_id), now, drop_before=drop_before)
+        await self._heartbeat.beat()
+        if len(self._heartbeat.servers) > 1:
+            # By then each replica has had a heartbeat, or must have one before it takes a token.
+            await asyncio.sleep(MISSED_AFTER / SECOND)
+
+    async def catch_up(self, caller: Credential) -> None:
+        """Comes before the first check of a token, which may have been revoked elsewhere."""
+        if caller.revocation:
+            await self._heartbeat.catch_up()
+
     def has_lapsed(self, caller: Credential) -> bool:
-        """True once it has expired, or its key has been taken off the server."""
+        """True once it has expired, it has been revoked, or its key is off the server."""
         if caller.expires_at and caller.expires_at <= self._clock.now():
             return True
+        if caller.revocation:
+            player, last_known = caller.revocation
+            if self._revocations.time_of(player) > last_known:
+                return True
         return bool(caller.key) and caller.key not in self._keys
 
     def require_current(self, caller: Credential) -> None:
         if self.has_lapsed(caller):
-            raise BadToken("this token has expired, or its API key was withdrawn: get a new one")
+            raise BadToken(
+                "this token has expired or was revoked, or its API key was withdrawn: get a new one"
+            )
 
     def is_trusted(self, caller: Credential) -> bool:
         """True of the key's holder, and of this machine's own callers on a server with no key."""
@@ -94,7 +145,8 @@ class Access:
         if not self.is_trusted(caller):
             self.require_key(caller)
         self.require_current(caller)
-        return Sight("", has_host_data=caller.is_api_key)
+        # A caller with no key may be a stranger, behind a proxy that adds no header.
+        return Sight(has_names=caller.is_api_key, has_host_data=caller.is_api_key)
 
     def require_key(self, caller: Credential) -> None:
         if caller.is_api_key:
@@ -118,6 +170,10 @@ class Access:
 
     def _is_key(self, digest: bytes) -> bool:
         return any([hmac.compare_digest(key, digest) for key in self._keys])  # noqa: C419 (no early exit)
+
+
+def _tag(player_id: str) -> bytes:
+    return tag_of("revoked", player_id)
 
 
 def _signature(key: bytes, claim: str) -> str:

@@ -43,20 +43,21 @@ class Eraser:
 
     async def erase(self, game_id: str, *, even_if_live: bool = False) -> bool:
         """False if it is live, and was left alone."""
-        return await self._edit(game_id, self._erasure.deletion, even_if_live, "game deleted")
+        stored = await self._edit(game_id, self._erasure.deletion, even_if_live, "game deleted")
+        return even_if_live or not stored.is_live
 
-    async def forget(self, player_id: str, game_id: str) -> bool:
-        """False if the game is live, and was left alone."""
+    async def forget(self, player_id: str, game_id: str) -> Stored:
+        """Returns the game as it was. A live one is left alone."""
         blanking = partial(self._erasure.blanking, player_id)
         return await self._edit(game_id, blanking, even_if_live=False, event="")
 
     async def _edit(
         self, game_id: str, edit: Callable[[str, Stored], Edit], even_if_live: bool, event: str
-    ) -> bool:
+    ) -> Stored:
         began = self._clock.ticks()
         while (stored := await self._erasure.read(game_id)).setup is not None:
-            if stored.ended_at is None and not even_if_live:
-                return False
+            if stored.is_live and not even_if_live:
+                break
             if await self._commits.edit(game_id, *edit(game_id, stored)):
                 if event:
                     logger.info(event, game_id=game_id)
@@ -64,4 +65,4 @@ class Eraser:
                     # Or a run of edits would win every race against another replica's move.
                     await asyncio.sleep(min(_LONGEST_REST, (self._clock.ticks() - began) / SECOND))
                 break
-        return True
+        return stored

@@ -61,18 +61,16 @@ class GameCalls:
         return replies.with_game(self._tables.view(seen), tokens)
 
     async def next_game(self, request: pb.NextGameRequest, caller: Credential) -> bytes:
-        seen = await self._tables.rule(request.game_id, caller, referee.deal_next)
-        table, log = seen.table, seen.log
-        if table.game_id == request.game_id:
-            return b""  # An offer, which waits for other seats.
-        following, look = (
-            game_id_of(table.id, log.setup.number + 1),
-            partial(referee.look, 0, False),
-        )
+        ask = partial(referee.ask_for_next, request.withdraw)
+        seen = await self._tables.rule(request.game_id, caller, ask)
+        if seen.table.game_id == request.game_id:
+            return b""  # The table waits for offers.
+        following = game_id_of(seen.table.id, seen.log.setup.number + 1)
+        look = partial(referee.look, 0, True) if request.withdraw else referee.come_as_asker
         try:
             seen = await self._tables.rule(following, caller, look)
         except GameNotFound:
-            seen = await self._tables.rule(table.game_id, caller, look)
+            seen = await self._tables.rule(seen.table.game_id, caller, look)
         return replies.with_game(self._tables.view(seen))
 
     async def start_clock(self, request: pb.StartClockRequest, caller: Credential) -> bytes:

@@ -39,7 +39,7 @@ class ListingCalls:
             rows = await self._queries.games(tags, live, table_id, before, size + 1)
             shown = list(cursors.page_of(rows, size))
             page = pb.ListGamesResponse(
-                games=[self._queries.summary(row, sight.has_host_data) for row in shown]
+                games=[sight.of(self._queries.summary(row)) for row in shown]
             )
         if len(shown) < len(rows):
             page.next_page_token = cursors.encode(scope, shown[-1].position, shown[-1].game_id)

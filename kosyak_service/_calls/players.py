@@ -1,5 +1,6 @@
-"""ForgetPlayer."""
+"""RevokeTokens and ForgetPlayer."""
 
+import asyncio
 from collections import Counter
 from contextlib import suppress
 from functools import partial
@@ -27,11 +28,23 @@ class PlayerCalls:
         self._tables, self._eraser, self._queries, self._access = tables, eraser, queries, access
         self._queue = FairQueue("players to forget", at_once=4, most_a_caller=16, most=2000)
 
+    async def revoke_tokens(self, request: pb.RevokeTokensRequest, caller: Credential) -> bytes:
+        self._check(request.player_id, caller)
+        await self._access.revoke(request.player_id)
+        return b""
+
     async def forget_player(self, request: pb.ForgetPlayerRequest, caller: Credential) -> bytes:
-        if not (player_id := request.player_id):
+        self._check(request.player_id, caller)
+        await asyncio.gather(self._access.revoke(request.player_id), self._erase(request.player_id))
+        return b""
+
+    def _check(self, player_id: str, caller: Credential) -> None:
+        if not player_id:
             raise InvalidRequest("player_id is required")
         requests.check_player_id("player_id", player_id)
         self._access.require_key(caller)
+
+    async def _erase(self, player_id: str) -> None:
         damaged: set[str] = set()
         attempts: Counter[str] = Counter()
         # In rounds, since a table may deal the player a new game before we get to that table.
@@ -53,7 +66,6 @@ class PlayerCalls:
                 f"the player is forgotten everywhere but in {len(damaged)} damaged games, such as "
                 f"{min(damaged)}: delete those"
             )
-        return b""
 
     async def _games_of(self, player_id: str, but: set[str]) -> list[str]:
         # In this order, since dealing the next game turns a successor into a player.
@@ -67,7 +79,10 @@ class PlayerCalls:
         ]
 
     async def _forget_in(self, game_id: str, player_id: str) -> None:
-        if not await self._eraser.forget(player_id, game_id):
+        stored = await self._eraser.forget(player_id, game_id)
+        if stored.has_offers:
+            await self._tables.deal_if_all_offered(game_id)
+        elif stored.is_live:
             # If the game has ended meanwhile, the next round finds it again.
             with suppress(GameNotFound):
                 await self._tables.change(game_id, partial(seating.forget_if_live, player_id))

@@ -14,7 +14,7 @@ from kosyak_service._table.ids import TABLE_OR_GAME_ID
 from kosyak_service._table.keys import Credential
 
 _AUDITED = {"IssueToken", "ReplaceToken", "ChangeSeat", "StartClock", "StopClock", "Resign"}
-_AUDITED |= {"AbortGame", "DeleteGame", "ForgetPlayer"}
+_AUDITED |= {"AbortGame", "DeleteGame", "RevokeTokens", "ForgetPlayer"}
 # The outcomes that get an audit line. A call that failed in these ways may still be stored.
 _MAY_HAVE_ACTED = ("OK", "CANCELLED", "TRY_AGAIN", "INTERNAL")
 

@@ -13,12 +13,14 @@ from kosyak.engine import Card, Deal, Move
 from kosyak.internal import codec
 from kosyak.internal.errors import InvalidRequest
 from kosyak.v1 import kosyak_pb2 as pb
+from kosyak_service._base.clock import SECOND
 from kosyak_service._table.encoding import stored_pb2
 from kosyak_service._table.setup import set_deal, shuffle_in_secret
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?)(?:[0-9a-f]{4}\1){3}[0-9a-f]{12}", re.IGNORECASE)
 _HEX = re.compile(r"[0-9a-f]{33,128}", re.IGNORECASE)
 _YEAR = 365 * 86400
+LONGEST_LIFETIME = _YEAR * SECOND
 _MOST_LABELS = 16
 
 

@@ -10,7 +10,7 @@ from kosyak_service._table import seating
 from kosyak_service._table.encoding import replies
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.keys import Credential, Role
-from kosyak_service._table.table import Table
+from kosyak_service._table.table import Seen, Table
 
 
 class SeatingCalls:
@@ -106,6 +106,9 @@ class SeatingCalls:
             # If the next game was dealt meanwhile, the ruling did nothing and is tried again.
             if seen.table.game_id == latest:
                 break
+        if seen.log.setup.have_all_offered():
+            table = await self._tables.deal_if_all_offered(latest)
+            seen = Seen(table, table.log, seen.role) if table and table.log else seen
         rest, token = pb.ChangeSeatResponse(), seen.table.keys.derive(secret, b"newcomer")
         if request.player.open:
             rest.invitation = token

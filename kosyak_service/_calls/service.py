@@ -66,7 +66,7 @@ class Service:
     async def call(self, method: str, request: bytes, caller: Caller) -> bytes:
         report = _begin(method, caller)
         try:
-            report.caller = self._admit(caller)
+            report.caller = await self._admit(caller)
             report.request = self._parse(method, request)
             reply = await self._unary[method](report.request, report.caller)
             report.succeeded()
@@ -82,7 +82,7 @@ class Service:
         """The transport must close it, with `aclosing`, also when the caller goes away."""
         report = _begin(method, caller)
         try:
-            credential = self._admit(caller)
+            credential = await self._admit(caller)
             report.request = parsed = (
                 self._parse(method, request)
                 if isinstance(request, bytes)
@@ -104,13 +104,15 @@ class Service:
             f"the request is over the limit of {self._most_bytes} bytes (--max-message-bytes)"
         )
 
-    def _admit(self, caller: Caller) -> Credential:
+    async def _admit(self, caller: Caller) -> Credential:
         if self._wakers.stopped:
             raise stopping()
         scheme, _, token = caller.authorization.partition(" ")
-        return self._access.identify(
+        credential = self._access.identify(
             token.strip() if scheme.lower() == "bearer" else "", caller.address, caller.is_proxied
         )
+        await self._access.catch_up(credential)
+        return credential
 
     def _parse(self, method: str, request: bytes) -> Message:
         if len(request) > self._most_bytes:

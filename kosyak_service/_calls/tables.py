@@ -7,11 +7,12 @@ change only if the version before it is still the latest, and the loser of a rac
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import Context, copy_context
 from dataclasses import dataclass
 from functools import partial
 
-from kosyak.internal.errors import BadToken, KosyakError, LimitReached
+from kosyak.internal.errors import BadToken, GameNotFound, KosyakError, LimitReached
 from kosyak_service._base.clock import Clock
 from kosyak_service._calls.access import Access
 from kosyak_service._calls.commits import Commits
@@ -20,6 +21,7 @@ from kosyak_service._queues.batcher import resolve
 from kosyak_service._store.cache import TableCache
 from kosyak_service._store.heartbeat import Heartbeat
 from kosyak_service._store.loading import Guard
+from kosyak_service._table import referee
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.ids import (
     game_id_of,
@@ -88,6 +90,15 @@ class Tables:
 
     async def change(self, game_id: str, decide: Decide, guard: Guard | None = None) -> Seen:
         return await self.rule(game_id, None, lambda t, log, _, now: decide(t, log, now), guard)
+
+    async def deal_if_all_offered(self, game_id: str) -> Table | None:
+        """For after a seat has been taken from its player, whose offer was perhaps the last needed.
+
+        A limit must not undo that change. The offers then stand, and any seat's NextGame deals.
+        """
+        with suppress(LimitReached, GameNotFound):
+            return (await self.change(game_id, referee.deal_if_all_offered)).table
+        return None
 
     async def create(self, table: Table, address: str | None) -> Table:
         """Stores it, unless there is a table with its id already. Returns the stored one.

@@ -72,7 +72,7 @@ class WaitingGames:
                         await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
                         await waker.wait()
         return pb.PollWaitingGamesResponse(
-            games=[self._queries.summary(row, sight.has_host_data) for row in rows],
+            games=[sight.of(self._queries.summary(row)) for row in rows],
             cursor=cursors.encode(scope, *chain.from_iterable(marks)),
         ).SerializeToString()
 

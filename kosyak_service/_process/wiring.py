@@ -37,6 +37,7 @@ from kosyak_service._store.erasure import Erasure
 from kosyak_service._store.heartbeat import Heartbeat
 from kosyak_service._store.loading import Loader
 from kosyak_service._store.queries import Queries
+from kosyak_service._store.revocations import Revocations
 from kosyak_service._store.store import Store
 from kosyak_service._store.writer import Writer
 from kosyak_service._transports.grpc_probe import Probe
@@ -50,12 +51,13 @@ class Wiring:
         self._change_feed = change_feed = ChangeFeed(store)
         self._writer = writer = Writer(store, change_feed, clock)
         loader = Loader(store, clock)
-        heartbeat = Heartbeat(store, writer, loader, clock, probe.are_calls_held_up)
+        self._revocations = revocations = Revocations(store)
+        heartbeat = Heartbeat(store, writer, loader, revocations, clock, probe.are_calls_held_up)
         self._heartbeat = heartbeat
         self._cache = cache = TableCache(store, loader, change_feed, settings.cached_games)
         queries = Queries(store, writer, heartbeat)
 
-        self.access = access = Access(settings, clock)
+        self.access = access = Access(settings, revocations, heartbeat, clock)
         presence = Presence(heartbeat, clock, is_shared=store.shared)
         presence.changed.listen(cache.wake_watchers)
         commits = Commits(cache, writer, GameLimits(settings, clock))
@@ -99,6 +101,7 @@ class Wiring:
             "ReplaceToken": seating.replace_token,
             "AcceptInvitation": seating.accept_invitation,
             "IssueToken": access.issue_token,
+            "RevokeTokens": players.revoke_tokens,
             "ListGames": listing.list_games,
             "PollWaitingGames": waiting.poll,
             "ForgetPlayer": players.forget_player,
@@ -114,6 +117,7 @@ class Wiring:
     async def start(self) -> None:
         await self._bots.start()
         await self.store.open(self._change_feed.hear)
+        await self._revocations.load()
         await self._heartbeat.beat()
         self._has_started = True
 

@@ -9,6 +9,7 @@ from kosyak_service._store.commit import ERASE_TAG, SAME_TURN, SET_ACCESS, Chang
 from kosyak_service._store.database import Statement
 from kosyak_service._store.store import Store
 from kosyak_service._table import reports, seating
+from kosyak_service._table.encoding import stored_pb2
 from kosyak_service._table.ids import no_such_game, split_game_id
 from kosyak_service._table.keys import Keys
 from kosyak_service._table.setup import Setup
@@ -35,6 +36,14 @@ class Stored(NamedTuple):
     has_other_games: bool
     access: bytes
     head: Head
+
+    @property
+    def is_live(self) -> bool:
+        return self.setup is not None and self.ended_at is None
+
+    @property
+    def has_offers(self) -> bool:
+        return bool(stored_pb2.Setup.FromString(self.setup or b"").wants_next)
 
 
 class Edit(NamedTuple):

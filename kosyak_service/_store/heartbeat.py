@@ -4,6 +4,8 @@
   the time. Turn clocks run on *uptime*, which is the store's time less that sum.
 - **The last trouble** is when some server last started, stopped, missed a heartbeat, or held moves
   up. A turn that has seen trouble is extended: see `_table/turn_clock.py`.
+
+A heartbeat also brings the server the latest revocations of tokens.
 """
 
 import asyncio
@@ -17,11 +19,12 @@ from kosyak_service._observe.logs import logger
 from kosyak_service._queues.batcher import Batcher
 from kosyak_service._store.database import Statement
 from kosyak_service._store.loading import Loader
+from kosyak_service._store.revocations import Revocations
 from kosyak_service._store.store import Store
 from kosyak_service._store.writer import Writer
 from kosyak_service._store.writer_log import COLUMNS, GONE_AFTER, WriterRow
 
-_MISSED_AFTER = 2 * SECOND
+MISSED_AFTER = 2 * SECOND
 
 _POSTGRES_TIME = "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint"
 _SET_ALIVE = "UPDATE kosyak_writers SET alive_at = $3 WHERE writer = $1 AND server = $2"
@@ -29,8 +32,8 @@ _SET_ALIVE = "UPDATE kosyak_writers SET alive_at = $3 WHERE writer = $1 AND serv
 # negative, and $3 is the stored heartbeat that now lies in the future. $2 is the present time.
 # A turn may have begun in the gap's first two seconds, so the trouble is dated late enough for it.
 _COUNT_GAP = f"""UPDATE kosyak_uptime SET beat_at = $1, downtime = downtime + ($1 - beat_at),
-        trouble_at = $2 - downtime - ($1 - beat_at) + {_MISSED_AFTER}
-    WHERE $1 - beat_at > {_MISSED_AFTER} OR beat_at = $3"""
+        trouble_at = $2 - downtime - ($1 - beat_at) + {MISSED_AFTER}
+    WHERE $1 - beat_at > {MISSED_AFTER} OR beat_at = $3"""
 # A heartbeat that arrives late must not open a gap behind those of the healthy replicas.
 _SET_BEAT = "UPDATE kosyak_uptime SET beat_at = $1 WHERE beat_at IS NULL OR beat_at < $1"
 _NOTE_TROUBLE = """UPDATE kosyak_uptime SET trouble_at = $1 - downtime
@@ -49,11 +52,12 @@ class Heartbeat:
         store: Store,
         writer: Writer,
         loader: Loader,
+        revocations: Revocations,
         clock: Clock,
         are_calls_held_up: Callable[[], Awaitable[bool]],
     ) -> None:
         self._store, self._writer, self._loader, self._clock = store, writer, loader, clock
-        self._are_calls_held_up = are_calls_held_up
+        self._revocations, self._are_calls_held_up = revocations, are_calls_held_up
         self.server = writer.log.server
         self.servers: frozenset[int] = frozenset()
         """The servers that have not been declared gone, this one included."""
@@ -75,11 +79,16 @@ class Heartbeat:
 
     def is_overdue(self) -> bool:
         """Whether a heartbeat is late, so that `uptime` may still include some downtime."""
-        return abs(self._clock.unskipped_now() - self._beat_at) > _MISSED_AFTER
+        return abs(self._clock.unskipped_now() - self._beat_at) > MISSED_AFTER
 
     async def beat(self) -> None:
         """Returns after a heartbeat that began after this call."""
         await self._beats.ask(None)
+
+    async def catch_up(self) -> None:
+        """Returns with all that other replicas stored up to `MISSED_AFTER` ago taken in."""
+        if self._store.shared and self.is_overdue():
+            await self.beat()
 
     async def stop(self) -> None:
         """The last heartbeat, after which no server waits for this one."""
@@ -125,21 +134,22 @@ class Heartbeat:
         statements: list[Statement] = [(_SET_ALIVE, (log.number, log.server, alive_at))]
         if was_down:
             statements.append((_TRY_WRITING, (os.urandom(_BYTES_TO_TRY),)))
-        ahead = last_beat if last_beat > beat_at + _MISSED_AFTER else None
+        ahead = last_beat if last_beat > beat_at + MISSED_AFTER else None
         # Every server writes the uptime, so it comes last, when no other lock is left to wait for.
         statements += [(_COUNT_GAP, (beat_at, now, ahead)), (_SET_BEAT, (beat_at,))]
         if is_in_trouble:
             statements.append((_NOTE_TROUBLE, (now,)))
         # With the lock checks, a table that someone else has locked counts as an outage.
-        *_, [(self._beat_at, downtime, self.trouble_at)] = await store.run(
-            *store.lock_checks, *statements, (_READ_UPTIME, ())
+        *_, [(self._beat_at, downtime, self.trouble_at)], revoked = await store.run(
+            *store.lock_checks, *statements, (_READ_UPTIME, ()), self._revocations.asking_for_news()
         )
+        self._revocations.learn(revoked)
 
         if not is_starting and downtime > self.downtime:
             metrics.PAUSED.inc((downtime - self.downtime) / SECOND)
         self.downtime = downtime
         self.servers = frozenset([self.server, *silences])
-        not_missed = [length for length in silences.values() if length <= _MISSED_AFTER]
+        not_missed = [length for length in silences.values() if length <= MISSED_AFTER]
         self.heard_until = now - downtime - max(not_missed, default=0)
         self._has_beaten.set()
         self._has_beaten.clear()
@@ -158,7 +168,7 @@ class Heartbeat:
             cause = "calls waited for their games to load"
         elif not self._store.hears_the_others:
             cause = "this replica cannot hear the others"
-        elif longest_silence > _MISSED_AFTER:
+        elif longest_silence > MISSED_AFTER:
             cause = cause or "another replica missed a heartbeat"
         self._writer.has_held_up_moves = self._loader.has_held_up_calls = False
         if cause:

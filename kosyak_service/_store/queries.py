@@ -59,14 +59,9 @@ class Queries:
     def __init__(self, store: Store, writer: Writer, heartbeat: Heartbeat) -> None:
         self._store, self._writer, self._heartbeat = store, writer, heartbeat
 
-    def summary(self, row: Listed, has_host_data: bool) -> pb.GameSummary:
-        progress = row.turn, row.seat, row.present
-        game = reports.summary(
-            row.game_id, row.facts, row.setup, *progress, self._heartbeat.downtime
-        )
-        if not has_host_data:
-            game.ClearField("host_data")
-        return game
+    def summary(self, row: Listed) -> pb.GameSummary:
+        progress, downtime = (row.turn, row.seat, row.present), self._heartbeat.downtime
+        return reports.summary(row.game_id, row.facts, row.setup, *progress, downtime)
 
     async def games(
         self,

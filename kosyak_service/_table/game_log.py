@@ -1,9 +1,8 @@
 """A game as its setup and its events, with all that follows from them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
-from typing import NamedTuple, TypeAlias
 
 from kosyak.bots.referee import STAND_IN
 from kosyak.engine import PASS, Game, Move
@@ -11,65 +10,17 @@ from kosyak.internal import codec
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._base.clock import SECOND
 from kosyak_service._base.value import value
+from kosyak_service._table.attendance import Attendance, Mover, Standing, Turn
 from kosyak_service._table.encoding import events
 from kosyak_service._table.setup import Setup
 
-Mover: TypeAlias = pb.Mover.ValueType
-
 _SHORT_HISTORY = 500
-_DEPARTURES = {
-    pb.MOVER_CLIENT: pb.DEPARTURE_RESIGNED,
-    pb.MOVER_CLOCK: pb.DEPARTURE_TIMED_OUT,
-    pb.MOVER_HOST: pb.DEPARTURE_REMOVED,
-}
-
-
-class Diverged(Exception):
-    """The store's events do not go on from ours, as after a failover that lost some."""
-
-
-class Turn(NamedTuple):
-    seat: int
-    move: Move
-    mover: Mover
-
-
 # There are only a few hundred different turns, so all games share them to save memory.
 _turn = cache(Turn)
 
 
-@dataclass(frozen=True, slots=True)
-class Attendance:
-    """Who has come and gone, and whether the clock runs."""
-
-    shown_up: frozenset[int] = frozenset()
-    """Kept only in a game with a turn clock."""
-    clock_started: bool = False
-    is_stopped: bool = False
-    has_been_stopped: bool = False
-    resignations: tuple[tuple[int, Mover, bool], ...] = ()
-    """Each seat, who resigned it, and whether it had shown up by then."""
-    arrivals: tuple[tuple[int, int], ...] = ()
-    """Each seat that changed hands, and after how many turns."""
-
-    def after(self, event: pb.Event, bots: Sequence[str], turns_made: int) -> "Attendance":
-        match event.WhichOneof("kind"):
-            case "seat_shown_up":
-                return replace(self, shown_up=self.shown_up | {event.seat_shown_up.seat})
-            case "seat_changed" | "invitation_accepted" as kind:
-                arrivals = dict([*self.arrivals, (getattr(event, kind).seat, turns_made)])
-                return replace(self, arrivals=tuple(arrivals.items()))
-            case "clock_started":
-                return replace(self, clock_started=True, is_stopped=False)
-            case "clock_stopped":
-                return replace(self, is_stopped=True, has_been_stopped=True)
-            case "wait_resumed":
-                return replace(self, is_stopped=False)
-            case "seat_resigned":
-                seat = event.seat_resigned.seat
-                left = seat, event.mover, seat in self.shown_up or bool(bots[seat])
-                return replace(self, resignations=(*self.resignations, left))
-        return self
+class Diverged(Exception):
+    """The store's events do not go on from ours, as after a failover that lost some."""
 
 
 @value
@@ -122,8 +73,8 @@ class GameLog:
                 case "seat_resigned":
                     game = game.resign(event.seat_resigned.seat)
                 case "game_ended" if abort_cause := event.game_ended.result.abort_cause:
-                    game = game.abort()
-            attendance = attendance.after(event, self.setup.bots, len(turns))
+                    game = game.void() if game.result else game.abort()
+            attendance = attendance.after(event, len(turns))
         return GameLog(
             self.setup,
             replace(game, history=history + game.history) if history else game,
@@ -156,21 +107,17 @@ class GameLog:
 
     def resigned(self, seat: int, mover: Mover, now: int) -> "GameLog":
         event = pb.Event(mover=mover, seat_resigned=pb.SeatResigned(seat=seat))
-        attendance = self.attendance.after(event, self.setup.bots, len(self.turns))
+        attendance = self.attendance.after(event, len(self.turns))
         return self._became(self.game.resign(seat), self.turns, attendance, mover, now)
 
     def aborted(self, cause: pb.AbortCause.ValueType, now: int) -> "GameLog":
-        game = self.game.abort()
-        ended = codec.happening_to_wire(game.history[-1])
-        ended.game_ended.result.abort_cause = cause
-        log = self._record(game, self.turns, self.attendance, [ended.SerializeToString()], now)
-        return replace(log, abort_cause=cause)
+        return self._aborted(self.game.abort(), self.turns, self.attendance, (), cause, now)
 
     def announced(self, event: pb.Event, now: int) -> "GameLog":
         """Adds an event that is no part of the rules. A finished log stays as it is."""
         if self.game.result:
             return self
-        attendance = self.attendance.after(event, self.setup.bots, len(self.turns))
+        attendance = self.attendance.after(event, len(self.turns))
         return self._record(self.game, self.turns, attendance, [event.SerializeToString()], now)
 
     def shown_to(self, seat: int | None, now: int) -> "GameLog":
@@ -208,13 +155,7 @@ class GameLog:
         return tuple(wins + (seat in result.winners) for seat, wins in enumerate(earlier))
 
     def departure(self, seat: int) -> pb.Departure.ValueType:
-        for resigned, mover, had_shown_up in self.attendance.resignations:
-            if resigned == seat:
-                came = self._has_come(seat) and (had_shown_up or not self.setup.turn_timeout)
-                return _DEPARTURES[mover] if came else pb.DEPARTURE_NEVER_CAME
-        if self.game.result and not self._has_come(seat):
-            return pb.DEPARTURE_NEVER_CAME
-        return pb.DEPARTURE_UNSPECIFIED
+        return Standing(self.setup, self.attendance, self.turns).departure(seat, self.game.result)
 
     def outcome(self) -> pb.Game:
         """What the end of the game makes public."""
@@ -242,19 +183,25 @@ class GameLog:
     def _became(
         self, game: Game, turns: tuple[Turn, ...], attendance: Attendance, mover: Mover, now: int
     ) -> "GameLog":
-        if game.result and not self._may_win(game.result.winners):
-            return self.aborted(pb.ABORT_CAUSE_NO_OPPONENT, now)
         kinds = events.kinds_of(game.history[len(self.game.history) :], mover)
+        if game.result and Standing(self.setup, attendance, turns).voids(game.result):
+            cause = pb.ABORT_CAUSE_NO_OPPONENT
+            return self._aborted(game.void(), turns, attendance, kinds[:-1], cause, now)
         return self._record(game, turns, attendance, kinds, now)
 
-    def _may_win(self, winners: Iterable[int]) -> bool:
-        """Nobody wins by staying away, or by dealing to seats that have left."""
-        came = set(filter(self._has_come, range(len(self.setup.bots))))
-        return came.issuperset(winners) and came != {self.setup.dealt_by()}
-
-    def _has_come(self, seat: int) -> bool:
-        """With no turn clock, all that is known is whether the seat was taken."""
-        return self.has_shown_up(seat) if self.setup.turn_timeout else not self.setup.is_open(seat)
+    def _aborted(
+        self,
+        game: Game,
+        turns: tuple[Turn, ...],
+        attendance: Attendance,
+        last_act: Sequence[bytes],
+        cause: pb.AbortCause.ValueType,
+        now: int,
+    ) -> "GameLog":
+        ended = codec.happening_to_wire(game.history[-1])
+        ended.game_ended.result.abort_cause = cause
+        log = self._record(game, turns, attendance, [*last_act, ended.SerializeToString()], now)
+        return replace(log, abort_cause=cause)
 
     def _record(
         self,

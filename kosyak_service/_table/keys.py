@@ -37,7 +37,7 @@ class Role:
         return self.seat if self.name == "seat" and game_number >= self.first_game else None
 
 
-HOST = Role("host")
+HOST, _SPECTATOR = Role("host"), Role("spectator")
 _TOMBSTONE_BYTES = 4
 # Issued tokens are remembered to recognise retries, and a ChangeSeat call takes two places.
 # They are loaded with the table, so they must not grow without end.
@@ -57,6 +57,8 @@ class Credential:
     """The digest of the API key that it is, begins with, or was signed with."""
     expires_at: int = 0
     """Set only for a token from IssueToken. Such a token with no `player_id` is a reader's."""
+    revocation: tuple[bytes, int] | None = None
+    """For a player's token: a hash of the id, and the last revocation that came before it."""
     address: Callable[[], str] = str
     is_proxied: bool = False
 
@@ -75,7 +77,7 @@ class Keys:
     @classmethod
     def of(cls, encoded: bytes) -> "Keys":
         stored = stored_pb2.Keys.FromString(encoded)
-        roles = [(stored.host, HOST), (stored.spectator, Role("spectator"))]
+        roles = [(stored.host, HOST), (stored.spectator, _SPECTATOR)]
         for seat, keys in enumerate(stored.seats):
             roles.append((keys.token, Role("seat", seat, keys.first_game)))
             roles.append((keys.invitation, Role("invitation", seat, keys.first_game)))
@@ -126,7 +128,7 @@ class Keys:
         if credential.is_api_key:
             return HOST
         if credential.expires_at:
-            raise NotAllowed("a reader's token can only list games, poll, and read the results")
+            return _SPECTATOR
         if credential.is_missing:
             raise BadToken("no token was sent: send `authorization: Bearer <token>`")
         # The time of a lookup can tell only of a token's hash, which is of no use to a guesser.

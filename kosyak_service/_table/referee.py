@@ -3,6 +3,8 @@
 The checks run in the order of the contract's error table.
 """
 
+from collections.abc import Iterable
+
 from kosyak.engine import EndReason, IllegalMove, Move
 from kosyak.internal.errors import (
     BadCursor,
@@ -63,8 +65,7 @@ def resign(named: int | None, table: Table, log: GameLog, role: Role, now: int) 
     if named not in (None, seat):
         require_host(role, "resign another seat")
     check_seat(seat, log)
-    was_last_to_leave = log.abort_cause == pb.ABORT_CAUSE_NO_OPPONENT
-    if seat in log.game.resigned or was_last_to_leave:
+    if seat in log.game.resigned:
         return table
     _require_live(log)
     if is_by_host:
@@ -114,7 +115,9 @@ def stop_clock(table: Table, log: GameLog, role: Role, now: int) -> Table:
     return table.with_log(log.announced(pb.Event(clock_stopped=pb.ClockStopped()), now))
 
 
-def deal_next(table: Table, log: GameLog, role: Role, now: int) -> Table:
+def ask_for_next(withdraw: bool, table: Table, log: GameLog, role: Role, now: int) -> Table:
+    if withdraw and role.name != "seat":
+        raise NotAllowed(f"only a seat has an offer to withdraw, {not_this(role)}")
     if role.name not in ("seat", "host"):
         raise NotAllowed(f"only a seat or the host can ask for the next game, {not_this(role)}")
     if (stored := log.setup.stored()).is_being_deleted:
@@ -124,14 +127,31 @@ def deal_next(table: Table, log: GameLog, role: Role, now: int) -> Table:
     _require_over(log, "ask for the next one")
     if log.setup.game_id != table.game_id:
         return table
-    if stored.next_game_policy == pb.NEXT_GAME_POLICY_ALL_SEATS and role.seat is not None:
-        offered = log.setup.with_offer(role.seat)
-        if offered.lacks_an_offer():
-            return table.with_log(log.with_setup(offered))
-    following = GameLog.begin(log.setup.following(log.wins(), role.seat), now)
-    for event in stored.announcements:
-        following = following.announced(event, now)
-    return table.with_log(following)
+    if role.seat is None:
+        return _deal_next(table, log, (), now)
+    if not withdraw and stored.next_game_policy != pb.NEXT_GAME_POLICY_ALL_SEATS:
+        return _deal_next(table, log, [role.seat], now)
+    offers = log.setup.offers() - {role.seat} if withdraw else log.setup.offers() | {role.seat}
+    setup = log.setup.with_offers(offers)
+    if setup.have_all_offered():
+        return _deal_next(table, log, offers, now)
+    return table.with_log(log.with_setup(setup))
+
+
+def deal_if_all_offered(table: Table, log: GameLog, now: int) -> Table:
+    if log is not table.log or not log.setup.have_all_offered():
+        return table
+    return _deal_next(table, log, log.setup.offers(), now)
+
+
+def come_as_asker(table: Table, log: GameLog, role: Role, now: int) -> Table:
+    """A seat has asked for this game too, even if another seat's call came first and dealt it."""
+    seat = role.seat_in(log.setup.number)
+    if log.game.result or seat is None:
+        return table
+    if log.setup.asked_by and seat not in log.game.resigned:
+        log = log.with_setup(log.setup.with_asker(seat))
+    return table.with_log(log.shown_to(seat, now))
 
 
 def export(table: Table, log: GameLog, role: Role, now: int) -> Table:
@@ -152,6 +172,13 @@ def check_seat(seat: int, log: GameLog) -> None:
 def require_room(log: GameLog) -> None:
     if len(log.events) >= _MOST_EVENTS:
         raise LimitReached(f"this game has {_MOST_EVENTS} events, and takes no more from its host")
+
+
+def _deal_next(table: Table, log: GameLog, asked_by: Iterable[int], now: int) -> Table:
+    following = GameLog.begin(log.setup.following(log.wins(), sorted(asked_by)), now)
+    for event in log.setup.stored().announcements:
+        following = following.announced(event, now)
+    return table.with_log(following)
 
 
 def _seat(role: Role, log: GameLog, action: str) -> int:

@@ -1,15 +1,19 @@
 """A game as the listing and its record show it."""
 
+from datetime import UTC
+
 from google.protobuf.message import DecodeError
 
 from kosyak.internal import codec
 from kosyak.records import Record, RecordedPlayer
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_service._observe.faults import as_refusal
-from kosyak_service._table.encoding import stored_pb2
+from kosyak_service._table.encoding import events, stored_pb2
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.ids import split_game_id
 from kosyak_service._table.present import decode
+
+_RECORDED_EVENTS = {"game_started", "card_played", "pile_taken", "seat_resigned"}
 
 
 def facts(log: GameLog) -> pb.GameSummary:
@@ -82,8 +86,16 @@ def record(log: GameLog) -> str:
     return Record.of(
         log.game,
         game_id=log.setup.game_id,
-        players=[RecordedPlayer(player.name, player.bot) for player in stored.players],
+        players=[
+            RecordedPlayer(player.name, player.bot, codec.DEPARTURES.get(log.departure(seat)))
+            for seat, player in enumerate(stored.players)
+        ],
         deal_kind=codec.DEAL_KINDS[stored.deal_kind],
         seed=stored.seed or None,
         movers=[codec.MOVERS[turn.mover] for turn in log.turns],
+        times=[
+            event.time.ToDatetime(UTC)
+            for event in events.decoded(events.joined(log.events))
+            if event.WhichOneof("kind") in _RECORDED_EVENTS
+        ],
     ).to_json()

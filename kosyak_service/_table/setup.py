@@ -52,6 +52,8 @@ class Setup:
     resign_after_timeouts: int
     bot_pace: int
     earlier_wins: tuple[int, ...]
+    asked_by: tuple[int, ...]
+    """The seats that asked for this game. Empty if the host dealt it."""
     views: ViewEncoder
 
     @classmethod
@@ -76,6 +78,7 @@ class Setup:
             resign_after_timeouts=_timeouts_to_resign(stored),
             bot_pace=stored.bot_pace,
             earlier_wins=tuple(stored.earlier_wins),
+            asked_by=tuple(stored.asked_by),
             views=ViewEncoder(_shown_to_all(game_id, stored), seats),
         )
 
@@ -95,9 +98,9 @@ class Setup:
     def is_open(self, seat: int) -> bool:
         return self.stored().players[seat].open
 
-    def dealt_by(self) -> int | None:
+    def was_taken_in_time(self, seat: int) -> bool:
         stored = self.stored()
-        return stored.dealt_by if stored.HasField("dealt_by") else None
+        return not (stored.players[seat].open or seat in stored.taken_too_late)
 
     def player_id(self, seat: int) -> str:
         return self.player_ids[seat] if self.player_ids else ""
@@ -111,10 +114,10 @@ class Setup:
             for seat, player in enumerate(stored.players)
         ]
 
-    def following(self, wins: Iterable[int], dealt_by: int | None) -> "Setup":
+    def following(self, wins: Iterable[int], asked_by: Iterable[int]) -> "Setup":
         stored = self.settled().stored()
-        stored.ClearField("dealt_by")
-        stored.MergeFrom(stored_pb2.Setup(dealt_by=dealt_by))
+        stored.asked_by[:] = asked_by
+        stored.ClearField("taken_too_late")
         stored.earlier_wins[:] = wins
         for seat, holder in enumerate(self.holders()):
             _seat(stored, seat, holder)
@@ -140,15 +143,29 @@ class Setup:
             stored.successors[seat].CopyFrom(holder)
         return self._from(stored)
 
-    def with_offer(self, seat: int) -> "Setup":
+    def with_latecomer(self, seat: int) -> "Setup":
         stored = self.stored()
-        stored.wants_next[:] = sorted({*stored.wants_next, seat})
+        stored.taken_too_late.append(seat)
         return self._from(stored)
 
-    def lacks_an_offer(self) -> bool:
-        offered = self.stored().wants_next
-        return not all(
-            seat in offered or holder.player.bot or holder.player.open
+    def with_asker(self, seat: int) -> "Setup":
+        stored = self.stored()
+        stored.asked_by[:] = sorted({*stored.asked_by, seat})
+        return self._from(stored)
+
+    def offers(self) -> set[int]:
+        return set(self.stored().wants_next)
+
+    def with_offers(self, seats: Iterable[int]) -> "Setup":
+        stored = self.stored()
+        stored.wants_next[:] = sorted(seats)
+        return self._from(stored)
+
+    def have_all_offered(self) -> bool:
+        """Whether there is an offer, and no client's seat that is taken lacks one."""
+        offers = self.offers()
+        return bool(offers) and all(
+            seat in offers or holder.player.bot or holder.player.open
             for seat, holder in enumerate(self.holders())
         )
 

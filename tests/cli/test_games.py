@@ -5,6 +5,7 @@ from uuid import uuid4
 import pytest
 import trustme
 
+from kosyak.records import Record
 from kosyak_client import Bot, Client, GameNotFound
 from kosyak_service.testing import running_server
 from tests.cli.running import API_KEY, at_a_keyboard, error_of, kosyak, kosyak_process
@@ -110,12 +111,17 @@ def test_the_clock_a_walkover_and_new_tokens(games, client):
     table = client.create_game(["Аня", "Борис"], player_ids=["u1", "u2"], turn_timeout=600)
     token = games("issue-token", "--player", "u1", "--ttl", 600).stdout.strip()
     assert client.seat(table.game_id, token).view().seat == 0
+    assert json.loads(games("list", "--json", KOSYAK_API_KEY=token).stdout)[0]["viewer_seat"] == 0
+    assert games("revoke-tokens", "u1").exit_code == 0
+    assert "(BAD_TOKEN)" in error_of(games("list", KOSYAK_API_KEY=token))
     reader = games("issue-token", "--reader").stdout.strip()
     assert ids(games("list", "--json", "--table", table.game_id, KOSYAK_API_KEY=reader))
     assert "is running" in games("start-clock", table.game_id).stdout
     assert "is stopped" in games("stop-clock", table.game_id).stdout
     assert "the clock is stopped" in games("show", table.game_id).stdout
     games("resign", table.game_id, "--seat", 1)
+    record = Record.from_json(games("export", table.game_id, KOSYAK_API_KEY=reader).stdout)
+    assert record.players[1].departure == "never_came"
     link = games("replace-token", table.link, "--role", "host").stdout.strip()
     assert json.loads(games("show", link, "--json").stdout)["departures"] == [None, "never_came"]
     assert "(BAD_TOKEN)" in error_of(games("show", table.link))

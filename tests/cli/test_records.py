@@ -1,5 +1,6 @@
 import json
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -19,6 +20,21 @@ def test_replay_tells_every_turn():
     assert run.stdout.count("the clock moved") == 3
     assert "Boris resigned.\n  40" in run.stdout
     assert run.stdout.endswith("Аня won.\n")
+
+
+def test_replay_shows_each_moves_time_and_why_a_seat_left():
+    game = (
+        Game.start(Deal(["7S 2C", "8S 3C", "KD", "KH"], dealer=3)).play("7S").resign(1).play("8S")
+    )
+    left = {"a": None, "b": "timed_out", "c": "removed", "d": "never_came"}
+    players = [RecordedPlayer(name, departure=how) for name, how in left.items()]
+    noon = datetime(2027, 1, 2, 12, tzinfo=UTC)
+    times = [noon + timedelta(seconds=seconds) for seconds in (0, 4.2, 90_004, 90_005, 90_006)]
+    record = Record.of(game.resign(2).abort(), players=players, times=times)
+    told = kosyak("replay", "-", input=record.to_json()).stdout
+    assert "It began at 2027-01-02 12:00:00" in told and "1 left  12:00:04 +4.2 s\n" in told
+    assert "b ran out of time, and was resigned.  13:00:04 +1 day, 1:00:00\n" in told
+    assert "c was resigned by the host.  13:00:06 +1.0 s\n      d never came.\n" in told
 
 
 def test_replay_can_show_the_hands_before_each_lead():

@@ -59,7 +59,7 @@ def test_playing_again_and_an_old_link_both_lead_to_the_next_game(client):
 def test_the_clock_moves_for_a_player_who_is_still_typing(client):
     table = table_for(client, "7S", "QC", turn_timeout=1)
     with at_a_keyboard("play", table.seat(0).link) as terminal:
-        assert "(out of time: the clock moved)" in terminal.expect("You won.")
+        assert "(out of time: the clock moved)" in terminal.expect("Nobody won.")
         terminal.expect("Play again?")
         terminal.type("n\n")
         assert terminal.ending() == (0, "")

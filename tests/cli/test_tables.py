@@ -65,7 +65,8 @@ def test_a_newcomer_is_told_to_wait_and_the_host_deals(client, games):
 def test_watch_says_why_nobody_won(client):
     table = client.create_game(["a", Player(open=True)])
     table.seat(0).resign()
-    assert "an opponent never came" in kosyak("watch", table.link).stdout
+    told = kosyak("watch", table.link).stdout
+    assert "a resigned.\n      Seat 1 never came.\n" in told and "an opponent took no part" in told
 
 
 def test_waiting_one_table_and_forget(client, games):

@@ -34,3 +34,10 @@ def own_server(backend, new_store, clock):
     """Starts a server with the given flags, on `clock`. Each start has the same store."""
     store, transport = new_store(backend[0]), backend[1]
     return lambda *flags: server_in_this_process(store, transport, clock, *flags)
+
+
+@pytest.fixture
+def lasting_server(backend, new_store, clock):
+    """As `own_server`, for a test that restarts it, and so with a file in place of memory."""
+    store = new_store("sqlite" if backend[0] == "memory" else backend[0])
+    return lambda: server_in_this_process(store, backend[1], clock)

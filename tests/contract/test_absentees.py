@@ -2,12 +2,17 @@
 
 import pytest
 
+from kosyak.records import Record
 from kosyak.v1 import kosyak_pb2 as pb
 from tests.contract.test_catalog import take_results
 from tests.harness.api import API_KEY, kinds, refused
 
 CLOCK = {"turn_timeout": {"seconds": 60}, "show_up_timeout": {"seconds": 0}}
 HANDS = "2C 2D 2H 2S 7C 7D 7H 7S", "10S 10D 10H 10C QS QD QH QC"
+
+
+def departures(game):
+    return [seat.departure for seat in game.seats]
 
 
 async def time_out(game, clock):
@@ -44,6 +49,75 @@ async def test_a_no_show_loses_only_the_games_that_the_host_dealt(own_server, cl
             await game.view(0)
             assert [seat.wins for seat in (await time_out(game, clock)).seats] == [wins, 0]
             game = game if dealer is None else await game.next(dealer)
+
+
+async def test_a_seat_that_only_watches_loses_no_game_that_another_dealt(own_server, clock):
+    async with own_server() as api:
+        game = await api.create(**CLOCK)
+        await game.ask("AbortGame", game.host)
+        second = await game.next(0)
+        await second.view(1)
+        view = await time_out(second, clock)
+        assert view.result.abort_cause == pb.ABORT_CAUSE_NO_OPPONENT
+        assert departures(view) == [0, pb.DEPARTURE_NEVER_CAME]
+
+
+@pytest.mark.parametrize("policy", [0, pb.NEXT_GAME_POLICY_ALL_SEATS])
+async def test_a_seat_that_asked_and_came_cannot_stall_its_way_out(own_server, clock, policy):
+    async with own_server() as api:
+        game = await api.create(**CLOCK, next_game_policy=policy)
+        await game.ask("AbortGame", game.host)
+        await game.ask("NextGame", 0)
+        second = await game.next(1)
+        await second.view(0)
+        view = await time_out(second, clock)
+        assert (view.result.winners, departures(view)) == ([0], [0, pb.DEPARTURE_TIMED_OUT])
+
+
+async def test_nobody_wins_with_the_clocks_moves(own_server, clock):
+    async with own_server() as api:
+        game = await api.create(*HANDS, turn_timeout={"seconds": 60})
+        await game.view(0)
+        view = await game.view(1)
+        while not view.HasField("result"):
+            clock.advance(60)
+            view = await game.wait_until(lambda new, view=view: new.sequence > view.sequence)
+        assert (view.result.abort_cause, view.result.winners) == (pb.ABORT_CAUSE_NO_OPPONENT, [])
+
+
+async def test_a_resignation_that_voids_the_game_is_on_record(own_server):
+    async with own_server() as api:
+        game = await api.create(turn_timeout={"seconds": 60})
+        view = (await game.ask("Resign", 0)).game
+        assert view.result.abort_cause == pb.ABORT_CAUSE_NO_OPPONENT
+        assert (await game.ask("Resign", 0)).game == view
+        with refused("GAME_OVER"):
+            await game.ask("Resign", 1)
+        [entry] = await take_results(api, 1)
+        assert departures(entry.game) == [pb.DEPARTURE_RESIGNED, pb.DEPARTURE_NEVER_CAME]
+
+
+async def test_a_move_that_voids_the_game_is_stored(lasting_server):
+    async with lasting_server() as api:
+        hands, rules = ("2C 7S 7H", "9S 9H", "KS"), {"turn_limit": 1}
+        game = await api.create(*hands, rules=rules, turn_timeout={"seconds": 60})
+        view = await game.play("2C pass")
+        assert (view.result.abort_cause, view.turn) == (pb.ABORT_CAUSE_NO_OPPONENT, 3)
+        assert kinds(await game.events())[-2:] == ["pile_taken", "game_ended"]
+    async with lasting_server() as api:
+        game = game.via(api)
+        assert (await game.move(1, 2, "pass")).result == view.result
+        record = Record.from_json((await game.ask("ExportGame", 0)).record)
+        assert (record.verify().result.winners, len(record.moves)) == ((), 2)
+
+
+async def test_the_dealer_that_resigns_loses_to_a_seat_that_has_only_looked(api):
+    game = await api.create(turn_timeout={"seconds": 600})
+    await game.ask("AbortGame", game.host)
+    game = await game.next(0)
+    await game.view(1)
+    view = (await game.ask("Resign", 0)).game
+    assert (view.result.winners, departures(view)) == ([1], [pb.DEPARTURE_RESIGNED, 0])
 
 
 async def test_a_game_that_a_seat_dealt_counts_once_an_opponent_has_come(api):

@@ -1,9 +1,12 @@
 """One stream for a whole table: who is there, offers of a next game, and the games that follow."""
 
 from contextlib import aclosing
+from uuid import uuid4
+
+import pytest
 
 from kosyak.v1 import kosyak_pb2 as pb
-from tests.harness.api import API_KEY, kinds, refused
+from tests.harness.api import API_KEY, Game, kinds, refused
 
 HANDS = "7H 2C", "8S 3C"
 
@@ -131,3 +134,66 @@ async def test_the_next_game_waits_for_every_taken_seats_offer(api):
     assert (await game.next(0)).id == second.id
     await second.ask("AbortGame", game.host)
     assert (await second.ask("NextGame", game.host)).game.number == 3
+
+
+async def table_with_two_offers(api, third="", **fields):
+    game = await api.create(
+        players=[{}] * 3,
+        host_data={"player_ids": ["", "", third]},
+        next_game_policy=pb.NEXT_GAME_POLICY_ALL_SEATS,
+        **fields,
+    )
+    await game.ask("AbortGame", game.host)
+    for seat in (0, 1):
+        await game.ask("NextGame", seat)
+    return game
+
+
+@pytest.mark.parametrize("how", ["bot", "open", "forgotten"])
+async def test_offers_are_dealt_whatever_completes_them(api, how):
+    game = await table_with_two_offers(api, third := str(uuid4()))
+    if how == "forgotten":
+        await api.call(pb.ForgetPlayerRequest(player_id=third), API_KEY)
+    else:
+        changed = await game.change_seat(2, **({"bot": "greedy"} if how == "bot" else {how: True}))
+        assert changed.game.number == 2
+    latest = await game.table(game.host)
+    assert latest.game.number == 2 and (how != "forgotten" or third not in str(latest))
+
+
+async def test_a_game_that_a_change_of_seat_dealt_counts_as_a_seats(api):
+    for comer in (0, 1):
+        game = await table_with_two_offers(api, turn_timeout={"seconds": 600})
+        second = Game(api, (await game.change_seat(2, open=True)).game.game_id, game.created)
+        await second.view(comer)
+        await second.ask("Resign", game.host, seat=2)
+        view = (await second.ask("Resign", game.host, seat=1 - comer)).game
+        assert view.result.abort_cause == pb.ABORT_CAUSE_NO_OPPONENT
+
+
+async def test_a_limit_does_not_undo_the_change_that_completes_the_offers(own_server):
+    async with own_server("--max-live-games", "1") as api:
+        game, other = await table_with_two_offers(api), await api.create()
+        assert (await game.change_seat(2, bot="greedy")).game.seats[2].next_player.bot == "greedy"
+        await other.ask("AbortGame", other.host)
+        assert (await game.ask("NextGame", 0)).game.number == 2
+
+
+async def test_an_offer_can_be_withdrawn_until_the_deal(api):
+    game = await table_with_two_offers(api)
+    for _ in range(2):
+        assert not (await game.ask("NextGame", 1, withdraw=True)).HasField("game")
+    assert not (await game.ask("NextGame", 2)).HasField("game")
+    assert flags(await game.view(), "wants_next") == [True, False, True]
+    with refused("NOT_ALLOWED", "withdraw"):
+        await game.ask("NextGame", game.host, withdraw=True)
+    second = await game.next(1)
+    assert (await game.ask("NextGame", 0, withdraw=True)).game.game_id == second.id
+
+
+async def test_withdrawing_never_deals_and_nor_does_a_change_with_no_offer(api):
+    for policy in (pb.NEXT_GAME_POLICY_UNSPECIFIED, pb.NEXT_GAME_POLICY_ALL_SEATS):
+        game = await api.create(players=[{}, {"bot": "greedy"}], next_game_policy=policy)
+        await game.ask("AbortGame", game.host)
+        assert not (await game.ask("NextGame", 0, withdraw=True)).HasField("game")
+        assert (await game.change_seat(0, bot="greedy")).game.number == 1

@@ -28,6 +28,7 @@ async def test_a_players_token_plays_and_finds_that_players_games_alone(api):
     for request in (pb.ListGamesRequest(), pb.PollWaitingGamesRequest(player_id=anya)):
         [game] = (await api.call(request, token)).games
         assert (game.game_id, game.HasField("host_data")) == (own.id, False)
+        assert game.HasField("viewer_seat") and game.viewer_seat == 0
     assert (await own.move(token, 1, "7H")).viewer_seat == 0
     assert not (await own.ask("GetGame", token)).HasField("host_data")
 
@@ -42,6 +43,7 @@ async def test_a_players_token_plays_and_finds_that_players_games_alone(api):
         pb.PollWaitingGamesRequest(labels={"cup": "winter"}),
         pb.ForgetPlayerRequest(player_id=anya),
         pb.IssueTokenRequest(player_id=anya),
+        pb.RevokeTokensRequest(player_id=anya),
     ):
         with refused("NOT_ALLOWED"):
             await api.call(request, token)
@@ -57,15 +59,42 @@ async def test_a_readers_token_reads_and_does_nothing_else(api):
     async with aclosing(api.stream(pb.StreamResultsRequest(), token)) as feed:
         await anext(feed)
     for request in (
-        pb.GetGameRequest(game_id=game.id),
-        pb.GetTableRequest(table_id=game.id),
+        pb.PassRequest(game_id=game.id, turn=1),
+        pb.ResignRequest(game_id=game.id, seat=0),
+        pb.NextGameRequest(game_id=game.id),
+        pb.AbortGameRequest(game_id=game.id),
         pb.DeleteGameRequest(game_id=game.id),
+        pb.ReplaceTokenRequest(game_id=game.id, seat=0),
+        pb.ReplaceTokenRequest(game_id=game.id, role=pb.ROLE_SPECTATOR),
+        pb.ChangeSeatRequest(table_id=game.id, seat=0, player={}),
+        pb.AcceptInvitationRequest(game_id=game.id),
+        pb.RevokeTokensRequest(player_id=player),
         pb.CreateGameRequest(players=[{}, {}]),
         pb.ForgetPlayerRequest(player_id=player),
         pb.IssueTokenRequest(reader=True),
     ):
         with refused("NOT_ALLOWED"):
             await api.call(request, token)
+
+
+async def test_a_readers_token_is_a_spectators_at_every_table(api):
+    token, game = await issue(api, reader=True), await table_for(api, "a", "b")
+    assert await game.ask("GetGame", token) == await game.ask("GetGame", game.spectator)
+    assert await game.table(token) == await game.table()
+    with refused("GAME_NOT_OVER"):
+        await game.ask("ExportGame", token)
+    await game.play_out()
+    assert await events_from(game.stream(token)) == await game.events()
+    assert await game.ask("ExportGame", token) == await game.ask("ExportGame", game.host)
+
+
+async def test_a_listing_names_the_players_own_seat_if_there_is_just_one(api):
+    own = str(uuid4())
+    tables = [await table_for(api, *ids) for ids in (("a", own), (own, "a"), (own, own))]
+    for token, seats in ((await issue(api, player_id=own), [1, 0, None]), (API_KEY, [None] * 3)):
+        games = (await api.call(pb.ListGamesRequest(player_id=own), token)).games
+        shown = {g.game_id: g.viewer_seat if g.HasField("viewer_seat") else None for g in games}
+        assert [shown[table.id] for table in tables] == seats
 
 
 async def test_no_token_is_issued_for_nobody_and_none_can_be_edited(api):

@@ -29,6 +29,10 @@ CREATE TABLE public.kosyak_results (
     facts bytea NOT NULL,
     stamp bigint
 );
+CREATE TABLE public.kosyak_revocations (
+    player bytea NOT NULL,
+    revoked_at bigint NOT NULL
+);
 CREATE TABLE public.kosyak_schema (
     version integer NOT NULL
 );
@@ -82,6 +86,8 @@ ALTER TABLE ONLY public.kosyak_games
     ADD CONSTRAINT kosyak_games_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kosyak_results
     ADD CONSTRAINT kosyak_results_pkey PRIMARY KEY ("position");
+ALTER TABLE ONLY public.kosyak_revocations
+    ADD CONSTRAINT kosyak_revocations_pkey PRIMARY KEY (player);
 ALTER TABLE ONLY public.kosyak_schema
     ADD CONSTRAINT kosyak_schema_pkey PRIMARY KEY (version);
 ALTER TABLE ONLY public.kosyak_service
@@ -98,6 +104,7 @@ CREATE INDEX kosyak_games_created ON public.kosyak_games USING btree (created_at
 CREATE INDEX kosyak_games_ended ON public.kosyak_games USING btree (ended_at) WHERE (ended_at IS NOT NULL);
 CREATE INDEX kosyak_games_live ON public.kosyak_games USING btree (created_at, id) WHERE (ended_at IS NULL);
 CREATE INDEX kosyak_games_table ON public.kosyak_games USING btree (substr(id, 1, 24), created_at, id);
+CREATE INDEX kosyak_revocations_time ON public.kosyak_revocations USING btree (revoked_at);
 CREATE INDEX kosyak_tables_due ON public.kosyak_tables USING btree (due_at) WHERE (due_at IS NOT NULL);
 CREATE INDEX kosyak_tables_idle ON public.kosyak_tables USING btree (active_at) WHERE ((active_at IS NOT NULL) AND (due_at IS NULL));
 CREATE INDEX kosyak_tables_waiting ON public.kosyak_tables USING btree (writer, "position") WHERE (writer IS NOT NULL);

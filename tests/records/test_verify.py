@@ -38,7 +38,7 @@ def resign_twice(moves):
         ("moves", resign_twice, "moves[40] (turn 40, seat 2): this seat had already resigned"),
         ("rules.turn_limit", 3, "moves[3] (turn 4, seat 1): the game was already over"),
         ("result.reason", "DEADLOCK", "result.reason is DEADLOCK, but the moves give WENT_OUT"),
-        ("result.reason", "ABORTED", "result.reason is ABORTED, but the moves give WENT_OUT"),
+        ("result.reason", "ABORTED", "result.winners is [0], but the moves give []"),
         ("result.winners", [0, 1], "result.winners is [0, 1], but the moves give [0]"),
         ("result.hands.2", "3D", "result.hands[2] is not what the moves give: it lacks 4D"),
         ("result.hands", [""], "result.hands must have 3 hands, not 1"),

@@ -55,7 +55,7 @@ async def test_a_store_with_games_of_every_kind_migrates_whole(kind, version, ne
                 assert 0 <= (now - was).total_seconds() < 30, name
             for seat in old["game"]["seats"]:
                 seat.pop("connected", None)
-            assert holds(new, old) and record == old_record, name
+            assert holds(new, old) and holds(record, old_record), name
             for field in ("turn", "seatToMove", "rules", "dealKind", "result", *DEADLINES):
                 assert summary.get(field) == view.get(field), (name, field)
             waits = "result" not in view and name != "bot to move"
@@ -203,3 +203,11 @@ async def test_a_publication_of_all_tables_stops_nothing(published, postgres):
             WHERE relname LIKE 'kosyak%' AND relkind = 'r'
             AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)"""
         assert await cluster.sql(without_a_key) == ""
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+async def test_a_live_game_that_a_seat_dealt_still_binds_nobody_else(kind, new_store):
+    pinned = Pinned(3)
+    async with serving(pinned, await pinned.copy_to(new_store(kind))) as api:
+        view = (await pinned.game("second at its table", api).ask("Resign", API_KEY, seat=1)).game
+        assert view.result.abort_cause == pb.ABORT_CAUSE_NO_OPPONENT

@@ -33,16 +33,41 @@ async def test_a_players_token_and_a_readers(portal, connect, keyed):
     await portal.create_game(["Вера", "Гоша"])
     player = connect(keyed.address, api_key=issued.token)
     [own] = [game async for game in player.list_games()]
-    assert (own.game_id, own.player_ids) == (table.game_id, ())
+    assert (own.game_id, own.player_ids, own.viewer_seat) == (table.game_id, (), 0)
     await player.seat(own.game_id, issued.token).play("7S", turn=1)
 
     reader = connect(keyed.address, api_key=(await portal.issue_token(reader=True)).token)
     assert [game.turn async for game in reader.list_games(player_id=user)] == [2]
+    assert (await reader.spectator(table.game_id).view()).turn == 2
     with pytest.raises(sdk.NotAllowed):
         await reader.host(table.game_id).abort()
     for blank in (None, ""):
         with pytest.raises((ValueError, sdk.InvalidRequest), match="player_id"):
             await portal.issue_token(blank)
+
+
+async def test_revoking_ends_one_seat_of_a_shared_stream(portal):
+    user = str(uuid4())
+    table = await portal.create_game(["Аня", "Борис"], player_ids=[user, ""], **DEAL)
+    lost = portal.seat(table.game_id, (await portal.issue_token(user)).token).updates()
+    other = table.seat(1).updates()
+    await anext(lost), await anext(other)
+    await portal.revoke_tokens(user)
+    await portal.seat(table.game_id, (await portal.issue_token(user)).token).play("7S", turn=1)
+    with pytest.raises(sdk.BadToken, match="revoked"):
+        await anext(lost)
+    assert (await anext(other)).view.turn == 2
+    await other.aclose()
+
+
+async def test_an_offer_is_withdrawn_unless_the_game_has_been_dealt(portal):
+    table = await portal.create_game(["Аня", "Борис"], next_game_policy="all_seats")
+    anya, boris = table.seat(0), table.seat(1)
+    await table.abort()
+    await anya.offer_next_game()
+    assert await anya.withdraw_offer() is None and await boris.offer_next_game() is None
+    second = await anya.offer_next_game()
+    assert (await boris.withdraw_offer()).game_id == second.game_id
 
 
 async def test_the_key_acts_for_a_seat_that_its_table_gave_out(portal):

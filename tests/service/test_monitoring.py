@@ -162,6 +162,7 @@ async def test_each_act_of_a_host_or_a_key_leaves_an_audit_line():
             await game.ask("StartClock", game.host)
             await game.ask("AbortGame", API_KEY)
             await game.change_seat(1, API_KEY, name="Zinaida")
+            await api.call(pb.RevokeTokensRequest(player_id="user-41"), API_KEY)
             await api.call(pb.ForgetPlayerRequest(player_id="user-41"), API_KEY)
             await game.ask("DeleteGame", game.host)
     key, host = (sha256(text.encode()).hexdigest()[:8] for text in (API_KEY, game.host))
@@ -171,6 +172,7 @@ async def test_each_act_of_a_host_or_a_key_leaves_an_audit_line():
         ("StartClock", "token", host, None),
         ("AbortGame", "key", key, None),
         ("ChangeSeat", "key", key, 1),
+        ("RevokeTokens", "key", key, None),
         ("ForgetPlayer", "key", key, None),
         ("DeleteGame", "token", host, None),
     ]

@@ -26,11 +26,13 @@ async def api(request, keyless):
         yield api
 
 
-async def test_nothing_is_erased_and_no_host_data_shown_without_the_host_token(api):
-    ended, live = [await api.create(key="", host_data=HOST_DATA) for _ in range(2)]
+async def test_nothing_is_erased_and_no_name_or_host_data_listed(api):
+    fields = {"players": [{"name": "Аня"}, {"name": "Boris"}], "host_data": HOST_DATA}
+    ended, live = [await api.create(key="", **fields) for _ in range(2)]
     await ended.ask("Resign", 0)
-    with refused("BAD_TOKEN", "KOSYAK_API_KEY"):
-        await api.call(pb.ForgetPlayerRequest(player_id="u1"))
+    for request in (pb.ForgetPlayerRequest, pb.RevokeTokensRequest):
+        with refused("BAD_TOKEN", "KOSYAK_API_KEY"):
+            await api.call(request(player_id="u1"))
     with refused("BAD_TOKEN"):
         await live.ask("DeleteGame", "")
     async with aclosing(api.stream(pb.StreamResultsRequest())) as feed:
@@ -39,6 +41,7 @@ async def test_nothing_is_erased_and_no_host_data_shown_without_the_host_token(a
         assert live.id in [game.game_id for game in (await api.call(request)).games]
         shown += (await api.call(request)).games
     assert not [game for game in shown if game.HasField("host_data")]
+    assert {player.name for game in shown for player in game.players} == {""}
     assert (await live.ask("GetGame", live.host)).host_data == pb.HostData(**HOST_DATA)
 
 

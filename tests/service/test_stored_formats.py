@@ -31,6 +31,8 @@ def holds(reply, expected):
         return all(key in reply and holds(reply[key], value) for key, value in expected.items())
     if isinstance(expected, list):
         return len(reply) == len(expected) and all(map(holds, reply, expected))
+    if isinstance(expected, str) and '"kosyak-record"' in expected:
+        return holds(json.loads(reply), json.loads(expected))
     return reply == expected
 
 

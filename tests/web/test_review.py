@@ -70,6 +70,18 @@ async def test_a_game_is_reviewed_from_its_result(visit, web, api):
     await expect(player.result).to_be_visible()
 
 
+async def test_a_void_game_is_reviewed_to_its_last_move(visit, web, api):
+    players = [{"name": "Аня"}, {"name": "Boris"}]
+    game = await api.create(players=players, turn_timeout={"seconds": 600})
+    await game.ask("Resign", game.host, seat=1)
+    player = await visit(link(web, game, 0), **STILL)
+    await expect(player.result).to_contain_text("the game does not count")
+    await player.press("Review", "To the end")
+    story = player.page.locator(".story")
+    await expect(story).to_contain_text(saying("The game goes on without Boris."))
+    await expect(story).to_contain_text("Nobody wins")
+
+
 async def test_a_dropped_record_shows_the_hands_that_the_engine_replays(visit, web):
     player = await visit(home(web))
     await player.page.evaluate(DROP, list(b'{"format": "something else"}'))

@@ -33,7 +33,7 @@ class ResultStreams:
                 entries = [
                     pb.ResultEntry(
                         cursor=cursors.encode(_SCOPE, *_name_of(row)),
-                        game=self._queries.summary(row, sight.has_host_data),
+                        game=sight.of(self._queries.summary(row)),
                     )
                     for row in rows
                     if row.facts

@@ -160,6 +160,7 @@ class _Session:
     async def _open(self, attachment: int, cursor: Cursor) -> None:
         refusal = None
         try:
+            await self._access.catch_up(cursor.caller)
             await cursor.open()
         except Exception as error:
             refusal = as_refusal(error, game_id=cursor.game_id)

@@ -195,6 +195,12 @@ _FORMAT_4_ONCE_FILLED_IN = """
         SELECT run, position, live_games FROM kosyak_lanes;
     DROP TABLE kosyak_lanes;
     DROP TABLE kosyak_runs;
+
+    CREATE TABLE kosyak_revocations (  -- see revocations.py
+        player BYTEA PRIMARY KEY,      -- a hash of the id
+        revoked_at BIGINT NOT NULL
+    );
+    CREATE INDEX kosyak_revocations_time ON kosyak_revocations (revoked_at);
 """
 
 

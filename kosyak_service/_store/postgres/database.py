@@ -59,7 +59,7 @@ _IDENTIFY = """SELECT hashtext(coalesce(current_schema(), '')),
 # The tables that every format has, in the order in which most statements lock them.
 _LOCK_TABLES = """LOCK TABLE kosyak_schema, kosyak_tables, kosyak_tags, kosyak_results,
     kosyak_games, kosyak_events, kosyak_service"""
-_LATER_TABLES = "kosyak_access, kosyak_writers, kosyak_epochs, kosyak_uptime"
+_LATER_TABLES = "kosyak_access, kosyak_writers, kosyak_epochs, kosyak_uptime, kosyak_revocations"
 # ANALYZE copies samples of a column to pg_statistic, where they would outlive an erasure.
 _ERASABLE_COLUMNS = [
     ("kosyak_games", "setup"),

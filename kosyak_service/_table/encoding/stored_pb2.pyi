@@ -122,7 +122,9 @@ class Setup(google.protobuf.message.Message):
     NEXT_GAME_POLICY_FIELD_NUMBER: builtins.int
     TIME_BANK_FIELD_NUMBER: builtins.int
     RESIGN_AFTER_TIMEOUTS_FIELD_NUMBER: builtins.int
-    DEALT_BY_FIELD_NUMBER: builtins.int
+    ASKED_BY_FIELD_NUMBER: builtins.int
+    TAKEN_TOO_LATE_FIELD_NUMBER: builtins.int
+    FORMAT_3_DEALT_BY_FIELD_NUMBER: builtins.int
     WANTS_NEXT_FIELD_NUMBER: builtins.int
     SUCCESSORS_FIELD_NUMBER: builtins.int
     ANNOUNCEMENTS_FIELD_NUMBER: builtins.int
@@ -140,8 +142,8 @@ class Setup(google.protobuf.message.Message):
     """Microseconds; 0 for none."""
     resign_after_timeouts: builtins.int
     """0 means 3."""
-    dealt_by: builtins.int
-    """The seat whose NextGame call dealt it. Unset: the host did."""
+    format_3_dealt_by: builtins.int
+    """Only the migration reads it: the seat whose NextGame call dealt it."""
     is_being_deleted: builtins.bool
     """DeleteGame has aborted this game and is about to erase it, so no game may follow it."""
     @property
@@ -157,6 +159,14 @@ class Setup(google.protobuf.message.Message):
     @property
     def earlier_wins(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """For each seat, in the table's earlier games."""
+
+    @property
+    def asked_by(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """The seats that asked for it with NextGame. Empty if the host dealt it."""
+
+    @property
+    def taken_too_late(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """The open seats that were taken only after they had been resigned, or the game had ended."""
 
     @property
     def wants_next(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
@@ -185,16 +195,18 @@ class Setup(google.protobuf.message.Message):
         next_game_policy: kosyak.v1.kosyak_pb2.NextGamePolicy.ValueType = ...,
         time_bank: builtins.int = ...,
         resign_after_timeouts: builtins.int = ...,
-        dealt_by: builtins.int | None = ...,
+        asked_by: collections.abc.Iterable[builtins.int] | None = ...,
+        taken_too_late: collections.abc.Iterable[builtins.int] | None = ...,
+        format_3_dealt_by: builtins.int | None = ...,
         wants_next: collections.abc.Iterable[builtins.int] | None = ...,
         successors: collections.abc.Mapping[builtins.int, global___Successor] | None = ...,
         announcements: collections.abc.Iterable[kosyak.v1.kosyak_pb2.Event] | None = ...,
         is_being_deleted: builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_dealt_by", b"_dealt_by", "_show_up_timeout", b"_show_up_timeout", "dealt_by", b"dealt_by", "host_data", b"host_data", "rules", b"rules", "show_up_timeout", b"show_up_timeout"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_dealt_by", b"_dealt_by", "_show_up_timeout", b"_show_up_timeout", "announcements", b"announcements", "bot_pace", b"bot_pace", "deal_kind", b"deal_kind", "dealer", b"dealer", "dealt_by", b"dealt_by", "earlier_wins", b"earlier_wins", "hands", b"hands", "host_data", b"host_data", "is_being_deleted", b"is_being_deleted", "next_game_policy", b"next_game_policy", "players", b"players", "resign_after_timeouts", b"resign_after_timeouts", "rules", b"rules", "seed", b"seed", "show_up_timeout", b"show_up_timeout", "successors", b"successors", "time_bank", b"time_bank", "turn_timeout", b"turn_timeout", "wants_next", b"wants_next"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_format_3_dealt_by", b"_format_3_dealt_by", "_show_up_timeout", b"_show_up_timeout", "format_3_dealt_by", b"format_3_dealt_by", "host_data", b"host_data", "rules", b"rules", "show_up_timeout", b"show_up_timeout"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_format_3_dealt_by", b"_format_3_dealt_by", "_show_up_timeout", b"_show_up_timeout", "announcements", b"announcements", "asked_by", b"asked_by", "bot_pace", b"bot_pace", "deal_kind", b"deal_kind", "dealer", b"dealer", "earlier_wins", b"earlier_wins", "format_3_dealt_by", b"format_3_dealt_by", "hands", b"hands", "host_data", b"host_data", "is_being_deleted", b"is_being_deleted", "next_game_policy", b"next_game_policy", "players", b"players", "resign_after_timeouts", b"resign_after_timeouts", "rules", b"rules", "seed", b"seed", "show_up_timeout", b"show_up_timeout", "successors", b"successors", "taken_too_late", b"taken_too_late", "time_bank", b"time_bank", "turn_timeout", b"turn_timeout", "wants_next", b"wants_next"]) -> None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["_dealt_by", b"_dealt_by"]) -> typing.Literal["dealt_by"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_format_3_dealt_by", b"_format_3_dealt_by"]) -> typing.Literal["format_3_dealt_by"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_show_up_timeout", b"_show_up_timeout"]) -> typing.Literal["show_up_timeout"] | None: ...
 

@@ -243,7 +243,7 @@ export default {
       ABORT_CAUSE_HOST: "The host ended the game early.",
       ABORT_CAUSE_IDLE: "Nobody moved for too long, so the game was stopped.",
       ABORT_CAUSE_FAULT: "A bot failed, so the game was stopped.",
-      ABORT_CAUSE_NO_OPPONENT: "Nobody came to play against, so the game does not count.",
+      ABORT_CAUSE_NO_OPPONENT: "A player took no part, so the game does not count.",
     },
     youResigned: {
       own: "You resigned.",

@@ -248,7 +248,7 @@ export default {
       ABORT_CAUSE_HOST: "Хозяин стола закончил партию досрочно.",
       ABORT_CAUSE_IDLE: "Слишком долго никто не ходил, и партия прервана.",
       ABORT_CAUSE_FAULT: "У бота сбой, и партия прервана.",
-      ABORT_CAUSE_NO_OPPONENT: "Соперники не пришли, и партия не засчитана.",
+      ABORT_CAUSE_NO_OPPONENT: "Кто-то из игроков не участвовал, и партия не засчитана.",
     },
     youResigned: {
       own: "Вы сдались.",

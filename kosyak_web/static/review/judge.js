@@ -58,9 +58,9 @@ export class Judge {
     this.turn++;
   }
 
-  /** Moves that just stop are those of an aborted game. */
-  result(hands) {
-    if (!this.endReason) return { reason: "ABORTED", winners: [] };
+  /** An aborted game's moves just stop, unless it is void: then they may finish it. */
+  result(hands, claimedReason) {
+    if (!this.endReason || claimedReason === "ABORTED") return { reason: "ABORTED", winners: [] };
     const playing = [...hands.keys()].filter((seat) => !this.resigned.includes(seat));
     const fewest = Math.min(...playing.map((seat) => hands[seat].length));
     const winners = playing.filter((seat) => hands[seat].length === fewest);

@@ -61,7 +61,7 @@ export function readRecord(text) {
   }
 
   const { hands } = positions.at(-1);
-  const { reason, winners } = judge.result(hands);
+  const { reason, winners } = judge.result(hands, result.reason);
   const keys = (all) => all.map((hand) => hand.map(cardKey));
   const claimed = [result.reason, result.winners, keys(handsIn(result.hands))];
   if (JSON.stringify(claimed) !== JSON.stringify([reason, winners, keys(hands)]))
@@ -73,6 +73,7 @@ export function readRecord(text) {
       player: playerOf(player),
       cardCount: hands[seat].length,
       resigned: judge.resigned.includes(seat),
+      departure: `DEPARTURE_${player.departure?.toUpperCase?.()}`,
     })),
     result: { reason: `END_REASON_${reason}`, winners },
   };
