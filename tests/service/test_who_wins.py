@@ -126,6 +126,8 @@ def check(story, view, events, record):
         assert losers <= willing
         assert len(clients) < 2 or len(willing) > 1 or story.quitters
     for winner in winners:
+        seat = view.seats[winner]
+        assert seat.shown_up if view.HasField("turn_timeout") else not seat.player.open
         assert not departures[winner]
         assert {made.by for made in record.moves if made.seat == winner} != {"clock"}
     if clients <= story.movers:
