@@ -277,9 +277,10 @@ class AsyncSeat(AsyncRole[SeatView]):
         while not (following := await self._next_game()):
             with suppress(BadCursor, GameNotFound):
                 async with aclosing(self.updates(follow_table=True)) as updates:
-                    async for _ in updates:
-                        if following := await self._next_game():
-                            return following
+                    async for update in updates:
+                        # It does not offer again meanwhile, which would undo a withdrawal.
+                        if update.view.next_game_id or update.view.game_id != self.game_id:
+                            break
         return following
 
     async def offer_next_game(self) -> Self | None:

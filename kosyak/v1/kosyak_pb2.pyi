@@ -140,8 +140,8 @@ class _NextGamePolicyEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper.
     """The host token and the API key. A seat gets NOT_ALLOWED, and finds the new game with GetTable."""
     NEXT_GAME_POLICY_ALL_SEATS: _NextGamePolicy.ValueType  # 2
     """A seat's call is an offer, shown in Seat.wants_next. The game is dealt as soon as every
-    client's seat that is taken has one, also if ChangeSeat or ForgetPlayer brings that about. The
-    host can deal at once.
+    client's seat that is taken has one, also if ChangeSeat or ForgetPlayer brings that about. If a
+    limit on games is in the way then, any seat's next call deals. The host can deal at once.
     """
 
 class NextGamePolicy(_NextGamePolicy, metaclass=_NextGamePolicyEnumTypeWrapper):
@@ -153,8 +153,8 @@ NEXT_GAME_POLICY_HOST_ONLY: NextGamePolicy.ValueType  # 1
 """The host token and the API key. A seat gets NOT_ALLOWED, and finds the new game with GetTable."""
 NEXT_GAME_POLICY_ALL_SEATS: NextGamePolicy.ValueType  # 2
 """A seat's call is an offer, shown in Seat.wants_next. The game is dealt as soon as every
-client's seat that is taken has one, also if ChangeSeat or ForgetPlayer brings that about. The
-host can deal at once.
+client's seat that is taken has one, also if ChangeSeat or ForgetPlayer brings that about. If a
+limit on games is in the way then, any seat's next call deals. The host can deal at once.
 """
 global___NextGamePolicy = NextGamePolicy
 
@@ -265,8 +265,8 @@ class _AbortCauseEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     ABORT_CAUSE_NO_OPPONENT: _AbortCause.ValueType  # 4
     """The game is void. The move or resignation that ended it is stored, but nobody has won, because:
      - a winner never came, or had turns and the clock made them all; or
-     - a seat dealt it, it has several clients' seats, fewer than two of those took part, and no
-       player resigned. To take part is to move, to resign, or to call NextGame for it and come.
+     - a seat dealt it and fewer than two clients took part, unless a player called Resign or had
+       only bots to play. To take part is to move, to resign, or to call NextGame for it and come.
     """
 
 class AbortCause(_AbortCause, metaclass=_AbortCauseEnumTypeWrapper): ...
@@ -281,8 +281,8 @@ ABORT_CAUSE_FAULT: AbortCause.ValueType  # 3
 ABORT_CAUSE_NO_OPPONENT: AbortCause.ValueType  # 4
 """The game is void. The move or resignation that ended it is stored, but nobody has won, because:
  - a winner never came, or had turns and the clock made them all; or
- - a seat dealt it, it has several clients' seats, fewer than two of those took part, and no
-   player resigned. To take part is to move, to resign, or to call NextGame for it and come.
+ - a seat dealt it and fewer than two clients took part, unless a player called Resign or had
+   only bots to play. To take part is to move, to resign, or to call NextGame for it and come.
 """
 global___AbortCause = AbortCause
 
@@ -574,8 +574,8 @@ class CreateGameRequest(google.protobuf.message.Message):
     """
     next_game_policy: global___NextGamePolicy.ValueType
     resign_after_timeouts: builtins.int
-    """A seat is resigned when its time runs out this many times in a row. With 1, running out of time
-    loses the game. 1 to 100. It needs turn_timeout. Unset: 3.
+    """A seat is resigned when its time runs out this many times in a row. 1 to 100. It needs
+    turn_timeout. Unset: 3.
     """
     @property
     def players(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Player]:
@@ -795,7 +795,9 @@ class Game(google.protobuf.message.Message):
 
     @property
     def hand(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Card]:
-        """By rank, then suit, jokers last."""
+        """By rank, then suit, jokers last. A seat that offered this game gets neither its hand nor its
+        moves until it has shown up, so that it cannot look at its cards and stay away.
+        """
 
     @property
     def legal_plays(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PlayedCard]:

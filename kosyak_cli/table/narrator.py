@@ -36,7 +36,7 @@ _ENDINGS = {
 }
 _DEPARTURES: dict[str | None, str] = {
     "timed_out": "ran out of time, and was resigned",
-    "never_came": "never came",
+    "never_came": "took no part",
     "removed": "was resigned by the host",
 }
 

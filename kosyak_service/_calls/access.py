@@ -19,6 +19,8 @@ from kosyak_service._table.keys import Credential, digest_of
 from kosyak_service._table.setup import tag_of
 
 _DAY = 86_400 * SECOND
+# By then every token that it revoked has expired. The day is for clocks that differ.
+_REVOCATION_KEPT = requests.LONGEST_LIFETIME + _DAY
 # A token from IssueToken has its expiry, the time of its player's last revocation if any, the
 # player's id in hex if any, and a signature.
 _ISSUED = re.compile(
@@ -100,9 +102,7 @@ class Access:
     async def revoke(self, player_id: str) -> None:
         """Returns once no server takes the player's earlier tokens."""
         now = self._clock.now()
-        # By then every token that it revoked has expired. The day is for clocks that differ.
-        drop_before = now - requests.LONGEST_LIFETIME - _DAY
-        await self._revocations.add(_tag(player_id), now, drop_before=drop_before)
+        await self._revocations.add(_tag(player_id), now, drop_before=now - _REVOCATION_KEPT)
         await self._heartbeat.beat()
         if len(self._heartbeat.servers) > 1:
             # By then each replica has had a heartbeat, or must have one before it takes a token.
@@ -119,7 +119,9 @@ class Access:
             return True
         if caller.revocation:
             player, last_known = caller.revocation
-            if self._revocations.time_of(player) > last_known:
+            # The replica that issued the token may not have known of so old a revocation.
+            too_old = caller.expires_at - _REVOCATION_KEPT
+            if self._revocations.time_of(player) > max(last_known, too_old):
                 return True
         return bool(caller.key) and caller.key not in self._keys
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from kosyak_service._base.clock import SECOND, Clock
+from kosyak_service._calls.access import Access
 from kosyak_service._calls.commits import Commits
 from kosyak_service._observe.logs import logger
 from kosyak_service._store.erasure import Edit, Erasure, Stored
@@ -17,10 +18,10 @@ _LONGEST_REST = 0.1
 
 class Eraser:
     def __init__(
-        self, erasure: Erasure, commits: Commits, clock: Clock, *, is_shared: bool
+        self, erasure: Erasure, commits: Commits, access: Access, clock: Clock, *, is_shared: bool
     ) -> None:
         self._erasure, self._commits, self._clock = erasure, commits, clock
-        self._is_shared = is_shared
+        self._access, self._is_shared = access, is_shared
         self.least_age = SECOND if is_shared else 0
         """How long a game stays after its end, so that other replicas' streams can show that."""
 
@@ -32,6 +33,7 @@ class Eraser:
         keys = Keys.of(stored.access)
         if stored.setup is None and not keys.is_host(caller):
             raise no_such_game(game_id)
+        self._access.require_current(caller)
         require_host(keys.admit(caller), "delete a game")
         return stored
 

@@ -66,9 +66,11 @@ class GameCalls:
         if seen.table.game_id == request.game_id:
             return b""  # The table waits for offers.
         following = game_id_of(seen.table.id, seen.log.setup.number + 1)
-        look = partial(referee.look, 0, True) if request.withdraw else referee.come_as_asker
+        look = partial(referee.look, 0, request.withdraw)
         try:
-            seen = await self._tables.rule(following, caller, look)
+            seen = await self._tables.rule(
+                following, caller, look if request.withdraw else referee.come_as_asker
+            )
         except GameNotFound:
             seen = await self._tables.rule(seen.table.game_id, caller, look)
         return replies.with_game(self._tables.view(seen))

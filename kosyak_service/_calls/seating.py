@@ -47,7 +47,10 @@ class SeatingCalls:
         def decide(table: Table, log: GameLog, now: int) -> Table:
             if is_retry(table):
                 return table
-            token, role = table.keys.derive(secret, purpose), table.role_of(caller, log)
+            token, role = (
+                table.keys.derive(secret, purpose),
+                self._tables.role_of(caller, table, log),
+            )
             return seating.replace_shared_token(request.role == pb.ROLE_HOST, token, table, role)
 
         seen = await self._tables.change(
@@ -70,7 +73,10 @@ class SeatingCalls:
         def decide(table: Table, log: GameLog, now: int) -> Table:
             if is_retry(table):
                 return table
-            token, role = table.keys.derive(secret, purpose), table.role_of(caller, log)
+            token, role = (
+                table.keys.derive(secret, purpose),
+                self._tables.role_of(caller, table, log),
+            )
             return seating.accept_invitation(token, request.name, table, role, now)
 
         seen = await self._tables.change(

@@ -142,6 +142,10 @@ class Tables:
             return table.log
         raise no_such_game(game_id)
 
+    def role_of(self, caller: Credential, table: Table, log: GameLog) -> Role:
+        self._access.require_current(caller)
+        return table.role_of(caller, log)
+
     def view(self, seen: Seen) -> bytes:
         connected, heartbeat = self._presence.connected(seen.table), self._heartbeat
         return seen.view(connected, heartbeat.uptime, heartbeat.downtime)
@@ -159,10 +163,7 @@ class Tables:
             return
         outcome: Seen | Exception
         try:
-            role = HOST
-            if call.caller:
-                self._access.require_current(call.caller)
-                role = table.role_of(call.caller, log)
+            role = self.role_of(call.caller, table, log) if call.caller else HOST
             changed = call.ruling(table, log, role, self._clock.now())
             if changed is not table:
                 self._store(call, table, changed, log, role)

@@ -62,7 +62,7 @@ class Wiring:
         presence.changed.listen(cache.wake_watchers)
         commits = Commits(cache, writer, GameLimits(settings, clock))
         tables = Tables(cache, commits, access, presence, heartbeat, clock)
-        eraser = Eraser(Erasure(store, clock), commits, clock, is_shared=store.shared)
+        eraser = Eraser(Erasure(store, clock), commits, access, clock, is_shared=store.shared)
 
         self._bots = bots = Bots(settings)
         self._tasks = tasks = Tasks(clock)

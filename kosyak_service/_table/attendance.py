@@ -90,9 +90,13 @@ class Standing:
         return not self._came(seat) or movers == {pb.MOVER_CLOCK}
 
     def _was_played_alone(self) -> bool:
-        """Whoever resigns is bound by the game, or a bad hand would cost the dealer nothing."""
-        clients = [seat for seat, bot in enumerate(self.setup.bots) if not bot]
-        if not self.setup.asked_by or len(clients) < 2 or any(map(self._gave_up, clients)):
+        if not self.setup.asked_by:
+            return False
+        bots, is_taken = self.setup.bots, self.setup.was_taken_in_time
+        clients = [seat for seat, bot in enumerate(bots) if not bot and is_taken(seat)]
+        is_against_bots = len(clients) < 2 and any(bots)
+        # Whoever resigns is bound by the game, or a bad hand would cost its dealer nothing.
+        if is_against_bots or any(map(self._gave_up, clients)):
             return False
         return sum(map(self._took_part, clients)) < 2
 

@@ -147,6 +147,13 @@ class GameLog:
         is_there = seat in self.attendance.shown_up or bool(self.setup.bots[seat])
         return is_there and self.setup.turn_timeout > 0
 
+    def hides_hand_of(self, seat: int) -> bool:
+        """A seat that asked for the game must come to see its cards, or it would pick its games."""
+        is_awaited = self.setup.turn_timeout > 0 and not (
+            self.game.result or self.has_shown_up(seat)
+        )
+        return is_awaited and seat in self.setup.asked_by
+
     def wins(self) -> tuple[int, ...]:
         """For each seat, at this table, up to and including this game."""
         earlier, result = self.setup.earlier_wins, self.game.result

@@ -129,6 +129,8 @@ class Seen:
         is_newcomer = seat is None and self.role.name == "seat"
         if setup.turn_timeout or is_newcomer or table.game_id != setup.game_id:
             more = pb.Game(next_viewer_seat=self.role.seat if is_newcomer else None)
+            if seat is not None and log.hides_hand_of(seat):
+                more.viewer_seat, seat = seat, None
             if table.game_id != setup.game_id:
                 more.next_game_id = game_id_of(setup.table_id, setup.number + 1)
             elif log.game.result is None:

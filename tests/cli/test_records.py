@@ -34,7 +34,7 @@ def test_replay_shows_each_moves_time_and_why_a_seat_left():
     told = kosyak("replay", "-", input=record.to_json()).stdout
     assert "It began at 2027-01-02 12:00:00" in told and "1 left  12:00:04 +4.2 s\n" in told
     assert "b ran out of time, and was resigned.  13:00:04 +1 day, 1:00:00\n" in told
-    assert "c was resigned by the host.  13:00:06 +1.0 s\n      d never came.\n" in told
+    assert "c was resigned by the host.  13:00:06 +1.0 s\n      d took no part.\n" in told
 
 
 def test_replay_can_show_the_hands_before_each_lead():

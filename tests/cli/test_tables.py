@@ -66,7 +66,9 @@ def test_watch_says_why_nobody_won(client):
     table = client.create_game(["a", Player(open=True)])
     table.seat(0).resign()
     told = kosyak("watch", table.link).stdout
-    assert "a resigned.\n      Seat 1 never came.\n" in told and "an opponent took no part" in told
+    assert (
+        "a resigned.\n      Seat 1 took no part.\n" in told and "an opponent took no part" in told
+    )
 
 
 def test_waiting_one_table_and_forget(client, games):

@@ -74,6 +74,41 @@ async def test_a_seat_that_asked_and_came_cannot_stall_its_way_out(own_server, c
         assert (view.result.winners, departures(view)) == ([0], [0, pb.DEPARTURE_TIMED_OUT])
 
 
+async def test_a_seat_that_offered_sees_its_hand_only_by_coming(api):
+    game = await api.create(**CLOCK, next_game_policy=pb.NEXT_GAME_POLICY_ALL_SEATS)
+    await game.ask("AbortGame", game.host)
+    await game.ask("NextGame", 0)
+    second = await game.next(1)
+    for reply in (
+        await game.table(0),
+        await second.ask("GetGame", 0, watch_only=True),
+        await game.ask("NextGame", 0, withdraw=True),
+    ):
+        view = reply.game
+        assert view.HasField("viewer_seat") and not (view.hand or view.legal_plays)
+    assert (await second.view(0)).hand and (await game.table(0)).game.hand
+
+
+async def test_a_seat_that_nobody_took_is_no_opponent(api):
+    for others, winners in (([{"open": True}], []), ([{"open": True}, {"bot": "greedy"}], [0])):
+        game = await api.create(players=[{}, *others], bot_pace={"seconds": 60})
+        await game.ask("AbortGame", game.host)
+        second = await game.next(0)
+        for seat in range(1, 1 + len(others)):
+            view = (await second.ask("Resign", game.host, seat=seat)).game
+        assert view.result.winners == winners
+
+
+async def test_asking_for_a_game_that_was_deleted_binds_no_seat_to_a_later_one(api):
+    game = await api.create()
+    await game.ask("AbortGame", game.host)
+    await (second := await game.next(0)).ask("AbortGame", game.host)
+    third = await second.next(0)
+    await second.ask("DeleteGame", game.host)
+    assert (await game.next(1)).id == third.id
+    assert not (await third.ask("Resign", game.host, seat=1)).game.result.winners
+
+
 async def test_nobody_wins_with_the_clocks_moves(own_server, clock):
     async with own_server() as api:
         game = await api.create(*HANDS, turn_timeout={"seconds": 60})

@@ -8,6 +8,7 @@ import pytest
 from kosyak.v1 import kosyak_pb2 as pb
 from tests.contract.test_portal_tokens import issue, table_for
 from tests.harness.api import API_KEY, events_from, refused
+from tests.harness.servers import server_in_this_process
 
 YEAR = 365 * 86_400
 
@@ -34,6 +35,9 @@ async def test_earlier_tokens_stop_working_and_later_ones_work(lasting_server):
             for request in (
                 pb.GetGameRequest(game_id=game.id),
                 pb.GetTableRequest(table_id=game.id),
+                pb.DeleteGameRequest(game_id=game.id),
+                pb.AcceptInvitationRequest(game_id=game.id),
+                pb.ReplaceTokenRequest(game_id=game.id, role=pb.ROLE_HOST),
                 pb.ListGamesRequest(),
                 pb.PollWaitingGamesRequest(),
             ):
@@ -74,6 +78,16 @@ async def test_a_revocation_is_kept_for_as_long_as_any_token_lasts(lasting_serve
     async with lasting_server() as api:
         with refused("BAD_TOKEN"):
             await api.call(pb.ListGamesRequest(), token)
+
+
+async def test_a_revocation_that_the_store_has_dropped_spares_new_tokens(clock):
+    """The second server stands for a replica that started after it was dropped."""
+    async with server_in_this_process("memory", "grpc", clock) as knowing:
+        await revoke(knowing, "a")
+        clock.advance(YEAR + 86_400)
+        async with server_in_this_process("memory", "grpc", clock) as unknowing:
+            token = await issue(unknowing, player_id="a")
+        assert not (await knowing.call(pb.ListGamesRequest(), token)).games
 
 
 async def test_a_token_cannot_be_edited_to_look_newer(api):

@@ -70,6 +70,19 @@ async def test_an_offer_is_withdrawn_unless_the_game_has_been_dealt(portal):
     assert (await boris.withdraw_offer()).game_id == second.game_id
 
 
+async def test_a_wait_for_the_next_game_does_not_undo_a_withdrawal(portal):
+    table = await portal.create_game(["Аня", "Борис"], next_game_policy="all_seats")
+    await table.abort()
+    updates = table.updates(follow_table=True)
+    rematch = asyncio.ensure_future(table.seat(0).next_game())
+    await until(updates, lambda view: view.wants_next and view.connected)
+    await table.seat(0).withdraw_offer()
+    await asyncio.sleep(0.2)
+    assert await table.seat(1).offer_next_game() is None
+    assert (await table.next_game()).game_id == (await rematch).game_id
+    await updates.aclose()
+
+
 async def test_the_key_acts_for_a_seat_that_its_table_gave_out(portal):
     table = await portal.create_game(["Аня", sdk.Player(open=True)], player_ids=["u1", ""])
     await table.change_seat(1, "Гоша", player_id="u9")

@@ -119,18 +119,20 @@ def waits_for_no_bot(view):
 
 def check(story, view, events, record):
     winners, departures = set(view.result.winners), [seat.departure for seat in view.seats]
-    clients = {number for number, seat in enumerate(view.seats) if not seat.player.bot}
+    players = [seat.player for seat in view.seats]
+    clients = {seat for seat, player in enumerate(players) if not (player.bot or player.open)}
+    is_against_bots = len(clients) < 2 and any(player.bot for player in players)
     willing = story.asked | story.movers | story.quitters
     if winners and not story.is_hosts:
         losers = {seat for seat in clients - winners if departures[seat] != pb.DEPARTURE_NEVER_CAME}
         assert losers <= willing
-        assert len(clients) < 2 or len(willing) > 1 or story.quitters
+        assert is_against_bots or len(willing) > 1 or story.quitters
     for winner in winners:
         seat = view.seats[winner]
         assert seat.shown_up if view.HasField("turn_timeout") else not seat.player.open
         assert not departures[winner]
         assert {made.by for made in record.moves if made.seat == winner} != {"clock"}
-    if clients <= story.movers:
+    if all(player.bot or seat in story.movers for seat, player in enumerate(players)):
         assert winners
 
     resigned = {e.seat_resigned.seat: e.mover for e in events if e.HasField("seat_resigned")}
