@@ -30,7 +30,8 @@ class Revocations:
         return self._times.get(player, 0)
 
     async def load(self) -> None:
-        while rows := await self._store.read(f"{_READ} LIMIT $2", self._latest, _ROWS_A_PAGE):
+        page = f"{_READ} LIMIT {_ROWS_A_PAGE}"
+        while rows := await self._store.read(page, self._latest, urgent=True):
             self.learn(rows)
 
     def asking_for_news(self) -> Statement:

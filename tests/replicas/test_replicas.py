@@ -128,8 +128,8 @@ async def test_bots_and_clocks_go_on_when_their_replica_dies(cluster):
     await clocked.via(surviving).view(0)
     await clocked.ask("StartClock", clocked.host)
     cluster.servers[0].kill()
-    for game in (bots, clocked):
-        assert (await game.via(surviving).wait_for_end()).result.winners
+    assert (await bots.via(surviving).wait_for_end()).result.winners
+    assert (await clocked.via(surviving).wait_for_end()).seats[0].card_count == 0
     events = await clocked.via(surviving).events()
     [started, moved] = [e.time for e in events if e.HasField("clock_started") or e.mover]
     # The seat may have been connected to the dead replica, and needs time to find another.

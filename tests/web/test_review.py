@@ -79,7 +79,7 @@ async def test_a_void_game_is_reviewed_to_its_last_move(visit, web, api):
     await player.press("Review", "To the end")
     story = player.page.locator(".story")
     await expect(story).to_contain_text(saying("The game goes on without Boris."))
-    await expect(story).to_contain_text("Nobody wins")
+    await expect(story).to_contain_text("No winner")
 
 
 async def test_a_dropped_record_shows_the_hands_that_the_engine_replays(visit, web):

@@ -146,7 +146,7 @@ async def test_the_dealer_the_house_rules_and_the_result_are_explained(visit, we
     game = await api.create(players=[{}, {"open": True}])
     await game.ask("Resign", 0)
     await player.page.goto(link(web, game, 0))
-    await expect(player.result).to_contain_text("Nobody came to play against")
+    await expect(player.result).to_contain_text("A player took no part")
 
 
 @pytest.mark.slow
