@@ -102,16 +102,15 @@ class Loader:
         if not (log := self._earlier.get(key)):
             with _damage_as_refusal(game_id=game_id):
                 try:
-                    log = await self._replay_once(key, game_id, setup, None, _Stored(last or 0))
+                    stored = _Stored(last or 0)
+                    log = await self._replay_once(
+                        key, game_id, setup, None, stored, keep=not is_long
+                    )
                 except Diverged:
                     await self.require_game(game_id)
                     raise
                 if not log.game.result:
                     raise ValueError(f"the end of {game_id} is not in the store")
-            if not is_long:
-                self._earlier[key] = log
-            if len(self._earlier) > _EARLIER_GAMES_KEPT:
-                self._earlier.popitem(last=False)
         return log
 
     async def require_game(self, game_id: str) -> Row:
@@ -152,19 +151,32 @@ class Loader:
         return replace(table, log=log)
 
     def _replay_once(
-        self, version: Hashable, game_id: str, setup: bytes, log: GameLog | None, stored: _Stored
+        self,
+        version: Hashable,
+        game_id: str,
+        setup: bytes,
+        log: GameLog | None,
+        stored: _Stored,
+        *,
+        keep: bool = False,
     ) -> asyncio.Future[GameLog]:
         """Goes on from `log`, if there is one. Callers who want the same version share a replay."""
 
-        def forget(task: asyncio.Task[GameLog]) -> None:
+        def finished(task: asyncio.Task[GameLog]) -> None:
             del self._replays[version]
-            if not task.cancelled():
-                task.exception()  # Its callers may all have left.
+            # Its callers may all have left, so the exception is fetched here.
+            if task.cancelled() or task.exception():
+                return
+            # Kept at once, or a caller who comes before the others wake would replay it again.
+            if keep and task.result().game.result:
+                self._earlier[version] = task.result()
+                if len(self._earlier) > _EARLIER_GAMES_KEPT:
+                    self._earlier.popitem(last=False)
 
         if version not in self._replays:
             log = log or GameLog.unplayed(Setup.of(game_id, setup))
             replay = asyncio.create_task(self._replay(log, *stored), context=Context())
-            replay.add_done_callback(forget)
+            replay.add_done_callback(finished)
             self._replays[version] = replay
         return asyncio.shield(self._replays[version])
 
