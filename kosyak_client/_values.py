@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Generic, Literal, TypeVar
 
+from kosyak import records
 from kosyak.engine import Happening, PublicView, Result, Rules, View
 from kosyak.records import DealKind, Mover
 
@@ -16,7 +17,7 @@ its winner or an opponent took no part.
 """
 NextGamePolicy = Literal["anyone", "host_only", "all_seats"]
 """Who may have a table's next game dealt besides the host: any seat, none, or all together."""
-Departure = Literal["resigned", "timed_out", "never_came", "removed", "unknown"]
+Departure = Literal[records.Departure, "unknown"]
 """Why a seat did not play to the end. "removed" is the host's doing."""
 GameState = Literal["live", "finished"]
 """Whether a game is still being played. An aborted game counts as finished."""

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 
 from kosyak.engine import (
@@ -64,14 +64,12 @@ class Record:
         deal_kind: DealKind | None = None,
         seed: str | None = None,
         movers: Iterable[Mover] | None = None,
-        times: Iterable[datetime] | None = None,
     ) -> "Record":
         """Records a finished game. To keep one that is still going, pass `game.abort()`.
 
         With no `deal_kind`, the deal is seeded if there is a `seed`, and otherwise arranged.
         `movers` has one entry for each turn. With none, a bot moved for bots' seats and resigned
-        seats, and a client for the others. `times` has the deal's, and then one for each move and
-        resignation.
+        seats, and a client for the others.
         """
         if game.result is None:
             raise RecordError("the game is not over: finish or abort it first")
@@ -88,11 +86,7 @@ class Record:
             result=game.result,
         )
         _checks.check_deal(record.deal, record.deal_kind, record.seed, record.commitment)
-        if times is None:
-            return record
-        dealt_at, *later = times
-        moves = (replace(made, time=time) for made, time in zip(record.moves, later, strict=True))
-        return replace(record, deal_time=dealt_at, moves=tuple(moves))
+        return record
 
     @classmethod
     def from_json(cls, data: str | bytes) -> "Record":
@@ -107,7 +101,7 @@ class Record:
     def replay(self) -> Iterator[Game]:
         """The game as dealt, then after each of `moves`, and last after its abort, if any.
 
-        A void game, which is aborted although its moves finish it, is so from its last move on.
+        If the moves finish a game that is recorded as aborted, the last of them gives that result.
         Raises `RecordError` on reaching a move or a result that breaks the rules.
         """
         return _checks.replay(self.deal, self.rules, self.moves, self.result)

@@ -2111,8 +2111,8 @@ global___ReplaceTokenResponse = ReplaceTokenResponse
 
 @typing.final
 class IssueTokenRequest(google.protobuf.message.Message):
-    """The token is signed with the caller's API key, and nothing is stored. So it revokes no other
-    token. It works until it expires, that key is taken off the server, or RevokeTokens is called.
+    """The token is signed with the caller's API key, and is not stored. The holder's earlier tokens stay
+    good. It works until it expires, that key is taken off the server, or RevokeTokens is called.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor

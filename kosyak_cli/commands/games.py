@@ -201,7 +201,9 @@ def replace_token(host: Host, seat: int | None, role: Literal["host", "spectator
 
 @games.command()
 @click.option("--player", metavar="ID", callback=not_blank, help="It plays this player's seats.")
-@click.option("--reader", is_flag=True, help="It lists, watches and exports games.")
+@click.option(
+    "--reader", is_flag=True, help="It reads results, and lists, watches and exports games."
+)
 @click.option("--ttl", type=int, metavar="SECONDS", help="How long it lasts.  [default: a day]")
 @on_a_server
 def issue_token(server: Server, player: str | None, reader: bool, ttl: int | None) -> None:

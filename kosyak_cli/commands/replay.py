@@ -2,6 +2,7 @@
 
 import time
 from datetime import datetime, timedelta
+from itertools import zip_longest
 
 import click
 
@@ -30,16 +31,16 @@ def replay(file: str, hands: bool, pace: float) -> None:
     with opened_record(file) as record:
         narrator = Narrator(record.players, record.rules, about_deal=_about_deal(record))
         narrator.departures = [player.departure for player in record.players]
-        times = [record.deal_time, *(made.time for made in record.moves)]
-        # The first position is the deal's, and after the moves there may be one for an abort.
-        steps = iter(zip([None, *record.moves], [None, *times], times, strict=False))
-        told, turn = 0, 0
-        for game in record.replay():
-            made, before, now = next(steps, (None, None, None))
-            by_clock = made is not None and made.by == "clock"
+        told, turn, last_time = 0, 0, record.deal_time
+        # No move leads to the deal, or to an abort.
+        for game, made in zip_longest(record.replay(), [None, *record.moves]):
+            by_clock, when = False, ""
+            if made:
+                by_clock, when = made.by == "clock", _when(last_time, made.time)
+                last_time = made.time
             new_turn = game.turn > turn  # Not after a resignation.
             for happening in game.history[told:]:
-                narrator.tell(happening, by_clock=by_clock, when=_when(before, now))
+                narrator.tell(happening, by_clock=by_clock, when=when)
             narrator.warn_of_deadlock(game.view(0))
             if not told or (hands and new_turn and not game.pile and not game.result):
                 narrator.show_hands(game.hands)

@@ -19,7 +19,7 @@ from kosyak_service._table.keys import Credential, digest_of
 from kosyak_service._table.setup import tag_of
 
 _DAY = 86_400 * SECOND
-# By then every token that it revoked has expired. The day is for clocks that differ.
+# A revocation outlasts every token that it revokes. The day is for clocks that differ.
 _REVOCATION_KEPT = requests.LONGEST_LIFETIME + _DAY
 # A token from IssueToken has its expiry, the time of its player's last revocation if any, the
 # player's id in hex if any, and a signature.
@@ -37,7 +37,7 @@ class Sight(NamedTuple):
     has_host_data: bool = True
 
     def of(self, game: pb.GameSummary) -> pb.GameSummary:
-        """Cuts a whole summary down to that."""
+        """Removes from a whole summary what the caller may not see, and names their seat."""
         if self.player_id and (ids := game.host_data.player_ids[:]).count(self.player_id) == 1:
             game.viewer_seat = ids.index(self.player_id)
         if not self.has_host_data:

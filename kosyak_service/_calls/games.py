@@ -101,7 +101,7 @@ class GameCalls:
         game_id = request.game_id
         if (stored := await self._eraser.check_deletion(game_id, caller)).setup is None:
             return b""
-        if stored.ended_at is None:
+        if stored.is_live:
             # Its watchers are told of its end first, unless it is too damaged to be played.
             with suppress(GameOver, GameNotFound, InternalError):
                 await self._tables.rule(game_id, caller, referee.abort_to_delete)

@@ -92,9 +92,9 @@ class Tables:
         return await self.rule(game_id, None, lambda t, log, _, now: decide(t, log, now), guard)
 
     async def deal_if_all_offered(self, game_id: str) -> Table | None:
-        """For after a seat has been taken from its player, whose offer was perhaps the last needed.
+        """Deals if the only seats without an offer have just been given to bots, or opened.
 
-        A limit must not undo that change. The offers then stand, and any seat's NextGame deals.
+        If a limit is in the way, the offers stand, and any seat's NextGame deals later.
         """
         with suppress(LimitReached, GameNotFound):
             return (await self.change(game_id, referee.deal_if_all_offered)).table

@@ -86,7 +86,7 @@ class Heartbeat:
         await self._beats.ask(None)
 
     async def catch_up(self) -> None:
-        """Returns with all that other replicas stored up to `MISSED_AFTER` ago taken in."""
+        """Returns once this server knows every revocation that is older than `MISSED_AFTER`."""
         if self._store.shared and self.is_overdue():
             await self.beat()
 

@@ -1,5 +1,6 @@
 """A game as the listing and its record show it."""
 
+from dataclasses import replace
 from datetime import UTC
 
 from google.protobuf.message import DecodeError
@@ -83,7 +84,7 @@ def summary(
 
 def record(log: GameLog) -> str:
     stored = log.setup.stored()
-    return Record.of(
+    untimed = Record.of(
         log.game,
         game_id=log.setup.game_id,
         players=[
@@ -93,9 +94,11 @@ def record(log: GameLog) -> str:
         deal_kind=codec.DEAL_KINDS[stored.deal_kind],
         seed=stored.seed or None,
         movers=[codec.MOVERS[turn.mover] for turn in log.turns],
-        times=[
-            event.time.ToDatetime(UTC)
-            for event in events.decoded(events.joined(log.events))
-            if event.WhichOneof("kind") in _RECORDED_EVENTS
-        ],
-    ).to_json()
+    )
+    dealt_at, *times = (
+        event.time.ToDatetime(UTC)
+        for event in events.decoded(events.joined(log.events))
+        if event.WhichOneof("kind") in _RECORDED_EVENTS
+    )
+    moves = (replace(made, time=time) for made, time in zip(untimed.moves, times, strict=True))
+    return replace(untimed, deal_time=dealt_at, moves=tuple(moves)).to_json()

@@ -111,7 +111,7 @@ def _taken(log: GameLog, seat: int, name: str) -> GameLog:
     if not has_successor:
         setup = setup.with_holder(seat, holder, at_once=True)
         if log.game.result or seat in log.game.resigned:
-            setup = setup.with_latecomer(seat)
+            setup = setup.with_taken_too_late(seat)
     if has_successor or name:
         holder.player.name = name or holder.player.name
         # A finished game's record must not name someone who came after it.

@@ -143,7 +143,7 @@ class Setup:
             stored.successors[seat].CopyFrom(holder)
         return self._from(stored)
 
-    def with_latecomer(self, seat: int) -> "Setup":
+    def with_taken_too_late(self, seat: int) -> "Setup":
         stored = self.stored()
         stored.taken_too_late.append(seat)
         return self._from(stored)

@@ -7,7 +7,7 @@ import pytest
 from kosyak.engine import Deal, Game
 from kosyak.records import MAX_RECORD_BYTES, Record, RecordedPlayer
 from tests.cli.running import HOSTILE_NAME, error_of, kosyak, kosyak_process
-from tests.records.golden import GOLDEN, TEXT, edited
+from tests.records.golden import GOLDEN, TEXT, edited, with_times
 
 COMMITMENT = json.loads(TEXT)["deal"]["commitment"]
 
@@ -30,7 +30,7 @@ def test_replay_shows_each_moves_time_and_why_a_seat_left():
     players = [RecordedPlayer(name, departure=how) for name, how in left.items()]
     noon = datetime(2027, 1, 2, 12, tzinfo=UTC)
     times = [noon + timedelta(seconds=seconds) for seconds in (0, 4.2, 90_004, 90_005, 90_006)]
-    record = Record.of(game.resign(2).abort(), players=players, times=times)
+    record = with_times(Record.of(game.resign(2).abort(), players=players), times)
     told = kosyak("replay", "-", input=record.to_json()).stdout
     assert "It began at 2027-01-02 12:00:00" in told and "1 left  12:00:04 +4.2 s\n" in told
     assert "b ran out of time, and was resigned.  13:00:04 +1 day, 1:00:00\n" in told

@@ -1,6 +1,7 @@
 """record-v1.json stands for the files that users keep. Never regenerate it."""
 
 import json
+from dataclasses import replace
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -17,3 +18,9 @@ def edited(*edits):
         holder = reduce(getitem, parents, data)
         holder[last] = change(holder[last]) if callable(change) else change
     return json.dumps(data)
+
+
+def with_times(record, times):
+    """`times` has the deal's, and then one for each of the record's moves."""
+    moves = (replace(made, time=time) for made, time in zip(record.moves, times[1:], strict=True))
+    return replace(record, deal_time=times[0], moves=tuple(moves))

@@ -73,7 +73,7 @@ export function readRecord(text) {
       player: playerOf(player),
       cardCount: hands[seat].length,
       resigned: judge.resigned.includes(seat),
-      departure: `DEPARTURE_${player.departure?.toUpperCase?.()}`,
+      departure: departureIn(player),
     })),
     result: { reason: `END_REASON_${reason}`, winners },
   };
@@ -136,6 +136,10 @@ function playerOf(player) {
   const { name, bot } = player ?? {};
   check(player && [name, bot].every((text) => typeof (text ?? "") === "string"));
   return { name: name || undefined, bot: bot || undefined };
+}
+
+function departureIn({ departure }) {
+  if (typeof departure === "string") return `DEPARTURE_${departure.toUpperCase()}`;
 }
 
 function sorted(cards) {
