@@ -10,11 +10,13 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 
 __all__ = ["RunningServer", "running_server"]
 
 _START_SECONDS = 120
+_MOST_SKIPPED = timedelta(days=100 * 365)
 
 
 class RunningServer:
@@ -29,12 +31,28 @@ class RunningServer:
     def __init__(self, *flags: str) -> None:
         self._flags = ["--listen", "127.0.0.1:0", "--store", "memory", *flags]
         self._lines: list[str] = []
+        self._skipped = timedelta()
         self._start()
 
     @property
     def log(self) -> str:
         """All that it has logged, as JSON lines."""
         return "".join(self._lines)
+
+    def advance(self, seconds: float | timedelta) -> None:
+        """Skips the server's time ahead, and returns once all that fell due has happened.
+
+        Deadlines pass one after another, so three days hold three timeouts of one-day turns. The
+        jump is neither trouble nor downtime. Time goes on from there, also after a `restart`.
+        """
+        length = seconds if isinstance(seconds, timedelta) else timedelta(seconds=seconds)
+        if not timedelta() <= length <= _MOST_SKIPPED - self._skipped:
+            raise ValueError(f"time goes only ahead, and by 100 years in all: not by {seconds}")
+        self._order_to_skip(length)
+        assert self._process.stdout
+        if self._process.stdout.closed or not self._process.stdout.readline():
+            raise RuntimeError(f"the server is not running: {self._last_lines()}")
+        self._skipped += length
 
     def stop(self) -> int:
         """Stops it with SIGTERM, and returns its exit code."""
@@ -49,8 +67,8 @@ class RunningServer:
         """Ends it at once, as a crash would."""
         self._process.kill()
         self._process.wait()
-        if self._process.stdin:
-            self._process.stdin.close()
+        for pipe in filter(None, [self._process.stdin, self._process.stdout]):
+            pipe.close()
         self._reader.join(5)
 
     def restart(self) -> None:
@@ -68,12 +86,13 @@ class RunningServer:
             env=self._environment(),
             # It stops when this pipe closes, so it cannot outlive a test run that is killed.
             stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
         )
         self.pid = self._process.pid
+        self._order_to_skip(self._skipped)
         addresses: dict[str, str] = {}
         settled = threading.Event()
         self._reader = threading.Thread(target=self._read, args=(addresses, settled), daemon=True)
@@ -84,12 +103,21 @@ class RunningServer:
             if not addresses:
                 self.kill()
         if not addresses:
-            raise RuntimeError(f"the server did not start: {''.join(self._lines[-20:]).strip()}")
+            raise RuntimeError(f"the server did not start: {self._last_lines()}")
         self.address = addresses["grpc"]
         self.http_address, self.metrics_address = addresses.get("http"), addresses.get("metrics")
         for flag, name in (("--listen", "grpc"), ("--http", "http"), ("--metrics", "metrics")):
             if name in addresses:
                 self._flags += [flag, addresses[name]]
+
+    def _order_to_skip(self, length: timedelta) -> None:
+        assert self._process.stdin
+        if not self._process.stdin.closed:
+            with suppress(OSError):  # The caller finds out that the server has ended.
+                os.write(self._process.stdin.fileno(), b"%f\n" % length.total_seconds())
+
+    def _last_lines(self) -> str:
+        return "".join(self._lines[-20:]).strip()
 
     def _read(self, addresses: dict[str, str], settled: threading.Event) -> None:
         assert self._process.stderr

@@ -1,9 +1,10 @@
-"""The store's time, behind a seam so that tests can move it by hand. All in microseconds."""
+"""The store's time, behind a seam so that tests can skip ahead. All in microseconds."""
 
 import asyncio
 import time
 from collections.abc import Callable
 from contextvars import Context
+from typing import Protocol
 
 SECOND = 1_000_000
 HELD_UP = SECOND
@@ -13,6 +14,10 @@ _CLOSE_ENOUGH = SECOND // 20
 
 def system_time() -> int:
     return time.time_ns() // 1000
+
+
+class Timer(Protocol):
+    def cancel(self) -> None: ...
 
 
 class Clock:
@@ -34,14 +39,14 @@ class Clock:
 
     def set(self, reading: int, asked_at: int) -> int:
         """Takes the store's answer to a question asked at those ticks. Returns the step made."""
-        earliest, latest = asked_at + self._offset, self.now()
+        earliest, latest = asked_at + self._offset, self.unskipped_now()
         if earliest - _CLOSE_ENOUGH <= reading <= latest + _CLOSE_ENOUGH:
             return 0
         step = reading - (earliest + latest) // 2
         self._offset += step
         return step
 
-    def call_at(self, when: int, callback: Callable[[], None]) -> asyncio.Handle:
+    def call_at(self, when: int, callback: Callable[[], None]) -> Timer:
         loop, delay = asyncio.get_running_loop(), when - self.now()
         # An empty context, or the callback would log under the trace of whoever set it.
         if delay <= 0:

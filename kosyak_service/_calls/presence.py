@@ -1,9 +1,8 @@
 """Which seats are connected: here, as this server sees, and elsewhere, as the table records."""
 
-import asyncio
 from functools import partial
 
-from kosyak_service._base.clock import SECOND, Clock
+from kosyak_service._base.clock import SECOND, Clock, Timer
 from kosyak_service._base.signal import Signal
 from kosyak_service._store.heartbeat import Heartbeat
 from kosyak_service._table.present import Connections
@@ -17,7 +16,7 @@ class Presence:
     def __init__(self, heartbeat: Heartbeat, clock: Clock, *, is_shared: bool) -> None:
         self._heartbeat, self._clock, self._is_shared = heartbeat, clock, is_shared
         self._holds: dict[str, dict[int, int]] = {}
-        self._lingering: dict[tuple[str, int], asyncio.Handle] = {}
+        self._lingering: dict[tuple[str, int], Timer] = {}
         self.changed = Signal[[str]]()
         """Sends the table at which a seat has come to this server, or left it."""
 

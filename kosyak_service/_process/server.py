@@ -18,6 +18,7 @@ from kosyak_service._base.settings import Address, Settings, StartupError
 from kosyak_service._calls.service import Service
 from kosyak_service._observe import logs, metrics, traces
 from kosyak_service._observe.logs import logger
+from kosyak_service._process.skipping_clock import SkippingClock
 from kosyak_service._process.wiring import Wiring
 from kosyak_service._transports.grpc import GrpcTransport
 from kosyak_service._transports.grpc_probe import Probe
@@ -39,16 +40,16 @@ class Transport(Protocol):
         """Lets calls finish for `grace` seconds, then cuts them off."""
 
 
-def run(settings: Settings) -> None:
+def run(settings: Settings, clock: Clock | None = None) -> None:
     raise_file_limit()
     with logs.writing(settings.log_level):
         traces.configure()
         if sys.platform == "win32":
-            asyncio.run(_serve_until_signal(settings))
+            asyncio.run(_serve_until_signal(settings, clock or Clock()))
         else:
             import uvloop
 
-            uvloop.run(_serve_until_signal(settings))
+            uvloop.run(_serve_until_signal(settings, clock or Clock()))
         traces.flush(_TRACE_FLUSH_SECONDS)
 
 
@@ -95,6 +96,8 @@ async def serving(
         if reload_wanted:
             reloading = _keep_reloading(reload_wanted, settings, wiring, certificate)
             stack.callback(asyncio.create_task(reloading).cancel)
+        if isinstance(clock, SkippingClock):
+            stack.enter_context(clock.driving(wiring))
         wiring.set_going()
         yield addresses
 
@@ -117,7 +120,7 @@ async def _keep_reloading(
                 logger.error("not reloaded, so the old stays", what=what, cause=error.message)
 
 
-async def _serve_until_signal(settings: Settings) -> None:
+async def _serve_until_signal(settings: Settings, clock: Clock) -> None:
     loop, signalled = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(signalled.set))
@@ -129,7 +132,7 @@ async def _serve_until_signal(settings: Settings) -> None:
 
     if sys.platform != "win32":
         signal.signal(signal.SIGHUP, on_hangup)
-    async with serving(settings, Clock(), reload_wanted) as addresses:
+    async with serving(settings, clock, reload_wanted) as addresses:
         # Garbage collection pauses every game. So it skips start-up's objects, takes the young
         # ones a few at a time, and goes through those of all open streams only rarely.
         gc.freeze()

@@ -53,7 +53,7 @@ class Wiring:
         loader = Loader(store, clock)
         self._revocations = revocations = Revocations(store)
         heartbeat = Heartbeat(store, writer, loader, revocations, clock, probe.are_calls_held_up)
-        self._heartbeat = heartbeat
+        self.heartbeat = heartbeat
         self._cache = cache = TableCache(store, loader, change_feed, settings.cached_games)
         queries = Queries(store, writer, heartbeat)
 
@@ -65,13 +65,11 @@ class Wiring:
         eraser = Eraser(Erasure(store, clock), commits, access, clock, is_shared=store.shared)
 
         self._bots = bots = Bots(settings)
-        self._tasks = tasks = Tasks(clock)
+        self.tasks = tasks = Tasks(clock)
         idle = settings.idle_timeout
         bot_turns = BotTurns(tables, bots, heartbeat, tasks, clock, idle, is_shared=store.shared)
-        self._scheduler = Scheduler(
-            tables, cache, queries, heartbeat, bot_turns, tasks, clock, idle
-        )
-        self._housekeeping = Housekeeping(eraser, queries, settings, clock)
+        self.scheduler = Scheduler(tables, cache, queries, heartbeat, bot_turns, tasks, clock, idle)
+        self.housekeeping = Housekeeping(eraser, queries, settings, clock)
         self._connections = Connections(tables, cache, presence, tasks) if store.shared else None
 
         self._wakers = wakers = Wakers(settings.heartbeat / SECOND)
@@ -118,17 +116,17 @@ class Wiring:
         await self._bots.start()
         await self.store.open(self._change_feed.hear)
         await self._revocations.load()
-        await self._heartbeat.beat()
+        await self.heartbeat.beat()
         self._has_started = True
 
     def set_going(self) -> None:
         """Starts the clocks and the bots, once moves can come in."""
-        tasks = self._tasks
-        tasks.every(1, self._heartbeat.beat)
-        tasks.spawn(self._heartbeat.watch_the_loop)
-        tasks.every(1, Refresher(self._cache, self._heartbeat).refresh)
-        tasks.each_second(self._scheduler.sweep)
-        tasks.each_second(self._housekeeping.tidy)
+        tasks = self.tasks
+        tasks.every(1, self.heartbeat.beat)
+        tasks.spawn(self.heartbeat.watch_the_loop)
+        tasks.every(1, Refresher(self._cache, self.heartbeat).refresh)
+        tasks.every(1, self.scheduler.sweep)
+        tasks.every(1, self.housekeeping.tidy)
         if self._connections:
             tasks.every(1, self._connections.retry)
             tasks.every(self._wakers.interval / 2, self._cache.check_watched)
@@ -136,13 +134,13 @@ class Wiring:
     async def drain(self) -> None:
         """Ends streams and refuses new calls. Calls under way finish."""
         self._wakers.stop()
-        await self._tasks.stop()
-        self._scheduler.close()
+        await self.tasks.stop()
+        self.scheduler.close()
         self._bots.close()
 
     async def close(self) -> None:
         await self._writer.finish()
         if self._has_started:
             with suppress(TryAgain):
-                await self._heartbeat.stop()
+                await self.heartbeat.stop()
         await self.store.close()

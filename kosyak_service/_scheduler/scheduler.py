@@ -4,19 +4,18 @@ The server that commits a version of a table sets its timer. Whatever has no tim
 restart, is found by a sweep of the store each second. If two servers act, only one commit wins.
 """
 
-import asyncio
 from functools import partial
 
 from kosyak.bots import greedy
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_service._base.clock import SECOND, Clock
+from kosyak_service._base.clock import SECOND, Clock, Timer
 from kosyak_service._calls.tables import Tables
 from kosyak_service._observe import metrics
 from kosyak_service._scheduler.bot_turns import BotTurns
 from kosyak_service._scheduler.tasks import Tasks
 from kosyak_service._store.cache import TableCache
 from kosyak_service._store.heartbeat import Heartbeat
-from kosyak_service._store.queries import Queries
+from kosyak_service._store.queries import Overdue, Queries
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.table import Table
 
@@ -45,7 +44,7 @@ class Scheduler:
         self._tables, self._cache, self._queries = tables, cache, queries
         self._heartbeat, self._bot_turns, self._tasks = heartbeat, bot_turns, tasks
         self._clock, self._idle_timeout = clock, idle_timeout
-        self._timers: dict[str, asyncio.Handle] = {}
+        self._timers: dict[str, Timer] = {}
         self._clear_until = self._full_sweep_at = _EARLIEST
         tables.committed.listen(self._on_commit)
 
@@ -55,7 +54,9 @@ class Scheduler:
 
     async def sweep(self) -> None:
         now = self._heartbeat.uptime()
-        due_by = now - (_HEAD_START if self._cache.may_be_old else 0)
+        await self.act_on_overdue(now, due_by=now - (_HEAD_START if self._cache.may_be_old else 0))
+
+    async def act_on_overdue(self, now: int, *, due_by: int) -> list[Overdue]:
         due_from = min(self._clear_until, due_by) - _MARGIN
         if abs(now - self._full_sweep_at) > _BETWEEN_FULL_SWEEPS:
             due_from, self._full_sweep_at = _EARLIEST, now
@@ -66,6 +67,10 @@ class Scheduler:
                 self._bot_turns.take_over(due.game_id, due.turn, bool(due.has_people))
             else:
                 self._enforce(due.game_id, due.turn, due.due_at)
+        return found
+
+    async def next_due(self, *, after: int) -> int | None:
+        return await self._queries.next_due(after, self._idle_timeout)
 
     def _on_commit(self, older: Table | None, table: Table) -> None:
         self._set_timer(table)

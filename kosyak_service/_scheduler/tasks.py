@@ -20,7 +20,7 @@ class Tasks:
         self._clock = clock
         # In order, since a semaphore is slow to drop a waiter from the middle of its queue.
         self._running: dict[asyncio.Task[None], None] = {}
-        self._under_way: set[Hashable] = set()
+        self.under_way: set[Hashable] = set()
         self._slots: dict[tuple[str, bool], asyncio.Semaphore] = {}
         self._stopped = False
 
@@ -42,10 +42,10 @@ class Tasks:
                 as_refusal(error, game_id=game_id)
                 await self._clock.sleep(_REST_AFTER_A_FAULT)
             finally:
-                self._under_way.remove(key)
+                self.under_way.remove(key)
 
-        if (key := (game_id, purpose)) not in self._under_way:
-            self._under_way.add(key)
+        if (key := (game_id, purpose)) not in self.under_way:
+            self.under_way.add(key)
             self.spawn(attempt)
 
     def slots(self, kind: str, *, has_people: bool) -> asyncio.Semaphore:
@@ -55,22 +55,10 @@ class Tasks:
             self._slots[kind, has_people] = asyncio.Semaphore(256 if has_people else 8)
         return self._slots[kind, has_people]
 
-    def each_second(self, work: Work) -> None:
-        """By the store's time, so also when a test moves that ahead."""
-
-        async def repeat() -> None:
-            while True:
-                due_at = self._clock.now() + SECOND
-                await _logging_faults(work)
-                await self._clock.sleep(min(SECOND, due_at - self._clock.now()))
-
-        self.spawn(repeat)
-
     def every(self, seconds: float, work: Work) -> None:
-        """By the event loop's own time, and not at once."""
+        """At once, and then by the event loop's own time."""
 
         async def repeat() -> None:
-            await asyncio.sleep(seconds)
             while True:
                 await asyncio.gather(_logging_faults(work), asyncio.sleep(seconds))
 

@@ -63,7 +63,10 @@ def serve(context: click.Context, /, **options: Any) -> None:
             raise StartupError(f"{variable} is set but blank: give it a value, or unset it")
     # Before gRPC loads. It writes plain text, and any stranger's failed handshake makes it.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    if run_in_a_test := context.obj:
+        run_in_a_test(**options)
+        return
     # Imported here so that `kosyak --help` does not load gRPC.
     from kosyak_service._process.server import run
 
-    run((context.obj or Settings)(**options))
+    run(Settings(**options))

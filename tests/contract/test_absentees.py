@@ -27,7 +27,7 @@ async def time_out(game, clock):
             fields = {"card": play.card, "declared_rank": play.declared_rank} if play else {}
             await game.ask("Play" if play else "Pass", 0, turn=view.turn, **fields)
         else:
-            clock.advance(60)
+            await clock.advance(60)
         view = await game.wait_until(lambda new, view=view: new.sequence > view.sequence)
     return view
 
@@ -115,7 +115,7 @@ async def test_nobody_wins_with_the_clocks_moves(own_server, clock):
         await game.view(0)
         view = await game.view(1)
         while not view.HasField("result"):
-            clock.advance(60)
+            await clock.advance(60)
             view = await game.wait_until(lambda new, view=view: new.sequence > view.sequence)
         assert (view.result.abort_cause, view.result.winners) == (pb.ABORT_CAUSE_NO_OPPONENT, [])
 

@@ -35,7 +35,7 @@ async def test_games_are_listed_by_label_player_and_state_newest_first(own_serve
             if n in (0, 1, 6):
                 await game.ask("AbortGame", game.host)
             ids.append(game.id)
-            clock.advance(1)
+            await clock.advance(1)
         for filters, expected in [
             ({}, [6, 5, 4, 3, 2, 1, 0]),
             ({"labels": {"parity": "0"}}, [6, 4, 2, 0]),

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from kosyak.v1 import kosyak_pb2 as pb
-from tests.harness.api import API_KEY, Refused, eventually, kinds, moves_in, refused
+from tests.harness.api import API_KEY, Refused, kinds, moves_in, refused
 
 MINUTE = {"seconds": 60}
 DAY = 86_400
@@ -30,20 +30,10 @@ async def started(api, *hands, **fields):
     return game
 
 
-async def let_the_server_act(api, clock):
-    """Whatever is due now has happened by the time that a bot has played a whole game."""
-    clock.advance(0)
-    bots = await api.create(players=[{"bot": "greedy"}] * 2, rules={"turn_limit": 4})
-    await bots.wait_for_end()
-
-
 async def pass_the_deadline(game, clock):
     """Gives the view once the server has extended the turn or ended it."""
-    view = await game.view()
-    clock.advance(seconds_left(view, clock))
-    # A replica leaves a few seconds to whichever of them may have the timer.
-    clock.advance(3)
-    return await game.wait_until(lambda new: new.turn_deadline != view.turn_deadline)
+    await clock.advance(seconds_left(await game.view(), clock))
+    return await game.view()
 
 
 async def test_the_clock_waits_for_every_clients_seat_in_every_game(own_server, clock):
@@ -55,8 +45,7 @@ async def test_the_clock_waits_for_every_clients_seat_in_every_game(own_server, 
             await game.view(game.host)
             view = await game.view(0)
             assert [seat.shown_up for seat in view.seats] == [True, False, True]
-            clock.advance(3600)
-            await let_the_server_act(api, clock)
+            await clock.advance(3600)
             later = await game.view(0)
             assert later.sequence == view.sequence and not later.HasField("turn_deadline")
 
@@ -71,10 +60,10 @@ async def test_the_server_moves_at_the_deadline_and_not_before(own_server, clock
     async with own_server() as api:
         game = await started(api, *HANDS)
         await game.ask("StartClock", game.host)
-        clock.advance(59.999)
-        await let_the_server_act(api, clock)
+        await clock.advance(59.999)
         assert kinds(await game.events()) == ["game_started", "clock_started"]
-        clock.advance(0.001)
+        # A bare jump, to show that the server acts by itself.
+        clock.skip(0.001)
         assert seconds_left(await game.wait_until(lambda view: view.turn == 2), clock) == 60
         event = (await game.events())[-1]
         assert event.mover == pb.MOVER_CLOCK
@@ -96,8 +85,7 @@ async def test_timeouts_in_a_row_resign_a_seat(own_server, clock, most, own_move
                 card = (await game.view(0)).legal_plays[0].card
                 await game.ask("Play", 0, turn=turn, card=card)
             else:
-                clock.advance(60)
-                await game.wait_until(lambda view, turn=turn: view.turn > turn)
+                await clock.advance(60)
         *_, resigned, ended = await game.events()
         assert (kinds([resigned]), resigned.mover) == (["seat_resigned"], pb.MOVER_CLOCK)
         assert list(ended.game_ended.result.winners) == [1]
@@ -107,7 +95,7 @@ async def test_a_seat_does_not_win_by_the_timeout_that_resigns_it(own_server, cl
     async with own_server() as api:
         game = await started(api, "7S", "10S 10D", resign_after_timeouts=1)
         await asyncio.gather(game.view(0), game.view(1))
-        clock.advance(60)
+        await clock.advance(60)
         view = await game.wait_for_end()
         assert (view.result.winners, view.seats[0].departure) == ([1], pb.DEPARTURE_TIMED_OUT)
 
@@ -128,24 +116,24 @@ async def test_a_clocks_options_are_checked(api):
 async def test_a_bank_runs_down_only_after_the_turns_own_time(own_server, clock):
     async with own_server() as api:
         game = await started(api, *HANDS[:2], time_bank={"seconds": 100})
-        clock.advance(60)
+        await clock.advance(60)
         view = await game.view()
         assert (seconds_left(view, clock), banks(view)) == (100, [100, 100])
-        clock.advance(30)
+        await clock.advance(30)
         assert banks(await game.view()) == [70, 100]
         view = await game.play("2C")
         assert (seconds_left(view, clock), banks(view)) == (160, [70, 100])
-        clock.advance(10)
+        await clock.advance(10)
         view = await game.play("pass")
         assert (seconds_left(view, clock), banks(view)) == (130, [70, 100])
 
-        clock.advance(80)
+        await clock.advance(80)
         await game.ask("StopClock", game.host)
-        clock.advance(DAY)
+        await clock.advance(DAY)
         view = await game.view()
         assert (view.turn_time_left.seconds, banks(view)) == (50, [50, 100])
         await game.ask("StartClock", game.host)
-        clock.advance(50)
+        await clock.advance(50)
         assert banks(await game.wait_until(lambda view: view.turn == 4)) == [0, 100]
         assert seconds_left(await game.play("pass"), clock) == 60
 
@@ -158,25 +146,25 @@ async def test_a_bank_runs_down_only_after_the_turns_own_time(own_server, clock)
 async def test_a_bank_pays_for_no_downtime_and_is_not_refilled_by_grace(own_server, clock):
     async with own_server() as api:
         game = await started(api, *HANDS[:2], time_bank={"seconds": 100})
-        clock.advance(70)
+        await clock.advance(70)
         clock.stall(7200)
         # At once, so that no heartbeat has yet found the outage.
         view = await game.move(0, 1, "2C")
         assert (seconds_left(view, clock), banks(view)) == (160, [90, 100])
-        clock.advance(150)
+        await clock.advance(150)
     clock.stall(7200)
     async with own_server() as api:
         game = game.via(api)
         assert banks(await game.view()) == [90, 10]
         assert banks(await pass_the_deadline(game, clock)) == [90, 0]
-        clock.advance(5)
+        await clock.advance(5)
         assert banks(await game.play("pass")) == [90, 0]
 
 
 async def test_a_guest_gets_a_full_bank(own_server, clock):
     async with own_server() as api:
         game = await started(api, *HANDS[:2], players=[{"open": True}, {}], time_bank=MINUTE)
-        clock.advance(100)
+        await clock.advance(100)
         await game.ask("AcceptInvitation", game.created.invitations[0])
         view = await game.view()
         assert (seconds_left(view, clock), banks(view)) == (60, [60, 60])
@@ -190,8 +178,7 @@ async def test_a_guest_does_not_inherit_the_empty_seats_timeouts(own_server, clo
         for turn in (1, 3, 5):
             if turn == 5:
                 await game.ask("AcceptInvitation", game.created.invitations[0])
-            clock.advance(60)
-            await game.wait_until(lambda view, turn=turn: view.turn > turn)
+            await clock.advance(60)
             assert not (await game.play("pass")).seats[0].resigned
 
 
@@ -205,7 +192,7 @@ async def test_a_move_that_races_its_deadline_is_made_once(own_server, clock):
                 await move
             for _ in range(head_start or 0):
                 await asyncio.sleep(0)
-            clock.advance(60)
+            clock.skip(60)
             [outcome] = await asyncio.gather(move, return_exceptions=True)
             [event] = [event for event in await game.events() if event.turn == 1 and event.mover]
             if isinstance(outcome, Refused):
@@ -220,7 +207,7 @@ async def test_a_move_that_races_its_deadline_is_made_once(own_server, clock):
 async def test_an_outage_moves_a_deadline_by_its_own_length(backend, own_server, clock):
     async with own_server() as api:
         game = await started(api, *HANDS)
-        clock.advance(20)
+        await clock.advance(20)
     clock.stall(3600)
     async with own_server() as api:
         game = game.via(api)
@@ -228,8 +215,7 @@ async def test_an_outage_moves_a_deadline_by_its_own_length(backend, own_server,
             with refused("GAME_NOT_FOUND"):
                 await game.view()
             return
-        clock.advance(1)
-        await let_the_server_act(api, clock)
+        await clock.advance(1)
         view = await game.view()
         assert (view.turn, seconds_left(view, clock)) == (1, 39)
 
@@ -238,7 +224,7 @@ async def test_an_outage_moves_a_deadline_by_its_own_length(backend, own_server,
 async def test_a_restart_extends_a_turn_once_and_ends_no_game_as_idle(own_server, clock):
     async with own_server() as api:
         clocked, plain = await started(api, *HANDS), await api.create(*HANDS)
-        clock.advance(59.5)
+        await clock.advance(57)
     clock.stall(8 * DAY)
     async with own_server() as api:
         clocked, plain = clocked.via(api), plain.via(api)
@@ -249,7 +235,7 @@ async def test_a_restart_extends_a_turn_once_and_ends_no_game_as_idle(own_server
         # Neither the extended turn nor the next one has seen trouble.
         assert [(await pass_the_deadline(clocked, clock)).turn for _ in range(2)] == [2, 3]
         assert not (await plain.view()).HasField("result")
-        clock.advance(7 * DAY)
+        await clock.advance(7 * DAY)
         await plain.wait_for_end()
 
 
@@ -258,7 +244,7 @@ async def test_trouble_extends_a_turn_three_times_at_most(own_server, clock):
     async with own_server() as api:
         game, turns = await started(api, *HANDS), []
     for _ in range(5):
-        clock.advance(1)
+        await clock.advance(1)
         async with own_server() as api:
             turns.append((await pass_the_deadline(game.via(api), clock)).turn)
     assert turns == [1, 1, 1, 2, 2]
@@ -284,10 +270,9 @@ async def test_the_clock_starts_without_the_absent_in_every_game(own_server, clo
         for _ in range(2):
             view = await game.view(0)
             assert view.show_up_deadline.ToMicroseconds() == clock.now() + 30 * 10**6
-            clock.advance(29.9)
-            await let_the_server_act(api, clock)
+            await clock.advance(29.9)
             assert not (await game.view()).HasField("turn_deadline")
-            clock.advance(0.1)
+            await clock.advance(0.1)
             view = await game.wait_until(lambda view: view.HasField("turn_deadline"))
             assert seconds_left(view, clock) == 60 and not view.HasField("show_up_deadline")
             await game.ask("Resign", 0)
@@ -298,23 +283,22 @@ async def test_bots_keep_their_pace(own_server, clock):
     async with own_server() as api:
         game = await api.create(players=[{"bot": "random"}] * 2, bot_pace={"seconds": 2})
         for turn in (1, 2):
-            clock.advance(1.9)
-            await let_the_server_act(api, clock)
+            await clock.advance(1.9)
             assert (await game.view()).turn == turn
-            clock.advance(0.1)
-            await game.wait_until(lambda view, turn=turn: view.turn == turn + 1)
+            await clock.advance(0.1)
+            assert (await game.view()).turn == turn + 1
 
 
 async def test_a_game_idle_for_seven_days_is_aborted_and_then_kept(own_server, clock):
     async with own_server() as api:
         idle, active = await api.create(*HANDS), await api.create(*HANDS)
-        clock.advance(6 * DAY)
+        await clock.advance(6 * DAY)
         await active.play("7H")
-        clock.advance(DAY)
+        await clock.advance(DAY)
         result = (await idle.wait_for_end()).result
         assert (result.reason, result.abort_cause) == (pb.END_REASON_ABORTED, pb.ABORT_CAUSE_IDLE)
         assert not (await active.view()).HasField("result")
-        clock.advance(1000 * DAY)
+        await clock.advance(1000 * DAY)
         await active.wait_for_end()
         assert (await idle.view()).result == result
 
@@ -324,13 +308,9 @@ async def test_retention_deletes_finished_games(own_server, clock):
         old, recent, live = [await api.create() for _ in range(3)]
         for game in (old, recent):
             await game.ask("AbortGame", game.host)
-            clock.advance(DAY)
-
-        async def old_is_gone():
-            [outcome] = await asyncio.gather(old.view(), return_exceptions=True)
-            return isinstance(outcome, Refused) and outcome.reason == "GAME_NOT_FOUND"
-
-        await eventually(old_is_gone)
+            await clock.advance(DAY)
+        with refused("GAME_NOT_FOUND"):
+            await old.view()
         assert (await recent.view()).HasField("result")
         assert not (await live.view()).HasField("result")
 
@@ -339,31 +319,29 @@ async def test_a_running_clock_outlasts_the_idle_limit(own_server, clock):
     async with own_server() as api:
         game = await api.create(*HANDS, turn_timeout={"seconds": 10 * DAY})
         await game.ask("StartClock", game.host)
-        clock.advance(9 * DAY)
-        await let_the_server_act(api, clock)
+        await clock.advance(9 * DAY)
         # So far ahead there is no timer, and the sweep finds it.
-        clock.advance(DAY + 3)
+        clock.skip(DAY + 3)
         assert not (await game.wait_until(lambda view: view.turn == 2)).HasField("result")
 
 
 async def test_a_stopped_clock_keeps_the_time_that_was_left(own_server, clock):
     async with own_server() as api:
         game = await started(api, *HANDS)
-        clock.advance(20)
+        await clock.advance(20)
         with refused("NOT_ALLOWED"):
             await game.ask("StopClock", 0)
         for _ in range(2):
             view = (await game.ask("StopClock", game.host)).game
             assert (view.clock_stopped, view.turn_time_left.seconds) == (True, 40)
             assert not view.HasField("turn_deadline")
-            clock.advance(DAY)
-            await let_the_server_act(api, clock)
+            await clock.advance(DAY)
         assert seconds_left((await game.ask("StartClock", game.host)).game, clock) == 40
 
         await game.ask("StopClock", game.host)
         assert (await game.play("7H")).turn_time_left.seconds == 60
         assert kinds(await game.events())[1:5] == ["clock_started", "clock_stopped"] * 2
-        clock.advance(7 * DAY)
+        await clock.advance(7 * DAY)
         assert (await game.wait_for_end()).result.abort_cause == pb.ABORT_CAUSE_IDLE
 
 
@@ -372,8 +350,7 @@ async def test_a_clock_that_is_stopped_before_it_starts_waits_for_the_host(own_s
         game = await api.create(turn_timeout=MINUTE, show_up_timeout=MINUTE)
         await game.ask("StopClock", game.host)
         await asyncio.gather(game.view(0), game.view(1))
-        clock.advance(DAY)
-        await let_the_server_act(api, clock)
+        await clock.advance(DAY)
         assert "clock_started" not in kinds(await game.events())
         assert seconds_left((await game.ask("StartClock", game.host)).game, clock) == 60
 
@@ -383,15 +360,15 @@ async def test_a_stop_keeps_the_wait_for_latecomers(own_server, clock, ending):
     async with own_server() as api:
         game = await api.create(turn_timeout=MINUTE, show_up_timeout={"seconds": 900})
         await game.view(0)
-        clock.advance(120)
+        await clock.advance(120)
         assert not (await game.ask("StopClock", game.host)).game.HasField("show_up_deadline")
-        clock.advance(DAY)
+        await clock.advance(DAY)
         for _ in ("the call", "its retry"):
             view = (await game.ask("StartClock", game.host)).game
             assert view.show_up_deadline.ToMicroseconds() == clock.now() + 780 * 10**6
             assert not view.clock_stopped and not view.HasField("turn_deadline")
         if ending == "the wait runs out":
-            clock.advance(783)
+            await clock.advance(780)
         elif ending == "the friend comes":
             await game.view(1)
         else:
@@ -406,7 +383,7 @@ async def test_a_poll_gives_each_deadline_of_a_first_turn(own_server, clock):
         await api.create(turn_timeout=MINUTE, show_up_timeout={"seconds": 30})
         first = await api.call(pb.PollWaitingGamesRequest(), API_KEY)
         assert first.games[0].show_up_deadline.ToMicroseconds() == clock.now() + 30 * 10**6
-        clock.advance(30)
+        await clock.advance(30)
         again = pb.PollWaitingGamesRequest(after_cursor=first.cursor, wait=MINUTE)
         [game] = (await api.call(again, API_KEY)).games
         assert (seconds_left(game, clock), game.HasField("show_up_deadline")) == (60, False)

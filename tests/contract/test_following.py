@@ -107,11 +107,11 @@ async def test_a_seat_is_connected_while_it_streams_or_has_just_polled(own_serve
                 await anext(own)
                 await game.view(0)
                 await until(stream, lambda view: flags(view, "connected") == [True, True])
-                clock.advance(10)
+                await clock.advance(10)
                 await until(stream, lambda view: flags(view, "connected") == [False, True])
             # The server hears of the closing a moment later.
             while any(flags(await game.view(), "connected")):
-                clock.advance(10)
+                await clock.advance(10)
             [*_, last] = await until(stream, lambda view: not any(flags(view, "connected")))
         assert last.game.sequence == 1
 

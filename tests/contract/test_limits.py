@@ -25,7 +25,7 @@ async def test_the_rate_of_new_games(own_server, clock):
         for attempt in (api.create(), game.next(0)):
             with refused("LIMIT_REACHED", "--new-games-per-second"):
                 await attempt
-        clock.advance(2)
+        await clock.advance(2)
         await api.create()
         with refused("LIMIT_REACHED"):
             await api.create()

@@ -117,7 +117,7 @@ async def test_a_token_expires_also_under_an_open_stream(own_server, clock):
         reader = await issue(api, reader=True, ttl={"seconds": 60})
         streams = game.stream(reply.token), api.stream(pb.StreamResultsRequest(), reader)
         await asyncio.gather(*map(anext, streams))
-        clock.advance(60)
+        await clock.advance(60)
         for stream in streams:
             with refused("BAD_TOKEN", "expired"):
                 async for _ in stream:

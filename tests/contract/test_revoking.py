@@ -73,7 +73,7 @@ async def test_a_revocation_is_kept_for_as_long_as_any_token_lasts(lasting_serve
     async with lasting_server() as api:
         token = await issue(api, player_id="a", ttl={"seconds": YEAR})
         await revoke(api, "a")
-        clock.advance(YEAR - 1)
+        await clock.advance(YEAR - 1)
         await revoke(api, "b")
     async with lasting_server() as api:
         with refused("BAD_TOKEN"):
@@ -84,7 +84,7 @@ async def test_a_revocation_that_the_store_has_dropped_spares_new_tokens(clock):
     """The second server stands for a replica that started after it was dropped."""
     async with server_in_this_process("memory", "grpc", clock) as knowing:
         await revoke(knowing, "a")
-        clock.advance(YEAR + 86_400)
+        await clock.advance(YEAR + 86_400)
         async with server_in_this_process("memory", "grpc", clock) as unknowing:
             token = await issue(unknowing, player_id="a")
         assert not (await knowing.call(pb.ListGamesRequest(), token)).games

@@ -131,7 +131,7 @@ async def test_a_cursor_outlasts_restarts_and_a_long_absence(backend, own_server
     if backend[0] != "memory":
         async with own_server() as api:
             await moved.via(api).play("7S")
-    clock.advance(3600)
+    await clock.advance(3600)
     async with own_server() as poller.api:
         if backend[0] == "memory":
             with refused("BAD_CURSOR", "another store"):

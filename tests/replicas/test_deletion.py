@@ -6,7 +6,7 @@ from contextlib import aclosing
 import pytest
 
 from kosyak.v1 import kosyak_pb2 as pb
-from tests.harness.api import API_KEY, events_from, eventually, kinds, refused
+from tests.harness.api import API_KEY, events_from, kinds, refused
 from tests.harness.clock import ManualClock
 from tests.harness.cluster import running_cluster
 from tests.harness.feeds import read_feed, read_waiting
@@ -44,7 +44,7 @@ async def test_a_host_can_delete_a_game_with_any_damage(store):
     async with server_in_this_process(store, "grpc", clock, *flags) as api:
         assert sound.id in (await read_waiting(api))[0]
         assert len((await api.call(pb.ListGamesRequest(), API_KEY)).games) == len(damaged) + 1
-        clock.advance(1)
+        await clock.advance(1)
         for (damage, _), game in damaged.items():
             game = game.via(api)
             if damage != "keys":
@@ -114,13 +114,6 @@ async def test_no_rematch_is_dealt_while_a_live_game_is_deleted(postgres):
 async def test_both_retentions_leave_only_a_tombstone_and_cursors_know_what_was_dropped(store):
     clock, flags = ManualClock(), ("--retention", "1m", "--feed-retention", "1h", *QUICK)
 
-    async def until_count(table, rows):
-        async def is_there():
-            clock.advance(1)
-            return await count(store, table) == rows
-
-        await eventually(is_there)
-
     async def finish_a_game():
         game = await api.create(players=[{"name": "Ann"}] * 2, host_data={"player_ids": ["a", "b"]})
         await game.ask("Resign", 0)
@@ -129,11 +122,11 @@ async def test_both_retentions_leave_only_a_tombstone_and_cursors_know_what_was_
     async with server_in_this_process(store, "grpc", clock, *flags) as api:
         games = [await finish_a_game() for _ in range(3)]
         cursors = [entry.cursor for entry in await read_feed(api)]
-        clock.advance(60)
-        await until_count("events", 0)
+        await clock.advance(60)
+        assert await count(store, "events") == 0
         assert [entry.cursor for entry in await read_feed(api)] == cursors
-        clock.advance(3600)
-        await until_count("results", 1)
+        await clock.advance(3600)
+        assert await count(store, "results") == 1
 
         assert await read_feed(api) == [] == await read_feed(api, cursors[-1])
         later = await finish_a_game()
@@ -147,6 +140,6 @@ async def test_both_retentions_leave_only_a_tombstone_and_cursors_know_what_was_
         with refused("GAME_NOT_FOUND"):
             await games[0].view(0)
         await later.ask("DeleteGame", later.host)
-        await until_count("events", 0)
+        assert await count(store, "events") == 0
     assert [await count(store, table) for table in ("games", "tags")] == [0, 0]
     assert (await query(store, "SELECT max(length(access)) FROM kosyak_access"))[0][0] <= 40

@@ -54,6 +54,6 @@ async def test_replicas_trim_the_feed_together_whatever_order_their_plans_read_i
         await reverse_on_disk(url, "kosyak_results")
         await hold_rows_longer(url)
         async with locked(url, "kosyak_results"):
-            clock.advance(2)
+            clock.skip(2)
             await until_waiting(url, sessions=2)
         await eventually(is_trimmed)

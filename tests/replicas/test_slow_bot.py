@@ -90,6 +90,6 @@ async def test_during_its_pace_and_not_after_it(bot):
         # No time passes on the server's clock while the bot is asked.
         await eventually(bot.turns)
         await game.ask("ReplaceToken", game.host, seat=1)
-        clock.advance(60)
+        await clock.advance(60)
         await game.wait_until(lambda view: view.turn == 2)
     assert await bot.turns() == [1]

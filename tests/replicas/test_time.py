@@ -123,7 +123,7 @@ async def test_a_turn_is_extended_while_a_crowd_of_games_is_loaded(new_store):
     async with server_in_this_process(new_store("sqlite"), "grpc", clock, *flags) as api:
         attaches = [{"game_id": (await api.create()).id, "token": API_KEY} for _ in range(400)]
         game = await clocked(api, 60)
-        clock.advance(1)
+        await clock.advance(1)
         commands = [{"attachment": n, "attach": each} for n, each in enumerate(attaches)]
         seats, attached = api.stub.StreamSeats([pb.StreamSeatsRequest(commands=commands)]), 0
         while attached < len(attaches):

@@ -121,12 +121,12 @@ async def test_a_game_goes_on_by_itself_once_a_fault_has_passed(to_move, new_sto
 
     with capture_logs() as logs:
         async with server_in_this_process(store, "grpc", clock) as api:
-            clock.advance(60)
+            await clock.advance(60)
             await eventually(has_failed)
             await query(store, set_setup, sound)
 
             async def has_moved():
-                clock.advance(10)
+                await clock.advance(10)
                 return (await game.via(api).view()).turn > 1
 
             await eventually(has_moved)

@@ -223,7 +223,7 @@ async def test_a_burst_of_bot_tables_is_played_a_few_at_a_time_and_to_the_end():
     async with server_in_this_process("memory", "grpc", clock := ManualClock()) as api:
         games = [await api.create("7S", "8S", **bots) for _ in range(150)]
         before = changes_and_commits()
-        clock.advance(1)
+        await clock.advance(1)
         for game in games:
             await game.wait_for_end()
         changes, commits = map(sub, changes_and_commits(), before)

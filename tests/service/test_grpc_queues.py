@@ -29,7 +29,7 @@ async def test_the_clock_waits_for_a_move_that_came_in_time(before, move, calls)
         burst = [asyncio.ensure_future(send(b"")) for _ in range(calls)]
         moving = asyncio.create_task(game.move(view.seat_to_move, view.turn, move))
         await asyncio.wait(burst[:300])
-        clock.advance(61)
+        clock.skip(61)
         await asyncio.gather(*burst, return_exceptions=True)
         assert (await moving).turn == view.turn + 1
         assert pb.MOVER_CLOCK not in [event.mover for event in await game.events()]

@@ -96,7 +96,7 @@ class RandomTable:
                 story.moves[view.turn] = move
                 story.movers.add(seat)
             elif self.has_clock:
-                self.clock.advance(60)
+                await self.clock.advance(60)
                 await game.wait_until(lambda new, view=view: new.sequence > view.sequence)
             else:
                 await self.leave(story, seat, "is resigned")

@@ -38,8 +38,7 @@ async def api(web):
 @pytest.fixture
 async def stopped():
     """A server that needs no key, and whose clock stands still, five minutes behind ours."""
-    clock = ManualClock()
-    clock.advance(time.time() - 300 - clock.now() / 1e6)
+    clock = ManualClock(time.time() - 300)
     flags = "--allow-anonymous", *WEB
     async with server_in_this_process("memory", "grpc", clock, *flags, key=None) as api:
         yield SimpleNamespace(http_address=api.http_address, api=api, clock=clock)

@@ -50,7 +50,7 @@ async def test_everyone_sees_who_is_there_and_who_the_host_is(stopped, visit):
     await expect(boris.dialog).to_contain_text(saying("Anya · host · online"))
     await anya.page.close()
     while "offline" not in await boris.dialog.text_content():
-        stopped.clock.advance(1)
+        await stopped.clock.advance(1)
     await expect(boris.seat("Anya")).to_contain_text("offline")
 
 

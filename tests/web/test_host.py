@@ -41,7 +41,7 @@ async def test_a_game_ends_without_a_friend_and_without_the_creator(stopped, vis
     await boris.press("Take the seat")
     await expect(boris.page.locator(".countdown")).to_contain_text("The clock starts in")
     await anya.page.close()
-    stopped.clock.advance(120)
+    await stopped.clock.advance(120)
     await expect(boris.note).to_contain_text(saying("The clock starts without Player 3."))
 
     board = boris.page.locator(".board")
@@ -50,7 +50,7 @@ async def test_a_game_ends_without_a_friend_and_without_the_creator(stopped, vis
         if "Your turn" in await boris.status.text_content():
             await boris.move()
         else:
-            stopped.clock.advance(15)
+            await stopped.clock.advance(15)
         await expect(boris.page.locator(f".board:not([data-turn='{turn}']), .over")).to_be_visible()
         if await boris.page.locator(".status:empty").count():
             await expect(boris.result).to_be_visible()

@@ -72,7 +72,7 @@ async def test_a_phone_says_that_time_ran_out(stopped, visit):
     for turn in (1, 4, 7):
         await player.sees_turn(turn)
         await game.wait_until(lambda view: view.HasField("turn_deadline"))
-        stopped.clock.advance(15)
+        await stopped.clock.advance(15)
         await player.sees_turn(turn + 1)
         await expect(player.note).to_contain_text("Time is up.")
         await game.play({1: "pass 9S", 4: "7S pass"}.get(turn, ""))

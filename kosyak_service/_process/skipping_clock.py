@@ -1,0 +1,103 @@
+"""The clock of a server in a test. It can skip ahead, which is neither trouble nor downtime."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from kosyak_service._base.clock import SECOND, Clock
+from kosyak_service._process.wiring import Wiring
+
+
+class SkippingClock(Clock):
+    loop: asyncio.AbstractEventLoop
+    """That of its servers, once one has started."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._skipped = 0
+        self._servers: list[Wiring] = []
+        self._timers: dict[_Timer, None] = {}
+        self._asleep_until: dict[object, int] = {}
+
+    def now(self) -> int:
+        return self.unskipped_now() + self._skipped
+
+    def unskipped_now(self) -> int:
+        return self.ticks() + self._offset
+
+    def call_at(self, when: int, callback: Callable[[], None]) -> "_Timer":
+        return _Timer(self, when, callback)
+
+    async def sleep(self, length: int) -> None:
+        self._asleep_until[sleeper := object()] = self.now() + length
+        try:
+            await super().sleep(length)
+        finally:
+            del self._asleep_until[sleeper]
+
+    @contextmanager
+    def driving(self, server: Wiring) -> Iterator[None]:
+        self.loop = asyncio.get_running_loop()
+        self._servers.append(server)
+        try:
+            yield
+        finally:
+            self._servers.remove(server)
+
+    async def advance(self, seconds: float) -> None:
+        """Skips from each deadline to the next, since meeting one may set another."""
+        left = round(seconds * SECOND)
+        while True:
+            waits = [await self._settle(server) for server in list(self._servers)]
+            if not left:
+                return
+            step = min([left, *(wait for wait in waits if wait is not None)])
+            self.skip(step / SECOND)
+            left -= step
+
+    def skip(self, seconds: float) -> None:
+        """One jump, with no wait for what follows from it."""
+        self._skipped += round(seconds * SECOND)
+        for timer in list(self._timers):
+            timer.set_again()
+
+    async def _settle(self, server: Wiring) -> int | None:
+        """Lets all that is due happen. Returns the time until more is, if anything ever is."""
+        overdue = None
+        while True:
+            now, before = server.heartbeat.uptime(), overdue
+            overdue = set(await server.scheduler.act_on_overdue(now, due_by=now))
+            while len(server.tasks.under_way) > self._asleep():
+                await asyncio.sleep(0.001)
+            # What stays overdue is stuck, as a damaged game is.
+            if not overdue or overdue == before:
+                break
+        await server.housekeeping.tidy()
+        due_at = await server.scheduler.next_due(after=now)
+        return None if due_at is None else max(0, due_at - server.heartbeat.uptime())
+
+    def _asleep(self) -> int:
+        now = self.now()
+        return sum(until > now for until in self._asleep_until.values())
+
+
+class _Timer:
+    def __init__(self, clock: SkippingClock, when: int, callback: Callable[[], None]) -> None:
+        self._clock, self._when, self._callback = clock, when, callback
+        self._handle = Clock.call_at(clock, when, self._ring)
+        clock._timers[self] = None
+
+    def cancel(self) -> None:
+        self._handle.cancel()
+        self._clock._timers.pop(self, None)
+
+    def set_again(self) -> None:
+        self._handle.cancel()
+        self._handle = Clock.call_at(self._clock, self._when, self._ring)
+
+    def _ring(self) -> None:
+        if self._clock.now() < self._when:
+            self.set_again()
+        else:
+            self.cancel()
+            self._callback()
