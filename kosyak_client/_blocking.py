@@ -8,7 +8,15 @@ from typing import Any, ClassVar, Generic, Literal, Self, cast, overload
 
 from kosyak.engine import Result, Rules
 from kosyak.v1.kosyak_pb2_grpc import KosyakServiceStub
-from kosyak_client._bridge import BlockingAsyncClient, Forwarded, Twin, finish, iterate, twin_of
+from kosyak_client._bridge import (
+    BlockingAsyncClient,
+    Forwarded,
+    Twin,
+    finish,
+    iterate,
+    like,
+    twin_of,
+)
 from kosyak_client._roles import (
     AsyncHost,
     AsyncInvitation,
@@ -21,6 +29,7 @@ from kosyak_client._transports.connection import Tls
 from kosyak_client._transports.mailbox import ThreadMailbox
 from kosyak_client._values import (
     Bot,
+    GamesPage,
     GameState,
     GameSummary,
     GameView,
@@ -114,11 +123,11 @@ class Role(Twin, Generic[ViewT]):
 
         It works even if this role's own game is gone, or if its `game_id` is the table's id.
         """
-        return type(self)(finish(self._inner.latest_game()))
+        return like(self, finish(self._inner.latest_game()))
 
     def in_game(self, game_id: str) -> Self:
         """This role in another game at its table, such as the one that an update shows."""
-        return type(self)(self._inner.in_game(game_id))
+        return like(self, self._inner.in_game(game_id))
 
 
 class Spectator(Role[GameView]):
@@ -136,8 +145,11 @@ class Seat(Role[SeatView]):
         """Plays to the game's end, asking `bot` once on each of this seat's turns."""
         return finish(self._inner.run(bot))
 
-    def play(self, move: str, *, turn: int) -> None:
-        """Makes a move, such as "7H", "JOKER=8" or "pass", in answer to a view's `turn`."""
+    def play(self, move: str, *, turn: int) -> SeatView:
+        """Makes a move, such as "7H", "JOKER=8" or "pass", in answer to a view's `turn`.
+
+        It returns the view after the move, which may include later moves too.
+        """
         return finish(self._inner.play(move, turn=turn))
 
     def resign(self) -> None:
@@ -149,7 +161,7 @@ class Seat(Role[SeatView]):
 
         At a table where all seats must agree, it makes the offer and waits for the others.
         """
-        return type(self)(finish(self._inner.next_game()))
+        return like(self, finish(self._inner.next_game()))
 
     def offer_next_game(self) -> Self | None:
         """As `next_game`, but it gives None instead of waiting for other seats to agree."""
@@ -272,7 +284,7 @@ class Host(Role[GameView]):
 
     def next_game(self) -> Self:
         """This host in the game that follows, which it has dealt if need be."""
-        return type(self)(finish(self._inner.next_game()))
+        return like(self, finish(self._inner.next_game()))
 
 
 class Table(Host):
@@ -302,7 +314,8 @@ class Client:
 
     `timeout` is the deadline of each attempt at a call, in seconds. While the server cannot be
     reached, calls and streams try again for `retry_for` seconds and then raise `TryAgain`.
-    A server that has never answered this client gets only `timeout`.
+    So a call takes at most their sum. A server that has never answered this client gets only
+    `timeout`.
     """
 
     _inner: Any
@@ -329,6 +342,13 @@ class Client:
     def close(self) -> None:
         """Closes the connection. The seats and other roles that came from it stop working."""
         return finish(self._inner.close())
+
+    def with_options(self, *, timeout: float | None = None, retry_for: float | None = None) -> Self:
+        """A client with other time limits on the same connection, as for one web request.
+
+        The roles that come from it have those limits too. Closing it does nothing.
+        """
+        return like(self, self._inner.with_options(timeout=timeout, retry_for=retry_for))
 
     @property
     def stub(self) -> KosyakServiceStub:
@@ -455,9 +475,36 @@ class Client:
             )
         )
 
-    def results(self, after: str | None = None) -> Generator[ResultEntry, None, None]:
-        """Every game that has ended since the cursor `after`, and then each as it ends."""
-        return iterate(self._inner.results(after))
+    def list_games_page(
+        self,
+        *,
+        labels: Mapping[str, str | int] | None = None,
+        player_id: str | int | EllipsisType = ...,
+        state: GameState | None = None,
+        table_id: str | EllipsisType = ...,
+        page_size: int = 100,
+        page_token: str | None = None,
+    ) -> GamesPage:
+        """One page of `list_games`: the first, or the one that a `next_page_token` names."""
+        return finish(
+            self._inner.list_games_page(
+                labels=labels,
+                player_id=player_id,
+                state=state,
+                table_id=table_id,
+                page_size=page_size,
+                page_token=page_token,
+            )
+        )
+
+    def results(
+        self, after: str | None = None, *, follow: bool = True
+    ) -> Generator[ResultEntry, None, None]:
+        """Every game that has ended since the cursor `after`, and then each as it ends.
+
+        With `follow=False`, it stops once it has caught up.
+        """
+        return iterate(self._inner.results(after, follow=follow))
 
     def poll_waiting_games(
         self,

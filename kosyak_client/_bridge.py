@@ -41,6 +41,13 @@ class Forwarded:
         setattr(twin._inner, self._name, value)
 
 
+def like(twin: T, inner: object) -> T:
+    """Another client or role of the same class, around `inner`."""
+    other: Any = object.__new__(type(twin))
+    other._inner = inner
+    return cast(T, other)
+
+
 def twin_of(role: object) -> Any:
     return role and _TWINS[type(role)](role)
 

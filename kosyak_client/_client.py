@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import aclosing
+from copy import copy
 from datetime import UTC, timedelta
 from functools import partial
 from types import EllipsisType
@@ -28,6 +29,7 @@ from kosyak_client._transports.grpc import GrpcConnection
 from kosyak_client._transports.mailbox import LoopMailbox, Mailbox
 from kosyak_client._values import (
     Bot,
+    GamesPage,
     GameState,
     GameSummary,
     GameView,
@@ -53,7 +55,8 @@ class AsyncClient:
 
     `timeout` is the deadline of each attempt at a call, in seconds. While the server cannot be
     reached, calls and streams try again for `retry_for` seconds and then raise `TryAgain`.
-    A server that has never answered this client gets only `timeout`.
+    So a call takes at most their sum. A server that has never answered this client gets only
+    `timeout`.
     """
 
     _mailbox: ClassVar[type[Mailbox]] = LoopMailbox
@@ -70,6 +73,7 @@ class AsyncClient:
         self._connection = GrpcConnection(
             address, Options(mailbox=self._mailbox, tls=tls, timeout=timeout, retry_for=retry_for)
         )
+        self._owns_connection = True
         self._api_key = "" if api_key is None else _encode.token("api_key", api_key)
 
     async def __aenter__(self) -> Self:
@@ -80,7 +84,18 @@ class AsyncClient:
 
     async def close(self) -> None:
         """Closes the connection. The seats and other roles that came from it stop working."""
-        await self._connection.close()
+        if self._owns_connection:
+            await self._connection.close()
+
+    def with_options(self, *, timeout: float | None = None, retry_for: float | None = None) -> Self:
+        """A client with other time limits on the same connection, as for one web request.
+
+        The roles that come from it have those limits too. Closing it does nothing.
+        """
+        client = copy(self)
+        client._connection = self._connection.with_limits(timeout, retry_for)
+        client._owns_connection = False
+        return client
 
     @property
     def stub(self) -> "KosyakServiceAsyncStub":
@@ -222,6 +237,32 @@ class AsyncClient:
 
         To match any player or table, leave that filter out. A blank id is an error.
         """
+        page_token = None
+        while True:
+            page = await self.list_games_page(
+                labels=labels,
+                player_id=player_id,
+                state=state,
+                table_id=table_id,
+                page_size=page_size,
+                page_token=page_token,
+            )
+            for game in page.games:
+                yield game
+            if not (page_token := page.next_page_token):
+                return
+
+    async def list_games_page(
+        self,
+        *,
+        labels: Mapping[str, str | int] | None = None,
+        player_id: str | int | EllipsisType = ...,
+        state: GameState | None = None,
+        table_id: str | EllipsisType = ...,
+        page_size: int = 100,
+        page_token: str | None = None,
+    ) -> GamesPage:
+        """One page of `list_games`: the first, or the one that a `next_page_token` names."""
         request = _encode.message(
             pb.ListGamesRequest,
             labels=_encode.labels(labels),
@@ -229,18 +270,19 @@ class AsyncClient:
             state=_encode.choice("state", state, _encode.STATES),
             table_id=_encode.filter_by("table_id", table_id),
             page_size=page_size,
+            page_token=page_token,
         )
-        while True:
-            page = await self._connection.call(pb.ListGamesResponse, request, self._api_key)
-            for game in page.games:
-                yield _decode.summary(game)
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
+        page = await self._connection.call(pb.ListGamesResponse, request, self._api_key)
+        return GamesPage(tuple(map(_decode.summary, page.games)), page.next_page_token or None)
 
     @never_cut_short
-    async def results(self, after: str | None = None) -> AsyncGenerator[ResultEntry, None]:
-        """Every game that has ended since the cursor `after`, and then each as it ends."""
+    async def results(
+        self, after: str | None = None, *, follow: bool = True
+    ) -> AsyncGenerator[ResultEntry, None]:
+        """Every game that has ended since the cursor `after`, and then each as it ends.
+
+        With `follow=False`, it stops once it has caught up.
+        """
         patience = Patience(self._connection)
         while True:
             request = _encode.message(pb.StreamResultsRequest, after_cursor=after or "")
@@ -251,6 +293,8 @@ class AsyncClient:
                         for entry in message.entries:
                             after = entry.cursor
                             yield ResultEntry(entry.cursor, _decode.summary(entry.game))
+                        if not follow and (message.caught_up or not message.entries):
+                            return
             except TryAgain as error:
                 await patience.wait(error)
 
@@ -278,7 +322,7 @@ class AsyncClient:
         )
         call = partial(self._connection.call, pb.PollWaitingGamesResponse, request, self._api_key)
         # A server gets full patience only once it has answered, so the first poll does not wait.
-        reply = await call() if not wait or not self._connection.has_answered else None
+        reply = await call() if not wait or not self._connection.contact.has_answered else None
         if reply is None or (wait and not reply.games):
             request.MergeFrom(pb.PollWaitingGamesRequest(wait=_encode.duration("wait", wait)))
             reply = await call()

@@ -257,12 +257,18 @@ class AsyncSeat(AsyncRole[SeatView]):
         await self._follow_link()
         return await run_seat(self._connection, self.game_id, self.token, bot)
 
-    async def play(self, move: str, *, turn: int) -> None:
-        """Makes a move, such as "7H", "JOKER=8" or "pass", in answer to a view's `turn`."""
+    async def play(self, move: str, *, turn: int) -> SeatView:
+        """Makes a move, such as "7H", "JOKER=8" or "pass", in answer to a view's `turn`.
+
+        It returns the view after the move, which may include later moves too.
+        """
         request = codec.move_request(
             self.game_id, _encode.message(pb.Move, turn=turn).turn, Move(move)
         )
-        await self._call(pb.PlayResponse, request)
+        request.with_events = True
+        reply = await self._call(pb.PlayResponse, request)
+        earlier = await self._history(reply.game, reply.game.sequence - len(reply.events))
+        return self._views().read(reply.game, earlier + _decode.history_in(reply.events))
 
     async def resign(self) -> None:
         """Gives up the seat. A built-in bot plays its cards, so that the others can finish."""

@@ -7,6 +7,7 @@ from typing import Generic, Literal, TypeVar
 
 from kosyak import records
 from kosyak.engine import Happening, PublicView, Result, Rules, View
+from kosyak.internal.tags import tag
 from kosyak.records import DealKind, Mover
 
 AbortCause = Literal["host", "idle", "fault", "no_opponent", "unknown"]
@@ -107,21 +108,28 @@ class SeatShownUp:
     """A seat's player looked at the game for the first time. Only a game with a clock says so."""
 
     seat: int
+    type: Literal["seat_shown_up"] = tag("seat_shown_up")
 
 
 @dataclass(frozen=True)
 class ClockStarted:
     """The turn clock runs from now on."""
 
+    type: Literal["clock_started"] = tag("clock_started")
+
 
 @dataclass(frozen=True)
 class ClockStopped:
     """The host stopped the turn clock, or the wait for absent seats."""
 
+    type: Literal["clock_stopped"] = tag("clock_stopped")
+
 
 @dataclass(frozen=True)
 class WaitResumed:
     """The wait for absent seats, which the host had stopped, goes on."""
+
+    type: Literal["wait_resumed"] = tag("wait_resumed")
 
 
 @dataclass(frozen=True)
@@ -129,6 +137,7 @@ class TokenReplaced:
     """The host gave a seat a new token, and so may have seen its hand."""
 
     seat: int
+    type: Literal["token_replaced"] = tag("token_replaced")
 
 
 @dataclass(frozen=True)
@@ -136,6 +145,7 @@ class InvitationAccepted:
     """Someone took an open seat."""
 
     seat: int
+    type: Literal["invitation_accepted"] = tag("invitation_accepted")
 
 
 @dataclass(frozen=True)
@@ -145,6 +155,7 @@ class SeatChanged:
     seat: int
     from_next_game: bool
     """Whether the seat is resigned for the rest of this game, and the newcomer plays the next."""
+    type: Literal["seat_changed"] = tag("seat_changed")
 
 
 TableHappening = (
@@ -247,6 +258,15 @@ class GameSummary:
         """The id of the player whom the game waits for. Empty if it is over, or they have none."""
         seat = self.seat_to_move
         return self.player_ids[seat] if self.player_ids and seat is not None else ""
+
+
+@dataclass(frozen=True)
+class GamesPage:
+    """One answer of `list_games_page`."""
+
+    games: tuple[GameSummary, ...]
+    next_page_token: str | None
+    """Give it with the same filters to get the next page. None on the last page."""
 
 
 @dataclass(frozen=True)

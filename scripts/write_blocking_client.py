@@ -16,7 +16,8 @@ HEADER = '''
 from collections.abc import Callable, Generator
 from kosyak.v1.kosyak_pb2_grpc import KosyakServiceStub
 from kosyak_client._transports.mailbox import ThreadMailbox
-from kosyak_client._bridge import BlockingAsyncClient, Forwarded, Twin, finish, iterate, twin_of
+from kosyak_client._bridge import BlockingAsyncClient, Forwarded, Twin
+from kosyak_client._bridge import finish, iterate, like, twin_of
 '''
 REWORDINGS = {
     r"AsyncGenerator\[(.*), None\]": r"Generator[\1, None, None]",
@@ -60,7 +61,7 @@ def body_of(method: Function, roles: set[str]) -> str:
     if isinstance(method, ast.AsyncFunctionDef):
         result = f"{'iterate' if returns.startswith('AsyncGenerator') else 'finish'}({result})"
     if returns == "Self":
-        return f"return type(self)({result})"
+        return f"return like(self, {result})"
     if returns == "Self | None":
         return f"return cast(Self | None, twin_of({result}))"
     return (

@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +9,7 @@ from tests.harness.tools import require
 
 # The tests' own raw clients would send loopback calls to an office's proxy.
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"127.0.0.1,localhost,{os.getenv('no_proxy', '')}"
+os.environ["PYTHONPATH"] = str(Path(__file__).parent / "harness/strict")
 
 
 @pytest.hookimpl(tryfirst=True)

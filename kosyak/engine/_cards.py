@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import IntEnum
 from operator import attrgetter
-from typing import NoReturn, Self
+from typing import Any, NoReturn, Self
 
 
 class Rank(IntEnum):
@@ -80,6 +80,13 @@ class _Notation(str):
         for name, field in {"_order": order, **fields}.items():
             object.__setattr__(value, name, field)
         return value
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _source: object, handler: Any) -> Any:
+        """Only pydantic calls this, so the import adds no dependency."""
+        from pydantic_core.core_schema import no_info_after_validator_function
+
+        return no_info_after_validator_function(cls, handler.generate_schema(str))
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")

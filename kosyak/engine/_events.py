@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Literal
 
 from kosyak.engine._cards import Card, Move, Rank
+from kosyak.internal.tags import tag
 
 
 class EndReason(StrEnum):
@@ -43,6 +45,7 @@ class GameStarted:
     """The dealer's seat."""
     card_counts: tuple[int, ...]
     """How many cards each seat got."""
+    type: Literal["game_started"] = tag("game_started")
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +56,7 @@ class CardPlayed:
     """Who played."""
     move: Move
     """The card, with its declared rank if it is a joker."""
+    type: Literal["card_played"] = tag("card_played")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +69,7 @@ class PileTaken:
     """The pile, oldest first."""
     unfollowed_rank: Rank
     """The seat held no neighbour of this rank and, unless `joker_optional`, no joker."""
+    type: Literal["pile_taken"] = tag("pile_taken")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +80,7 @@ class PileDiscarded:
     """Who completed the pile, and leads next."""
     cards: tuple[Card, ...]
     """The pile, oldest first."""
+    type: Literal["pile_discarded"] = tag("pile_discarded")
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +89,7 @@ class SeatResigned:
 
     seat: int
     """Who resigned."""
+    type: Literal["seat_resigned"] = tag("seat_resigned")
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +98,7 @@ class GameEnded:
 
     result: Result
     """How it ended."""
+    type: Literal["game_ended"] = tag("game_ended")
 
 
 Happening = GameStarted | CardPlayed | PileTaken | PileDiscarded | SeatResigned | GameEnded

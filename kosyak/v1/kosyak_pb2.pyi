@@ -9,9 +9,9 @@ joker. A seat that cannot do so passes, and takes the pile. A client needs none 
 Game.legal_plays and Game.can_pass say what may be done.
 
 The usual client. Call CreateGame, and hand each player a seat token. A player opens
-StreamEvents, and whenever a Game arrives whose seat_to_move is its viewer_seat, calls Play or
-Pass once with that Game's turn. If the stream breaks, it opens it again with the last cursor
-that it got. If a call fails with UNAVAILABLE or DEADLINE_EXCEEDED, it sends it again unchanged.
+StreamEvents, and whenever a Game arrives that has legal_plays or can_pass, calls Play or Pass
+once with that Game's turn. If the stream breaks, it opens it again with the last cursor that it
+got. If a move fails with UNAVAILABLE or DEADLINE_EXCEEDED, it sends it again unchanged.
 
 Tokens. A call proves who it is with the metadata `authorization: Bearer <token>`. A token is
 good for one role (a seat, spectator or host) in every game at one table. The server's API key
@@ -22,9 +22,9 @@ seat, so a backend need not store seat tokens. It works where the seat's current
 to an API key. It gets NOT_ALLOWED otherwise, and if the id holds no seat there, or several.
 A player's token from IssueToken does the same, and is safe to give to that player.
 
-Retries. Where a request has an idempotency_secret, it is a fresh random UUID or 32 to 128 hex
-digits, such as an HMAC. Tokens follow from it, so it must never be a public id. Such a request
-is safe to send again only with its secret.
+Retries. CreateGame, ReplaceToken, ChangeSeat and AcceptInvitation are safe to send again only
+with an idempotency_secret. Any other call is safe as it is. The secret is a fresh random UUID or
+32 to 128 hex digits, such as an HMAC. Tokens follow from it, so it must never be a public id.
 
 Errors. A refusal changes nothing. It carries a google.rpc.ErrorInfo with the domain "kosyak",
 and the same reason in a plain `kosyak-reason` trailer. Where several apply, the first wins:
@@ -1402,12 +1402,15 @@ class PlayRequest(google.protobuf.message.Message):
     TURN_FIELD_NUMBER: builtins.int
     CARD_FIELD_NUMBER: builtins.int
     DECLARED_RANK_FIELD_NUMBER: builtins.int
+    WITH_EVENTS_FIELD_NUMBER: builtins.int
     game_id: builtins.str
     turn: builtins.int
     """Required: the Game.turn that this move answers. It makes a retry safe: if this seat already
     made this very move on that turn, the call succeeds and changes nothing.
     """
     declared_rank: global___Rank.ValueType
+    with_events: builtins.bool
+    """Asks for the game's events in the reply."""
     @property
     def card(self) -> global___Card:
         """One of Game.legal_plays: its card and, for a joker, its declared rank."""
@@ -1419,9 +1422,10 @@ class PlayRequest(google.protobuf.message.Message):
         turn: builtins.int = ...,
         card: global___Card | None = ...,
         declared_rank: global___Rank.ValueType = ...,
+        with_events: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["card", b"card"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["card", b"card", "declared_rank", b"declared_rank", "game_id", b"game_id", "turn", b"turn"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["card", b"card", "declared_rank", b"declared_rank", "game_id", b"game_id", "turn", b"turn", "with_events", b"with_events"]) -> None: ...
 
 global___PlayRequest = PlayRequest
 
@@ -1430,17 +1434,23 @@ class PlayResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     GAME_FIELD_NUMBER: builtins.int
+    EVENTS_FIELD_NUMBER: builtins.int
     @property
     def game(self) -> global___Game:
         """Includes this move, and may include later ones. Its sequence is not a stream's cursor."""
+
+    @property
+    def events(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Event]:
+        """With with_events, all of them from the first."""
 
     def __init__(
         self,
         *,
         game: global___Game | None = ...,
+        events: collections.abc.Iterable[global___Event] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["game", b"game"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["game", b"game"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["events", b"events", "game", b"game"]) -> None: ...
 
 global___PlayResponse = PlayResponse
 
@@ -1450,16 +1460,19 @@ class PassRequest(google.protobuf.message.Message):
 
     GAME_ID_FIELD_NUMBER: builtins.int
     TURN_FIELD_NUMBER: builtins.int
+    WITH_EVENTS_FIELD_NUMBER: builtins.int
     game_id: builtins.str
     turn: builtins.int
     """As in PlayRequest."""
+    with_events: builtins.bool
     def __init__(
         self,
         *,
         game_id: builtins.str = ...,
         turn: builtins.int = ...,
+        with_events: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["game_id", b"game_id", "turn", b"turn"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["game_id", b"game_id", "turn", b"turn", "with_events", b"with_events"]) -> None: ...
 
 global___PassRequest = PassRequest
 
@@ -1468,17 +1481,21 @@ class PassResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     GAME_FIELD_NUMBER: builtins.int
+    EVENTS_FIELD_NUMBER: builtins.int
     @property
     def game(self) -> global___Game:
         """As in PlayResponse."""
 
+    @property
+    def events(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Event]: ...
     def __init__(
         self,
         *,
         game: global___Game | None = ...,
+        events: collections.abc.Iterable[global___Event] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["game", b"game"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["game", b"game"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["events", b"events", "game", b"game"]) -> None: ...
 
 global___PassResponse = PassResponse
 
@@ -2616,14 +2633,18 @@ class StreamResultsResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     ENTRIES_FIELD_NUMBER: builtins.int
+    CAUGHT_UP_FIELD_NUMBER: builtins.int
+    caught_up: builtins.bool
+    """The feed had nothing more when this was sent. A job that only catches up can stop here."""
     @property
     def entries(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ResultEntry]: ...
     def __init__(
         self,
         *,
         entries: collections.abc.Iterable[global___ResultEntry] | None = ...,
+        caught_up: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["entries", b"entries"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["caught_up", b"caught_up", "entries", b"entries"]) -> None: ...
 
 global___StreamResultsResponse = StreamResultsResponse
 

@@ -9,9 +9,9 @@ joker. A seat that cannot do so passes, and takes the pile. A client needs none 
 Game.legal_plays and Game.can_pass say what may be done.
 
 The usual client. Call CreateGame, and hand each player a seat token. A player opens
-StreamEvents, and whenever a Game arrives whose seat_to_move is its viewer_seat, calls Play or
-Pass once with that Game's turn. If the stream breaks, it opens it again with the last cursor
-that it got. If a call fails with UNAVAILABLE or DEADLINE_EXCEEDED, it sends it again unchanged.
+StreamEvents, and whenever a Game arrives that has legal_plays or can_pass, calls Play or Pass
+once with that Game's turn. If the stream breaks, it opens it again with the last cursor that it
+got. If a move fails with UNAVAILABLE or DEADLINE_EXCEEDED, it sends it again unchanged.
 
 Tokens. A call proves who it is with the metadata `authorization: Bearer <token>`. A token is
 good for one role (a seat, spectator or host) in every game at one table. The server's API key
@@ -22,9 +22,9 @@ seat, so a backend need not store seat tokens. It works where the seat's current
 to an API key. It gets NOT_ALLOWED otherwise, and if the id holds no seat there, or several.
 A player's token from IssueToken does the same, and is safe to give to that player.
 
-Retries. Where a request has an idempotency_secret, it is a fresh random UUID or 32 to 128 hex
-digits, such as an HMAC. Tokens follow from it, so it must never be a public id. Such a request
-is safe to send again only with its secret.
+Retries. CreateGame, ReplaceToken, ChangeSeat and AcceptInvitation are safe to send again only
+with an idempotency_secret. Any other call is safe as it is. The secret is a fresh random UUID or
+32 to 128 hex digits, such as an HMAC. Tokens follow from it, so it must never be a public id.
 
 Errors. A refusal changes nothing. It carries a google.rpc.ErrorInfo with the domain "kosyak",
 and the same reason in a plain `kosyak-reason` trailer. Where several apply, the first wins:
@@ -61,9 +61,7 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
     ...
 
 class KosyakServiceStub:
-    """Referees games of Kosyak. Nothing is answered or streamed before it is stored, and every call
-    is safe to retry.
-    """
+    """Referees games of Kosyak. Nothing is answered or streamed before it is stored."""
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
     CreateGame: grpc.UnaryUnaryMultiCallable[
@@ -238,9 +236,7 @@ class KosyakServiceStub:
     """Names the bots that this server can seat. Takes no token."""
 
 class KosyakServiceAsyncStub:
-    """Referees games of Kosyak. Nothing is answered or streamed before it is stored, and every call
-    is safe to retry.
-    """
+    """Referees games of Kosyak. Nothing is answered or streamed before it is stored."""
 
     CreateGame: grpc.aio.UnaryUnaryMultiCallable[
         kosyak.v1.kosyak_pb2.CreateGameRequest,
@@ -414,9 +410,7 @@ class KosyakServiceAsyncStub:
     """Names the bots that this server can seat. Takes no token."""
 
 class KosyakServiceServicer(metaclass=abc.ABCMeta):
-    """Referees games of Kosyak. Nothing is answered or streamed before it is stored, and every call
-    is safe to retry.
-    """
+    """Referees games of Kosyak. Nothing is answered or streamed before it is stored."""
 
     @abc.abstractmethod
     def CreateGame(

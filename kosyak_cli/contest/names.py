@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 
 from kosyak.internal.terminal import printable
 
@@ -35,8 +36,8 @@ def for_files(names: Iterable[str]) -> dict[str, str]:
 def _cut(name: str, everyone: Iterable[str], width: int) -> str:
     if len(name) <= width:
         return name
-    starts = (commonprefix([name, other]) for other in everyone if other != name)  # noqa: RUF071
-    shared = max(map(len, starts), default=0)
+    alike = (takewhile(bool, map(eq, name, other)) for other in everyone if other != name)
+    shared = max(map(sum, alike), default=0)
     # A name that is like no other is known by its end, where its file and function are.
     start = len(name) - width + 1
     if shared:

@@ -6,7 +6,6 @@ from ipaddress import ip_address
 _URL = re.compile(r"(http|grpc)(s?)://([^/]*)/?", re.IGNORECASE)
 _HINTS = {
     "WRONG_VERSION_NUMBER": "the server has no TLS: for plain text, give tls=False or --no-tls",
-    "CERTIFICATE_VERIFY_FAILED": "for a private authority, give its file in tls= or --tls-ca",
     "http1.x server|Failed parsing HTTP/2": "this may be the server's --http port, not --listen",
 }
 _CLOSED_AT_ONCE = re.compile("Socket closed|Connection reset|Broken pipe")
@@ -40,8 +39,14 @@ def is_on_this_machine(target: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
-def hint_for(failure: str, *, tls: bool) -> str:
+def hint_for(failure: str, *, tls: bool, has_authority: bool) -> str:
     """For a server that has never answered. It begins with a semicolon, or is empty."""
+    if re.search("mismatch|not in peer certificate|[Hh]ostname", failure):
+        return "; use a name or an address that the server's certificate has"
+    if "CERTIFICATE_VERIFY_FAILED" in failure and "expired" not in failure:
+        if has_authority:
+            return "; the authority that you gave did not sign the server's certificate"
+        return "; for a private authority, give its file in tls= or --tls-ca"
     for sign, hint in _HINTS.items():
         if re.search(sign, failure):
             return f"; {hint}"

@@ -8,8 +8,10 @@ import ssl
 import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from numbers import Real
+from typing import Any, Protocol, Self, TypeVar
 
 from google.protobuf.message import Message
 
@@ -58,6 +60,16 @@ class Options:
     retry_for: float
 
 
+@dataclass
+class Contact:
+    """How things stand with the server. All copies of a connection share it."""
+
+    has_answered: bool = False
+    is_closed: bool = False
+    changes: int = 0
+    """How often the server has been lost or has come back. It is odd during an outage."""
+
+
 class FellBehind(TryAgain):
     """Ends an attachment that has `MOST_UNREAD` updates waiting. Its reader resumes by cursor."""
 
@@ -82,6 +94,8 @@ class Connection(ABC):
     """Two and a half heartbeats: after that, a stream counts as dead."""
     page: str | None = None
     """The browser table's address, if calls go to the web front."""
+    timeout: float
+    retry_for: float
 
     def __init__(self, address: str, options: Options) -> None:
         if options.tls == "":
@@ -89,8 +103,24 @@ class Connection(ABC):
         self.address, self.tls = address, bool(options.tls)
         self.authority = _authority_in(options.tls)
         self.mailbox = options.mailbox
-        self.timeout, self.retry_for = options.timeout, options.retry_for
-        self.has_answered = self.is_down = self.is_closed = False
+        self.contact = Contact()
+        self._set_limits(options.timeout, options.retry_for)
+
+    def with_limits(self, timeout: float | None, retry_for: float | None) -> Self:
+        """A copy that shares all but its time limits."""
+        other = copy(self)
+        other._set_limits(
+            self.timeout if timeout is None else timeout,
+            self.retry_for if retry_for is None else retry_for,
+        )
+        return other
+
+    def _set_limits(self, timeout: float, retry_for: float) -> None:
+        if not isinstance(timeout, Real) or not isinstance(retry_for, Real):
+            raise TypeError("timeout and retry_for must be numbers of seconds")
+        if not (timeout > 0 and retry_for >= 0):
+            raise ValueError("timeout must be more than 0, and retry_for 0 or more")
+        self.timeout, self.retry_for = timeout, retry_for
 
     @abstractmethod
     async def call_once(self, request: Message, token: str) -> Any: ...
@@ -99,11 +129,11 @@ class Connection(ABC):
     def attach(self, request: pb.Attach) -> Attachment: ...
 
     async def close(self) -> None:
-        self.is_closed = True
+        self.contact.is_closed = True
 
     async def call(self, reply_type: type[Reply], request: Message, token: str) -> Reply:
         """Every call that the SDK makes is safe to send again."""
-        patience = Patience(self)
+        patience = Patience(self, counts_from_now=not wait_in(request))
         while True:
             try:
                 reply: Reply = await self.call_once(request, token)
@@ -115,17 +145,18 @@ class Connection(ABC):
 
     def refusal(self, reason: str, message: str) -> KosyakError:
         """The server's own refusals always carry a reason."""
-        self.has_answered = True
+        self.contact.has_answered = True
         return error_for(reason, message)
 
     def failure(self, cause: str, *, may_pass: bool) -> KosyakError:
         """Once the server has answered, whatever comes in its place is an outage."""
         if _TOO_LARGE.search(cause):
             return LimitReached(f"{self.address} answered {cause}")
-        if _UNKNOWN_CALL.search(cause) or not (may_pass or self.has_answered):
+        if _UNKNOWN_CALL.search(cause) or not (may_pass or self.contact.has_answered):
             return KosyakError(f"{self.address} answered {cause}")
-        hint = "" if self.has_answered else hint_for(cause, tls=self.tls)
-        return TryAgain(f"no answer from a Kosyak server at {self.address}: {cause}{hint}")
+        if not self.contact.has_answered:
+            cause += hint_for(cause, tls=self.tls, has_authority=bool(self.authority))
+        return TryAgain(f"no answer from a Kosyak server at {self.address}: {cause}")
 
     def fell_silent(self) -> TryAgain:
         return TryAgain(f"the server at {self.address} has stopped answering")
@@ -134,47 +165,61 @@ class Connection(ABC):
         return TryAgain(f"the server at {self.address} closed the stream early")
 
     def require_open(self) -> None:
-        if self.is_closed:
+        if self.contact.is_closed:
             raise KosyakError("this client is closed: use it inside its `with` block")
 
 
 class Patience:
     """The backoff for one run of failures."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._failures = 0
-        self._since = time.monotonic()
+    def __init__(self, connection: Connection, *, counts_from_now: bool = False) -> None:
+        """Unless it `counts_from_now`, `retry_for` counts from the first failure of a run."""
+        self._connection, self._contact = connection, connection.contact
+        self._counts_from_now, self._since = counts_from_now, time.monotonic()
+        self._failures, self._changes_seen = 0, self._contact.changes
 
     def renew(self) -> None:
-        connection = self._connection
-        if connection.is_down:
-            _logger.warning("the server at %s answers again", connection.address)
-        connection.has_answered, connection.is_down = True, False
-        self._failures = 0
+        self._contact.has_answered, self._failures = True, 0
+        if self._contact.changes % 2:
+            self._report("the server at %s answers again")
 
     async def wait(self, error: TryAgain) -> None:
         """Sleeps until the next attempt, or gives up and raises `error`."""
-        connection = self._connection
-        connection.require_open()
-        if isinstance(error, FellBehind):
-            return
+        self._connection.require_open()
+        if not isinstance(error, FellBehind):
+            await self._back_off(error)
+        self._changes_seen = self._contact.changes
+
+    async def _back_off(self, error: TryAgain) -> None:
+        connection, contact = self._connection, self._contact
         allowed = connection.retry_for
-        if not connection.has_answered:
+        if not contact.has_answered:
             # A server that never answered is more likely a wrong address than a restart.
             allowed = 0 if _WRONG_TLS.search(str(error)) else min(allowed, connection.timeout)
-        elif not self._failures:
+        elif not self._failures and not self._counts_from_now:
             self._since = time.monotonic()
         left = self._since + allowed - time.monotonic()
         if left <= 0:
             raise error
-        if connection.has_answered and not connection.is_down:
-            connection.is_down = True
-            _logger.warning("lost the server at %s; trying again", connection.address)
+        if contact.has_answered and not contact.changes % 2:
+            self._report("lost the server at %s; trying again")
         self._failures += 1
         pause = min(1.0, 0.025 * 2 ** min(self._failures, 6)) * _JITTER.uniform(0.5, 1.5)
         with suppress(TimeoutError):
             await connection.mailbox().get(min(pause, left))
+
+    def _report(self, change: str) -> None:
+        """Only an attempt that began after the last change counts: others' news may be stale."""
+        if self._changes_seen == self._contact.changes:
+            self._changes_seen = self._contact.changes = self._changes_seen + 1
+            _logger.warning(change, self._connection.address)
+
+
+def wait_in(request: Message) -> float:
+    """For how many seconds the server may rightly hold its reply."""
+    if not isinstance(request, pb.PollWaitingGamesRequest):
+        return 0
+    return min(max(request.wait.ToTimedelta().total_seconds(), 0), 60)
 
 
 def method_of(request: Message) -> str:
@@ -186,13 +231,21 @@ def headers_for(token: str) -> list[tuple[str, str]]:
     return [(name, value) for name, value in headers.items() if value]
 
 
+def trusting(authority: bytes | None) -> ssl.SSLContext:
+    """Accepts the certificates that gRPC does, on any version of Python."""
+    context = ssl.create_default_context(cadata=authority and authority.decode())
+    # From Python 3.13, this flag refuses an authority that `openssl req -x509` made.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
+
+
 def _authority_in(tls: Tls) -> bytes | None:
     if tls is None or isinstance(tls, bool):
         return None
     pem = read_pem(tls)
     try:
         # gRPC would only say that it "failed to create security handshaker".
-        ssl.create_default_context(cadata=pem.decode())
+        trusting(pem)
     except ssl.SSLError:
         raise ValueError(f"{tls} holds no certificate in PEM form") from None
     return pem

@@ -28,6 +28,7 @@ from kosyak_client._transports.connection import (
     Options,
     headers_for,
     method_of,
+    wait_in,
 )
 from kosyak_client._transports.mailbox import LoopMailbox
 from kosyak_client._transports.seat_stream import SeatStream
@@ -96,9 +97,7 @@ class GrpcConnection(Connection):
         return channels[loop].stub
 
     async def call_once(self, request: Message, token: str) -> Any:
-        wait = 0.0
-        if isinstance(request, pb.PollWaitingGamesRequest):
-            wait = min(max(request.wait.ToTimedelta().total_seconds(), 0), 60)
+        wait = wait_in(request)
         call = self._start(
             lambda stub: getattr(stub, method_of(request)).future(
                 request, timeout=self.timeout + wait, metadata=headers_for(token)
@@ -150,7 +149,7 @@ class GrpcConnection(Connection):
             if opened.seats is None or opened.seats.is_over:
                 start = partial(opened.channels[0].stub.StreamSeats, metadata=headers_for(""))
                 opened.seats = SeatStream(self, opened.lock, start, self._read)
-            return opened.seats.attach(request)
+            return opened.seats.attach(request, self.timeout)
 
     async def close(self) -> None:
         await super().close()

@@ -49,10 +49,10 @@ class SeatStream:
         threading.Thread(target=self._listen, args=(read,), daemon=True).start()
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def attach(self, request: pb.Attach) -> "_Attachment":
+    def attach(self, request: pb.Attach, timeout: float) -> "_Attachment":
         """The caller holds the lock, and has seen that the stream is not over."""
         number = next(self._numbers) % 2**32
-        self._attachments[number] = attachment = _Attachment(self, number)
+        self._attachments[number] = attachment = _Attachment(self, number, timeout)
         self.send(pb.Command(attachment=number, attach=request))
         return attachment
 
@@ -118,9 +118,9 @@ class SeatStream:
 
 
 class _Attachment:
-    def __init__(self, stream: SeatStream, number: int) -> None:
+    def __init__(self, stream: SeatStream, number: int, timeout: float) -> None:
         self._stream, self._number, self._connection = stream, number, stream.connection
-        self.mailbox = self._connection.mailbox()
+        self.mailbox, self._timeout = self._connection.mailbox(), timeout
         self.only_own_turns = self._has_ended = False
         self.answer_due = math.inf
         self._turn = 0
@@ -146,7 +146,7 @@ class _Attachment:
             sent.take_pile.SetInParent()
         else:
             sent.play.CopyFrom(codec.WIRE_PLAYS[move])
-        self._turn, self.answer_due = turn, time.monotonic() + self._connection.timeout
+        self._turn, self.answer_due = turn, time.monotonic() + self._timeout
         self._stream.send(command)
 
     def close(self) -> None:

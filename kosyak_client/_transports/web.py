@@ -4,7 +4,6 @@ A link from the browser names only the web front, and a friend's server may expo
 """
 
 import json
-import ssl
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +11,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import httpx
 from google.protobuf.message import Message
 
 from kosyak.engine import Move
@@ -28,7 +26,13 @@ from kosyak_client._transports.connection import (
     Options,
     headers_for,
     method_of,
+    trusting,
 )
+
+try:
+    import httpx
+except ModuleNotFoundError:
+    raise ModuleNotFoundError('a link from the browser needs "kosyak-client[web]"') from None
 
 _FRAME = struct.Struct(">BI")
 _END_OF_STREAM = 0b10
@@ -46,7 +50,7 @@ class WebConnection(Connection):
         self.page = self.address
         self._http = httpx.Client(
             base_url=url.join("kosyak.v1.KosyakService/"),
-            verify=ssl.create_default_context(cadata=(self.authority or b"").decode() or None),
+            verify=trusting(self.authority),
             trust_env=not is_on_this_machine(url.netloc.decode()),
             limits=httpx.Limits(max_connections=None),
         )

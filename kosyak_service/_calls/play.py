@@ -1,5 +1,6 @@
 """The calls of someone at a game: looking, moving and resigning."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from kosyak.engine import PASS, Move
@@ -25,13 +26,10 @@ class PlayCalls:
         self._tables, self._presence = tables, presence
 
     async def play(self, request: pb.PlayRequest, caller: Credential) -> bytes:
-        ruling = ruling_on(request.turn, requests.move_of(request))
-        seen = await self._tables.rule(request.game_id, caller, ruling)
-        return replies.with_game(self._tables.view(seen))
+        return await self._move(request, requests.move_of(request), caller)
 
     async def pass_(self, request: pb.PassRequest, caller: Credential) -> bytes:
-        seen = await self._tables.rule(request.game_id, caller, ruling_on(request.turn, PASS))
-        return replies.with_game(self._tables.view(seen))
+        return await self._move(request, PASS, caller)
 
     async def resign(self, request: pb.ResignRequest, caller: Credential) -> bytes:
         resign = partial(referee.resign, request.seat if request.HasField("seat") else None)
@@ -46,8 +44,7 @@ class PlayCalls:
             self._presence.release(seen.table.id, seat)
         rest = pb.GetGameResponse(host_data=seen.host_data())
         if request.HasField("after_sequence"):
-            missed = b"".join(seen.log.events[request.after_sequence :])
-            rest.events.extend(pb.StreamEventsResponse.FromString(missed).events)
+            rest.events.extend(_events_in(seen, after=request.after_sequence))
         return replies.with_game(self._tables.view(seen), rest)
 
     async def get_table(self, request: pb.GetTableRequest, caller: Credential) -> bytes:
@@ -57,3 +54,15 @@ class PlayCalls:
         seen = Seen(table, table.log, table.role_of(caller, table.log))
         rest = pb.GetTableResponse(host_data=seen.host_data())
         return replies.with_game(self._tables.view(seen), rest)
+
+    async def _move(
+        self, request: pb.PlayRequest | pb.PassRequest, move: Move, caller: Credential
+    ) -> bytes:
+        seen = await self._tables.rule(request.game_id, caller, ruling_on(request.turn, move))
+        # PassResponse has the same fields.
+        rest = pb.PlayResponse(events=_events_in(seen)) if request.with_events else None
+        return replies.with_game(self._tables.view(seen), rest)
+
+
+def _events_in(seen: Seen, after: int = 0) -> Iterable[pb.Event]:
+    return pb.StreamEventsResponse.FromString(b"".join(seen.log.events[after:])).events

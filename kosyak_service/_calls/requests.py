@@ -5,6 +5,7 @@ import secrets
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 from uuid import UUID
 
 from google.protobuf.duration_pb2 import Duration
@@ -131,6 +132,13 @@ def lifetime_of(ttl: Duration) -> int:
     return _microseconds("ttl", ttl, 1, _YEAR)
 
 
+def seconds_in(field: str, duration: Duration) -> Decimal:
+    """Exact, so that a refusal never rounds a value into the range that it missed."""
+    if abs(duration.nanos) >= 10**9 or duration.nanos * duration.seconds < 0:
+        raise InvalidRequest(f"{field}.nanos must be under a second, with the sign of its seconds")
+    return duration.seconds + Decimal(duration.nanos) / 10**9
+
+
 def page_size_of(page_size: int) -> int:
     if page_size < 0:
         raise InvalidRequest(f"page_size must be 0 or more, not {page_size}")
@@ -194,10 +202,12 @@ def _card_of(field: str, card: pb.Card) -> Card:
 
 
 def _microseconds(field: str, duration: Duration, least: int, most: int) -> int:
-    microseconds = duration.seconds * 10**6 + duration.nanos // 1000
-    if not least * 10**6 <= microseconds <= most * 10**6 or not 0 <= duration.nanos < 10**9:
-        raise InvalidRequest(f"{field} must be {least} s to {most} s, not {microseconds / 1e6:g} s")
-    return microseconds
+    if not least <= seconds_in(field, duration) <= most:
+        days = f" ({most // 86400} days)" if most >= 86400 else ""
+        raise InvalidRequest(
+            f"{field} must be {least} s to {most} s{days}, not {seconds_in(field, duration):f} s"
+        )
+    return duration.ToMicroseconds()
 
 
 @contextmanager

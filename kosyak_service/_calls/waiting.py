@@ -49,8 +49,8 @@ class WaitingGames:
         requests.check_labels("labels", request.labels)
         requests.check_player_id("player_id", request.player_id)
         size = requests.page_size_of(request.page_size)
-        if (wait := request.wait.seconds + request.wait.nanos / 1e9) < 0:
-            raise InvalidRequest(f"wait must be 0 s or more, not {wait:g} s")
+        if (wait := requests.seconds_in("wait", request.wait)) < 0:
+            raise InvalidRequest(f"wait must be 0 s or more, not {wait:f} s")
         sight = self._access.sight_of(caller)
         player = tag_of("player", player_id) if (player_id := own_filter(sight, request)) else None
         filters = _Filters(tuple(tags_of(request.labels, ())), player, size)
@@ -58,7 +58,7 @@ class WaitingGames:
         marks = _marks_in(request.after_cursor, scope) if request.after_cursor else []
 
         loop = asyncio.get_running_loop()
-        give_up_at = loop.time() + min(wait, _LONGEST_WAIT_SECONDS)
+        give_up_at = loop.time() + min(float(wait), _LONGEST_WAIT_SECONDS)
         topic = turns_with(player or min(filters.labels, default=None))
         with self._audience.joined(caller, topic) as waker:
             while True:

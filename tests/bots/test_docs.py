@@ -7,12 +7,14 @@ import pytest
 from kosyak.bots import greedy
 from kosyak.bots.programs.loading import load_bot
 from tests.bots.positions import end_of, odd_game, standard_game
+from tests.harness.tools import require_pettingzoo
 
 ROOT = Path(__file__).parents[2]
 STEPS = [*sorted((ROOT / "examples" / "tutorial").glob("*.py")), ROOT / "examples/counting_bot.py"]
 
 
 def test_the_examples_on_the_bots_page_run():
+    require_pettingzoo()
     outcome = doctest.testfile(str(ROOT / "docs/bots.md"), module_relative=False, encoding="utf-8")
     assert outcome.attempted and not outcome.failed
 

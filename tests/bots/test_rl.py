@@ -5,14 +5,19 @@ from functools import partial
 
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
-from pettingzoo.test import api_test, render_test, seed_test
 
-from kosyak import rl
 from kosyak.bots import Knowledge, greedy
 from kosyak.engine import Rank, Rules
 from tests.bots.faulty import takes_notes
 from tests.bots.positions import arranged, course_of, odd_game, standard_game
+from tests.harness.tools import require_pettingzoo
+
+require_pettingzoo()
+
+from gymnasium.utils.env_checker import check_env  # noqa: E402
+from pettingzoo.test import api_test, render_test, seed_test  # noqa: E402
+
+from kosyak import rl  # noqa: E402
 
 
 # PettingZoo warns of any observation that is a dict, though that is its own way to give a mask.

@@ -1,18 +1,21 @@
 import inspect
 import pickle
+from importlib import import_module
 from typing import get_type_hints
 
 import pytest
 
-import kosyak_client
-from kosyak import bots, engine, records, rl
 from kosyak.engine import Card, Rank, Rules, legal_moves
+from tests.harness.tools import require_pettingzoo
 
 
 @pytest.mark.parametrize(
-    "package", [engine, records, bots, rl, kosyak_client], ids=lambda p: p.__name__
+    "module", ["kosyak.engine", "kosyak.records", "kosyak.bots", "kosyak.rl", "kosyak_client"]
 )
-def test_classes_and_functions_have_a_source_and_a_docstring(package):
+def test_classes_and_functions_have_a_source_and_a_docstring(module):
+    if module == "kosyak.rl":
+        require_pettingzoo()
+    package = import_module(module)
     for name in package.__all__:
         value = getattr(package, name)
         if inspect.isclass(value) or inspect.isfunction(value):
@@ -21,7 +24,7 @@ def test_classes_and_functions_have_a_source_and_a_docstring(package):
             # A dataclass with no docstring is given its signature for one.
             assert not value.__doc__.startswith(f"{name}(")
             # Raises if an annotation cannot be found. Gymnasium's own base classes have such.
-            if package is not rl:
+            if module != "kosyak.rl":
                 get_type_hints(value)
 
 

@@ -29,7 +29,6 @@ class ConnectApi(Api):
             f"{'https' if authority else 'http'}://{address}",
             protocol=protocol,
             codec=codec,
-            send_compression=None,
             http_client=Client(self._transport),
         )
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -14,3 +15,8 @@ def require(program, path=None):
     if os.environ.get("CI"):
         pytest.fail(message)
     pytest.skip(message)
+
+
+def require_pettingzoo():
+    if sys.version_info >= (3, 15):
+        pytest.skip("PettingZoo does not install on Python 3.15", allow_module_level=True)

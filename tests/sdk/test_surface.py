@@ -4,7 +4,6 @@ import inspect
 import pydoc
 import re
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import griffe
@@ -26,7 +25,7 @@ EXPORTS = """
     RoleName Rules Seat SeatResigned SeatShownUp SeatView Spectator StaleTurn Strategy Suit Table
     TableHappening Tls TokenReplaced TryAgain Update View
     NextGamePolicy SeatChanged WaitingGames ClockStopped Departure IssuedToken SeatSummary
-    WaitResumed
+    WaitResumed GamesPage
 """
 
 
@@ -35,7 +34,7 @@ def public():
     """Every exported object, and every public member of an exported class, read from the source."""
     modules, found = modules_in(ROOT), {}
     for module in PUBLIC_MODULES:
-        for name in import_module(module).__all__:
+        for name in map(str, modules[module].exports):
             exported = modules[f"{module}.{name}"]
             found[f"{module}.{name}"] = exported
             for member in exported.all_members.values() if exported.is_class else ():
@@ -85,7 +84,7 @@ def test_help_shows_a_blocking_client(name):
 
 def test_help_shows_true_return_types():
     text = pydoc.render_doc(sdk.Client, renderer=pydoc.plaintext)
-    assert re.search(r"create_game\(\s*self,\s+players: [^)]*\(\)[^)]*\) -> \S*\.Table", text)
+    assert re.search(r"create_game\([\s|]*self,[^)]*\(\)[^)]*\) -> \S*\bTable", text)
     assert inspect.signature(sdk.Table.seat).return_annotation is sdk.Seat
 
 

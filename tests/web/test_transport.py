@@ -1,6 +1,7 @@
 """What the HTTP transport adds to the contract. tests/contract runs through it too."""
 
 import asyncio
+import gzip
 import http.client
 import json
 import re
@@ -89,6 +90,22 @@ def test_bad_json_is_an_invalid_request(web, body, saying):
 )
 def test_other_bad_requests(web, verb, path, headers, status):
     assert send(web, verb, path, TWO_PLAYERS, JSON | headers)[0] == status
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        (gzip.compress(TWO_PLAYERS + b" " * 200_000), 200),
+        (gzip.compress(TWO_PLAYERS + b" " * 20_000_000), 429),
+        (gzip.compress(TWO_PLAYERS)[:-1], 400),
+        (gzip.compress(TWO_PLAYERS) + b"more", 400),
+        (TWO_PLAYERS, 400),
+    ],
+    ids=["within the limit", "over it", "cut off", "with more behind", "not gzip"],
+)
+def test_a_gzipped_request(web, body, status):
+    headers = JSON | {"content-encoding": "gzip"}
+    assert send(web, "POST", f"{SERVICE}/CreateGame", body, headers)[0] == status
 
 
 def test_the_stream_for_many_seats_is_left_to_grpc(web):

@@ -38,13 +38,15 @@ class ResultStreams:
                     for row in rows
                     if row.facts
                 ]
+                caught_up = len(rows) < _RESULTS_A_MESSAGE
                 if entries or must_send:
-                    yield pb.StreamResultsResponse(entries=entries).SerializeToString()
+                    reply = pb.StreamResultsResponse(entries=entries, caught_up=caught_up)
+                    yield reply.SerializeToString()
                 if rows:
                     after = _name_of(rows[-1])
-                if len(rows) == _RESULTS_A_MESSAGE:
+                if not caught_up:
                     waker.wake()
-                must_send = await waker.wait()
+                must_send = await waker.wait() or not caught_up
 
     async def _rows_after(self, after: list[int | str] | None) -> list[Listed]:
         """Each read begins with the last entry again, to see that the store still has it."""

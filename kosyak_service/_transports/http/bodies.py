@@ -1,11 +1,13 @@
 """Reads and writes bodies, within the time and the memory that slow callers may take."""
 
 import asyncio
+import zlib
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from aiohttp import web
 
+from kosyak.internal.errors import InvalidRequest
 from kosyak_service._base.clock import SECOND
 from kosyak_service._base.settings import Settings
 from kosyak_service._transports.waiting_room import WaitingRoom
@@ -45,6 +47,20 @@ class Bodies:
             finally:
                 # An error's traceback would keep it until the garbage collector comes.
                 received.clear()
+
+    async def unzipped(self, packed: bytes, most_bytes: int) -> bytes | None:
+        """None if it is too long. It never unpacks more than that."""
+        gzip = zlib.decompressobj(wbits=zlib.MAX_WBITS + 16)
+        with suppress(zlib.error):
+            body = gzip.decompress(packed, _SHORT_BYTES)
+            if not gzip.eof:
+                await self._take_turn()
+                body += gzip.decompress(gzip.unconsumed_tail, max(1, most_bytes + 1 - len(body)))
+            if len(body) > most_bytes:
+                return None
+            if gzip.eof and not gzip.unused_data:
+                return body
+        raise InvalidRequest("a compressed request must be one whole gzip stream")
 
     async def whole(self, request: web.Request, body: bytes) -> web.StreamResponse:
         """An answer of the request's own content type."""

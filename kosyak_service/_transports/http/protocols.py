@@ -39,17 +39,19 @@ HTTP_STATUSES = {
 HEAD_BYTES = 5
 """A frame begins with a byte of flags, and its message's length in four bytes."""
 
-_END_OF_STREAM, _TRAILERS = 0x02, 0x80
+_COMPRESSED, _END_OF_STREAM, _TRAILERS = 0x01, 0x02, 0x80
 
 
 def framed(message: bytes, flags: int = 0) -> bytes:
     return bytes([flags]) + len(message).to_bytes(4) + message
 
 
-def unframed(body: bytes) -> bytes:
-    if framed(message := body[HEAD_BYTES:]) != body:
-        raise InvalidRequest("the body must be one frame that holds one message, not compressed")
-    return message
+def unframed(body: bytes) -> tuple[bytes, bool]:
+    """The message, and whether it is compressed."""
+    is_compressed = body[:1] == bytes([_COMPRESSED])
+    if framed(message := body[HEAD_BYTES:], _COMPRESSED * is_compressed) != body:
+        raise InvalidRequest("the body must be one frame that holds one message")
+    return message, is_compressed
 
 
 def connect_error(refusal: KosyakError) -> dict[str, object]:

@@ -34,8 +34,6 @@ class Rpc:
                 text=f"Call {method.name} with a content type of Connect or gRPC-Web. "
                 "gRPC itself is served at --listen, not at --http.\n"
             )
-        if request.headers.get("content-encoding", "identity") != "identity":
-            raise web.HTTPUnsupportedMediaType(text="Send the request without compression.\n")
         assert protocol
         if protocol is Protocol.CONNECT_UNARY:
             return await self._unframed(method, request)
@@ -49,7 +47,7 @@ class Rpc:
 
     async def _unframed(self, method: MethodDescriptor, request: web.Request) -> web.StreamResponse:
         try:
-            message = _decoded(method, request, await self._body(request))
+            message = await self._message(method, request, is_framed=False)
             reply = await self._service.call(method.name, message, self._caller(request))
             body = await self._encoded(method, request, reply)
         except KosyakError as refusal:
@@ -71,7 +69,7 @@ class Rpc:
             await self._bodies.write(request, response, frame)
 
         try:
-            message = _decoded(method, request, protocols.unframed(await self._body(request)))
+            message = await self._message(method, request, is_framed=True)
             call = method.name, message, self._caller(request)
             if method.server_streaming:
                 async with aclosing(self._service.stream(*call)) as replies:
@@ -84,10 +82,20 @@ class Rpc:
             return refusal
         return None
 
-    async def _body(self, request: web.Request) -> bytes:
-        if (body := await self._bodies.read(request, self._most_bytes)) is None:
+    async def _message(
+        self, method: MethodDescriptor, request: web.Request, *, is_framed: bool
+    ) -> bytes:
+        body = await self._bodies.read(request, self._most_bytes)
+        if body and request.headers.get("content-encoding", "identity") != "identity":
+            body = await self._bodies.unzipped(body, self._most_bytes)
+        if body is not None and is_framed:
+            body, is_compressed = protocols.unframed(body)
+            if is_compressed:
+                body = await self._bodies.unzipped(body, self._most_bytes)
+        if body is None:
             raise self._service.too_large()
-        return body
+        is_json = request.content_type.endswith("json")
+        return from_json(method.input_type, body) if is_json else body
 
     async def _encoded(self, method: MethodDescriptor, request: web.Request, reply: bytes) -> bytes:
         if not request.content_type.endswith("json"):
@@ -100,8 +108,3 @@ class Rpc:
     def _caller(self, request: web.Request) -> Caller:
         headers = [(name.lower(), value) for name, value in request.headers.items()]
         return caller_of(headers, lambda: request.remote or "", self._proxies)
-
-
-def _decoded(method: MethodDescriptor, request: web.Request, message: bytes) -> bytes:
-    is_json = request.content_type.endswith("json")
-    return from_json(method.input_type, message) if is_json else message
