@@ -7,7 +7,7 @@ from typing import Generic, Literal, TypeVar
 
 from kosyak import records
 from kosyak.engine import Happening, PublicView, Result, Rules, View
-from kosyak.internal.tags import tag
+from kosyak.internal.tags import Tagged, tag
 from kosyak.records import DealKind, Mover
 
 AbortCause = Literal["host", "idle", "fault", "no_opponent", "unknown"]
@@ -104,7 +104,7 @@ class SeatView(GameView, View):
 
 
 @dataclass(frozen=True)
-class SeatShownUp:
+class SeatShownUp(Tagged):
     """A seat's player looked at the game for the first time. Only a game with a clock says so."""
 
     seat: int
@@ -112,28 +112,28 @@ class SeatShownUp:
 
 
 @dataclass(frozen=True)
-class ClockStarted:
+class ClockStarted(Tagged):
     """The turn clock runs from now on."""
 
     type: Literal["clock_started"] = tag("clock_started")
 
 
 @dataclass(frozen=True)
-class ClockStopped:
+class ClockStopped(Tagged):
     """The host stopped the turn clock, or the wait for absent seats."""
 
     type: Literal["clock_stopped"] = tag("clock_stopped")
 
 
 @dataclass(frozen=True)
-class WaitResumed:
+class WaitResumed(Tagged):
     """The wait for absent seats, which the host had stopped, goes on."""
 
     type: Literal["wait_resumed"] = tag("wait_resumed")
 
 
 @dataclass(frozen=True)
-class TokenReplaced:
+class TokenReplaced(Tagged):
     """The host gave a seat a new token, and so may have seen its hand."""
 
     seat: int
@@ -141,7 +141,7 @@ class TokenReplaced:
 
 
 @dataclass(frozen=True)
-class InvitationAccepted:
+class InvitationAccepted(Tagged):
     """Someone took an open seat."""
 
     seat: int
@@ -149,7 +149,7 @@ class InvitationAccepted:
 
 
 @dataclass(frozen=True)
-class SeatChanged:
+class SeatChanged(Tagged):
     """The host gave a seat to someone else."""
 
     seat: int

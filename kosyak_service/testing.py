@@ -16,7 +16,7 @@ from datetime import timedelta
 __all__ = ["RunningServer", "running_server"]
 
 _START_SECONDS = 120
-_MOST_SKIPPED = timedelta(days=100 * 365)
+_MOST_SKIPPED = 100 * 365 * 86_400
 
 
 class RunningServer:
@@ -31,7 +31,7 @@ class RunningServer:
     def __init__(self, *flags: str) -> None:
         self._flags = ["--listen", "127.0.0.1:0", "--store", "memory", *flags]
         self._lines: list[str] = []
-        self._skipped = timedelta()
+        self._skipped = 0.0
         self._start()
 
     @property
@@ -45,8 +45,8 @@ class RunningServer:
         Deadlines pass one after another, so three days hold three timeouts of one-day turns. The
         jump is neither trouble nor downtime. Time goes on from there, also after a `restart`.
         """
-        length = seconds if isinstance(seconds, timedelta) else timedelta(seconds=seconds)
-        if not timedelta() <= length <= _MOST_SKIPPED - self._skipped:
+        length = seconds.total_seconds() if isinstance(seconds, timedelta) else seconds
+        if not 0 <= length <= _MOST_SKIPPED - self._skipped:
             raise ValueError(f"time goes only ahead, and by 100 years in all: not by {seconds}")
         self._order_to_skip(length)
         assert self._process.stdout
@@ -72,7 +72,10 @@ class RunningServer:
         self._reader.join(5)
 
     def restart(self) -> None:
-        """Kills it if it runs, and starts it at the same addresses. Use a file for `--store`."""
+        """Kills it if it runs, and starts it at the same addresses. Use a file for `--store`.
+
+        That is trouble, so a turn that is under way, or begins in the next 2 s, may get 30 s more.
+        """
         self.kill()
         self._start()
 
@@ -110,11 +113,11 @@ class RunningServer:
             if name in addresses:
                 self._flags += [flag, addresses[name]]
 
-    def _order_to_skip(self, length: timedelta) -> None:
+    def _order_to_skip(self, seconds: float) -> None:
         assert self._process.stdin
         if not self._process.stdin.closed:
             with suppress(OSError):  # The caller finds out that the server has ended.
-                os.write(self._process.stdin.fileno(), b"%f\n" % length.total_seconds())
+                os.write(self._process.stdin.fileno(), b"%f\n" % seconds)
 
     def _last_lines(self) -> str:
         return "".join(self._lines[-20:]).strip()

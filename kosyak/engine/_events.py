@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Literal
 
 from kosyak.engine._cards import Card, Move, Rank
-from kosyak.internal.tags import tag
+from kosyak.internal.tags import Tagged, tag
 
 
 class EndReason(StrEnum):
@@ -38,7 +38,7 @@ class Result:
 
 
 @dataclass(frozen=True, slots=True)
-class GameStarted:
+class GameStarted(Tagged):
     """The cards were dealt. Every history begins with this."""
 
     dealer: int
@@ -49,7 +49,7 @@ class GameStarted:
 
 
 @dataclass(frozen=True, slots=True)
-class CardPlayed:
+class CardPlayed(Tagged):
     """A seat led or followed."""
 
     seat: int
@@ -60,7 +60,7 @@ class CardPlayed:
 
 
 @dataclass(frozen=True, slots=True)
-class PileTaken:
+class PileTaken(Tagged):
     """A kosyak: the seat passed, and took the pile into its hand."""
 
     seat: int
@@ -73,7 +73,7 @@ class PileTaken:
 
 
 @dataclass(frozen=True, slots=True)
-class PileDiscarded:
+class PileDiscarded(Tagged):
     """Every seat had a card in the pile, so the pile left the game."""
 
     seat: int
@@ -84,7 +84,7 @@ class PileDiscarded:
 
 
 @dataclass(frozen=True, slots=True)
-class SeatResigned:
+class SeatResigned(Tagged):
     """A seat gave up, and can no longer win."""
 
     seat: int
@@ -93,7 +93,7 @@ class SeatResigned:
 
 
 @dataclass(frozen=True, slots=True)
-class GameEnded:
+class GameEnded(Tagged):
     """The game is over. Nothing happens after this."""
 
     result: Result

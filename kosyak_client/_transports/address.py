@@ -41,7 +41,7 @@ def is_on_this_machine(target: str) -> bool:
 
 def hint_for(failure: str, *, tls: bool, has_authority: bool) -> str:
     """For a server that has never answered. It begins with a semicolon, or is empty."""
-    if re.search("mismatch|not in peer certificate|[Hh]ostname", failure):
+    if re.search("(Hostname|IP address) mismatch|not in peer cert|Hostname Verification", failure):
         return "; use a name or an address that the server's certificate has"
     if "CERTIFICATE_VERIFY_FAILED" in failure and "expired" not in failure:
         if has_authority:

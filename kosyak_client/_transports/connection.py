@@ -39,6 +39,8 @@ With None, TLS is used unless the server is on this machine or its address asks 
 """
 
 MOST_UNREAD = 100
+# To gRPC, a deadline that is centuries away has passed.
+_LONGEST_TIMEOUT = 1_000_000
 TOO_LATE = StaleTurn, GameOver, NotAllowed
 """The clock, the host or a resignation came before a move, as the next update tells."""
 
@@ -120,7 +122,7 @@ class Connection(ABC):
             raise TypeError("timeout and retry_for must be numbers of seconds")
         if not (timeout > 0 and retry_for >= 0):
             raise ValueError("timeout must be more than 0, and retry_for 0 or more")
-        self.timeout, self.retry_for = timeout, retry_for
+        self.timeout, self.retry_for = min(timeout, _LONGEST_TIMEOUT), retry_for
 
     @abstractmethod
     async def call_once(self, request: Message, token: str) -> Any: ...
@@ -133,7 +135,7 @@ class Connection(ABC):
 
     async def call(self, reply_type: type[Reply], request: Message, token: str) -> Reply:
         """Every call that the SDK makes is safe to send again."""
-        patience = Patience(self, counts_from_now=not wait_in(request))
+        patience = Patience(self, is_long=wait_in(request) > 0)
         while True:
             try:
                 reply: Reply = await self.call_once(request, token)
@@ -142,6 +144,12 @@ class Connection(ABC):
             else:
                 patience.renew()
                 return reply
+
+    async def next_in(self, mailbox: Mailbox, seconds: float | None) -> Any:
+        try:
+            return await mailbox.get(seconds)
+        except TimeoutError:
+            raise self.fell_silent() from None
 
     def refusal(self, reason: str, message: str) -> KosyakError:
         """The server's own refusals always carry a reason."""
@@ -172,14 +180,15 @@ class Connection(ABC):
 class Patience:
     """The backoff for one run of failures."""
 
-    def __init__(self, connection: Connection, *, counts_from_now: bool = False) -> None:
-        """Unless it `counts_from_now`, `retry_for` counts from the first failure of a run."""
+    def __init__(self, connection: Connection, *, is_long: bool = False) -> None:
+        """`retry_for` counts from now, but in a long poll or an open stream, from a failure."""
         self._connection, self._contact = connection, connection.contact
-        self._counts_from_now, self._since = counts_from_now, time.monotonic()
+        self._is_long, self._since = is_long, time.monotonic()
         self._failures, self._changes_seen = 0, self._contact.changes
 
     def renew(self) -> None:
-        self._contact.has_answered, self._failures = True, 0
+        self._contact.has_answered = self._is_long = True
+        self._failures = 0
         if self._contact.changes % 2:
             self._report("the server at %s answers again")
 
@@ -196,7 +205,7 @@ class Patience:
         if not contact.has_answered:
             # A server that never answered is more likely a wrong address than a restart.
             allowed = 0 if _WRONG_TLS.search(str(error)) else min(allowed, connection.timeout)
-        elif not self._failures and not self._counts_from_now:
+        elif not self._failures and self._is_long:
             self._since = time.monotonic()
         left = self._since + allowed - time.monotonic()
         if left <= 0:

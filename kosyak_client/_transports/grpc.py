@@ -50,6 +50,8 @@ _PASSING_CODES = "UNAVAILABLE DEADLINE_EXCEEDED CANCELLED INTERNAL UNKNOWN RESOU
 # Proxies allow as few as 100 calls at once on a connection, and the short ones need room too.
 _LONG_CALLS_A_CHANNEL = 50
 _GEVENT_THREADS = 1000
+# With an older grpcio, the child would hang or crash.
+_FORKS_WITH_STREAMS = tuple(map(int, grpc.__version__.split(".")[:2])) >= (1, 82)
 
 
 class _Channel:
@@ -132,12 +134,12 @@ class GrpcConnection(Connection):
         call.add_done_callback(wanted.put)
         try:
             inbox.fill_from(relay)
+            seconds = self.timeout
             while process == os.getpid():
                 wanted.put(None)
-                yield await inbox.get(self.silence)
+                yield await self.next_in(inbox, seconds)
+                seconds = self.silence
             raise self.cut_short()
-        except TimeoutError:
-            raise self.fell_silent() from None
         finally:
             if process == os.getpid():
                 call.cancel()
@@ -183,6 +185,8 @@ class GrpcConnection(Connection):
         """Made at the first call, since a web server forks and patches after its imports."""
         self.require_open()
         if os.getpid() not in self._by_process:
+            if not _FORKS_WITH_STREAMS and any(map(_has_streams, self._by_process.values())):
+                raise KosyakError("a fork while a stream was open needs grpcio 1.82 or later")
             _inherited.extend(self._by_process.values())
             _yield_to_gevent()
             self._by_process.setdefault(os.getpid(), _Opened([self._open(grpc)]))
@@ -210,6 +214,11 @@ class GrpcConnection(Connection):
             return self.refusal(reason, error.details())
         code = error.code().name
         return self.failure(f"{code}: {error.details()}", may_pass=code in _PASSING_CODES.split())
+
+
+def _has_streams(opened: _Opened) -> bool:
+    has_seats = opened.seats and not opened.seats.is_over
+    return has_seats or any(channel.long_calls for channel in opened.channels)
 
 
 def _yield_to_gevent() -> None:

@@ -131,7 +131,8 @@ class _Attachment:
     async def receive(self) -> pb.StreamEventsResponse:
         if self._stream.process != os.getpid():
             raise self._connection.cut_short()
-        update: pb.StreamEventsResponse = await self.mailbox.get()
+        seconds = None if self._read else self._timeout
+        update: pb.StreamEventsResponse = await self._connection.next_in(self.mailbox, seconds)
         self._read += 1
         return update
 

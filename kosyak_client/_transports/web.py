@@ -118,7 +118,8 @@ class _Attachment:
         self._updates.fill_from(self._listen)
 
     async def receive(self) -> pb.StreamEventsResponse:
-        update: pb.StreamEventsResponse = await self._updates.get()
+        seconds = None if self._read else self._connection.timeout
+        update: pb.StreamEventsResponse = await self._connection.next_in(self._updates, seconds)
         self._read += 1
         return update
 

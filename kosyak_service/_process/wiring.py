@@ -61,7 +61,7 @@ class Wiring:
         presence = Presence(heartbeat, clock, is_shared=store.shared)
         presence.changed.listen(cache.wake_watchers)
         commits = Commits(cache, writer, GameLimits(settings, clock))
-        tables = Tables(cache, commits, access, presence, heartbeat, clock)
+        self.tables = tables = Tables(cache, commits, access, presence, heartbeat, clock)
         eraser = Eraser(Erasure(store, clock), commits, access, clock, is_shared=store.shared)
 
         self._bots = bots = Bots(settings)

@@ -15,7 +15,7 @@ from kosyak_service._scheduler.bot_turns import BotTurns
 from kosyak_service._scheduler.tasks import Tasks
 from kosyak_service._store.cache import TableCache
 from kosyak_service._store.heartbeat import Heartbeat
-from kosyak_service._store.queries import Overdue, Queries
+from kosyak_service._store.queries import Queries
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.table import Table
 
@@ -56,7 +56,7 @@ class Scheduler:
         now = self._heartbeat.uptime()
         await self.act_on_overdue(now, due_by=now - (_HEAD_START if self._cache.may_be_old else 0))
 
-    async def act_on_overdue(self, now: int, *, due_by: int) -> list[Overdue]:
+    async def act_on_overdue(self, now: int, *, due_by: int) -> None:
         due_from = min(self._clear_until, due_by) - _MARGIN
         if abs(now - self._full_sweep_at) > _BETWEEN_FULL_SWEEPS:
             due_from, self._full_sweep_at = _EARLIEST, now
@@ -67,7 +67,6 @@ class Scheduler:
                 self._bot_turns.take_over(due.game_id, due.turn, bool(due.has_people))
             else:
                 self._enforce(due.game_id, due.turn, due.due_at)
-        return found
 
     async def next_due(self, *, after: int) -> int | None:
         return await self._queries.next_due(after, self._idle_timeout)

@@ -20,15 +20,18 @@ class Tasks:
         self._clock = clock
         # In order, since a semaphore is slow to drop a waiter from the middle of its queue.
         self._running: dict[asyncio.Task[None], None] = {}
-        self.under_way: set[Hashable] = set()
+        self.under_way: dict[tuple[str, Hashable], asyncio.Task[None]] = {}
+        """By game and purpose."""
         self._slots: dict[tuple[str, bool], asyncio.Semaphore] = {}
         self._stopped = False
 
-    def spawn(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        if not self._stopped:
-            # An empty context, or the task would log under the trace of whoever caused it.
-            self._running[task := asyncio.create_task(work(), context=Context())] = None
-            task.add_done_callback(self._running.pop)
+    def spawn(self, work: Callable[[], Coroutine[Any, Any, None]]) -> asyncio.Task[None] | None:
+        if self._stopped:
+            return None
+        # An empty context, or the task would log under the trace of whoever caused it.
+        self._running[task := asyncio.create_task(work(), context=Context())] = None
+        task.add_done_callback(self._running.pop)
+        return task
 
     def once(self, game_id: str, purpose: Hashable, work: Work) -> None:
         """Starts work on a game, unless work for that purpose is under way or has just failed."""
@@ -42,11 +45,10 @@ class Tasks:
                 as_refusal(error, game_id=game_id)
                 await self._clock.sleep(_REST_AFTER_A_FAULT)
             finally:
-                self.under_way.remove(key)
+                del self.under_way[key]
 
-        if (key := (game_id, purpose)) not in self.under_way:
-            self.under_way.add(key)
-            self.spawn(attempt)
+        if (key := (game_id, purpose)) not in self.under_way and (task := self.spawn(attempt)):
+            self.under_way[key] = task
 
     def slots(self, kind: str, *, has_people: bool) -> asyncio.Semaphore:
         """Limits how much of one kind of work goes on at once."""

@@ -118,8 +118,9 @@ class Queries:
         return [Overdue(*row) for row in await self._store.read(sql, due_from, due_by, idle_since)]
 
     async def next_due(self, after: int, idle_timeout: int) -> int | None:
-        """The first uptime after that one at which something will be overdue."""
-        sql = """SELECT (SELECT min(due_at) FROM kosyak_tables WHERE due_at > $1),
+        """When something is next due after that uptime, unpaced bots aside."""
+        sql = """SELECT
+            (SELECT min(due_at) FROM kosyak_tables WHERE due_at > $1 AND due_at > active_at),
             (SELECT min(active_at) FROM kosyak_tables WHERE due_at IS NULL AND active_at > $2)"""
         [(due_at, active_at)] = await self._store.read(sql, after, after - idle_timeout)
         return min(filter(None, [due_at, active_at and active_at + idle_timeout]), default=None)

@@ -61,10 +61,14 @@ async def test_a_request_has_its_own_limits_and_leaves_the_client_as_it_was(conn
             for call in (hasty.list_bots(), hasty.host(table.link).view()):
                 with pytest.raises(sdk.TryAgain, match="DEADLINE_EXCEEDED"):
                     await call
+            for stream in (hasty.results(follow=False), hasty.host(table.game_id).updates()):
+                with pytest.raises(sdk.TryAgain, match="stopped answering"):
+                    await anext(stream)
             await hasty.close()
         finally:
             os.kill(server.pid, signal.SIGCONT)
         assert (await patient).turn == 1
+        assert await client.with_options(timeout=float("inf"), retry_for=0).list_bots()
         await client.close()
         with pytest.raises(sdk.KosyakError, match="closed"):
             await hasty.list_bots()

@@ -9,6 +9,7 @@ import sys
 from urllib.request import urlopen
 from uuid import uuid4
 
+import grpc
 import pytest
 import trustme
 
@@ -55,6 +56,29 @@ def test_which_addresses_are_on_this_machine_and_so_get_no_tls():
     assert not any(map(is_on_this_machine, ["localhost.example:1", "192.0.2.1:1", "127.example"]))
 
 
+IS_GRPC_OLD = tuple(map(int, grpc.__version__.split(".")[:2])) < (1, 82)
+
+
+@pytest.mark.skipif(not IS_GRPC_OLD, reason="needs the SDK's oldest grpcio, as in .ci/client")
+def test_an_old_grpc_refuses_a_child_that_was_forked_with_an_open_stream(server):
+    program = """
+with Client(address) as client:
+    table = client.create_game(["Аня", Bot("greedy")], rules=rules, dealer=1)
+    next(updates := table.updates())
+    if not (child := os.fork()):
+        try:
+            table.view()
+        except KosyakError as error:
+            print(error, flush=True)
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+    print(table.seat(0).run(greedy).reason)
+"""
+    refusal, reason = output_of(program, server)
+    assert "needs grpcio 1.82" in refusal and reason == "TURN_LIMIT"
+
+
+@pytest.mark.skipif(IS_GRPC_OLD, reason="needs grpcio 1.82")
 def test_a_forked_child_goes_on_with_its_parents_client_and_stream(server):
     program = """
 with Client(address) as client:

@@ -81,3 +81,4 @@ async def test_routes_take_moves_and_return_views_and_updates(table):
         schemas = (await web.get("/openapi.json")).json()["components"]["schemas"]
     tags = {schemas[kind.__name__]["properties"]["type"]["const"] for kind in HAPPENINGS}
     assert len(tags) == len(HAPPENINGS)
+    assert all("type" in schemas[kind.__name__]["required"] for kind in HAPPENINGS)

@@ -1,5 +1,6 @@
 """`running_server().advance`, as a portal's own tests would use it."""
 
+import asyncio
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -42,6 +43,13 @@ def test_one_jump_holds_every_deadline_on_the_way(kind, new_store):
         assert metric(server, "kosyak_paused_seconds_total") < 600
 
 
+def test_no_deadline_is_late_among_many_that_lie_close_together():
+    with running_server() as server, Client(server.address) as client:
+        tables = [clocked(client, Bot("strong")) for _ in range(60)]
+        server.advance(2 * DAY)
+        assert {table.view().turn for table in tables} == {5}
+
+
 def test_paced_bots_play_on_and_tokens_expire():
     with running_server("--api-key", "KEY") as server, Client(server.address, api_key="KEY") as api:
         bots = api.create_game([Bot("random"), Bot("random")], bot_pace=60, seed="long")
@@ -60,9 +68,28 @@ def test_skipped_time_stays_skipped_after_a_restart(new_store):
         assert (table.view().turn_deadline - datetime.now(UTC) + timedelta(hours=1)).days == 11
         server.advance(DAY + 60)  # A restart is trouble, which extends the turn.
         assert table.view().turn == 2
-        for wrong in (-1, 1e12):
+        for wrong in (-1, 1e12, float("nan")):
             with pytest.raises(ValueError, match="only ahead"):
                 server.advance(wrong)
         server.kill()
         with pytest.raises(RuntimeError, match="not running"):
             server.advance(1)
+
+
+async def test_it_does_not_wait_for_clients_that_play_on():
+    playing = asyncio.Event()
+
+    async def play_for_ever():
+        while True:
+            game = await client.create_game(["Аня", Bot("strong")], rules=sdk.Rules(turn_limit=20))
+            await game.seat(0).run(lambda view: playing.set() or view.legal_moves[0])
+
+    with running_server() as server:
+        async with sdk.AsyncClient(server.address) as client:
+            table = await client.create_game(["Вера", "Гоша"], turn_timeout=DAY)
+            await table.start_clock()
+            players = [asyncio.create_task(play_for_ever()) for _ in range(5)]
+            await playing.wait()
+            await asyncio.to_thread(server.advance, DAY)
+            assert (await table.view()).turn == 2
+            assert all(player.cancel() for player in players)

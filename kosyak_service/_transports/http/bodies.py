@@ -60,7 +60,7 @@ class Bodies:
                 return None
             if gzip.eof and not gzip.unused_data:
                 return body
-        raise InvalidRequest("a compressed request must be one whole gzip stream")
+        raise InvalidRequest("the body is not one whole gzip stream: use gzip, or no compression")
 
     async def whole(self, request: web.Request, body: bytes) -> web.StreamResponse:
         """An answer of the request's own content type."""
