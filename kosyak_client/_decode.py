@@ -8,7 +8,7 @@ A slice of a repeated field, as in `game.hand[:]`, is quicker to go through than
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
 from kosyak.engine import Happening, Rules
 from kosyak.internal import codec
@@ -53,6 +53,21 @@ _MOVING_FIELDS: list[Any] = [
 
 def history_in(events: Sequence[pb.Event]) -> tuple[Happening, ...]:
     return tuple(filter(None, map(codec.happening_from_wire, events[:])))
+
+
+class History(NamedTuple):
+    """What a role has read of its game, so that each reply costs it only the new events."""
+
+    happenings: tuple[Happening, ...] = ()
+    events: int = 0
+    last_event: bytes = b""
+
+    def of(self, events: Sequence[pb.Event]) -> "History":
+        """Takes all of a game's events. After a failover, they may differ from those read."""
+        last = [event.SerializeToString() for event in events[self.events - 1 : self.events]]
+        known = self if last == [self.last_event] else History()
+        happenings = known.happenings + history_in(events[known.events :])
+        return History(happenings, len(events), events[-1].SerializeToString())
 
 
 def events_in(events: Iterable[pb.Event]) -> tuple[Event, ...]:

@@ -39,6 +39,7 @@ class AsyncRole(Generic[ViewT]):
         self._owns_connection = False
         self._is_shareable = True
         self._is_unused_link = False
+        self._read = _decode.History()
         self.game_id, self.token = _encode.text("game_id", game_id), token
 
     @classmethod
@@ -111,8 +112,7 @@ class AsyncRole(Generic[ViewT]):
 
     async def view(self) -> ViewT:
         """The game as it is now."""
-        reply = await self._get(after_sequence=0)
-        return self._views().read(reply.game, _decode.history_in(reply.events))
+        return self._view_in(await self._get(after_sequence=0))
 
     @never_cut_short
     async def updates(
@@ -234,6 +234,10 @@ class AsyncRole(Generic[ViewT]):
             return await self.latest_game()
         return self.in_game(reply.game.game_id) if reply.HasField("game") else None
 
+    def _view_in(self, reply: pb.GetGameResponse | pb.PlayResponse) -> ViewT:
+        self._read = read = self._read.of(reply.events)
+        return self._views().read(reply.game, read.happenings)
+
     def _views(self) -> _decode.ViewReader[ViewT]:
         return _decode.ViewReader(cast(type[ViewT], SeatView if self._role == "seat" else GameView))
 
@@ -267,8 +271,8 @@ class AsyncSeat(AsyncRole[SeatView]):
         )
         request.with_events = True
         reply = await self._call(pb.PlayResponse, request)
-        earlier = await self._history(reply.game, reply.game.sequence - len(reply.events))
-        return self._views().read(reply.game, earlier + _decode.history_in(reply.events))
+        # A server before 0.4.0 sends no events.
+        return self._view_in(reply) if reply.events else await self.view()
 
     async def resign(self) -> None:
         """Gives up the seat. A built-in bot plays its cards, so that the others can finish."""

@@ -5,6 +5,7 @@ import time
 from collections.abc import Generator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import cache
 
 from kosyak.arena.playing import Match
 from kosyak.arena.schedule import Effort, Forfeit, secret_seed
@@ -12,7 +13,7 @@ from kosyak.bots.referee import Resignation, replayed
 from kosyak.engine import EndReason, Game
 from kosyak.internal.terminal import Failure
 from kosyak_cli.sdk_errors import errors_as_one_line
-from kosyak_client import Client, GameOver, GameView, KosyakError, Table, Tls, TryAgain
+from kosyak_client import Client, GameOver, GameView, KosyakError, Seat, Table, Tls, TryAgain
 
 _NAME_LENGTH = 64
 _SECONDS_TO_COME = 5
@@ -58,13 +59,13 @@ class OnServer:
         table = self._client.create_game(
             names, rules=fixture.rules, seed=fixture.seed, player_ids=ids if any(ids) else ()
         )
-        match.game_id = table.game_id
+        match.game_id, seats = table.game_id, cache(table.seat)
         try:
             while (seat := game.seat_to_move) is not None:
                 if ids[seat] or seat in game.resigned:
                     game = yield from self._their_move(table, match, game, seat)
                 else:
-                    game = _our_move(table, match, game, seat)
+                    game = _our_move(seats(seat), match, game, seat)
                     # A remote player may have resigned out of turn.
                     game = _as_in(table.view(), match) if game.result and any(ids) else game
                 yield game
@@ -104,17 +105,17 @@ class OnServer:
         return _as_in(view, match)
 
 
-def _our_move(table: Table, match: Match, game: Game, seat: int) -> Game:
+def _our_move(own: Seat, match: Match, game: Game, seat: int) -> Game:
     try:
         try:
             move = match.choose(game.view(seat, f"{match.fixture.key}/{seat}"))
         except Resignation:
-            table.seat(seat).resign()
+            own.resign()
             return game.resign(seat)
-        table.seat(seat).play(move, turn=game.turn)
+        own.play(move, turn=game.turn)
         return game.play(move)
     except GameOver:
-        return _as_in(table.view(), match)
+        return _as_in(own.view(), match)
 
 
 def _as_in(view: GameView, match: Match) -> Game:

@@ -57,6 +57,14 @@ async def test_a_bot_answers_afresh_and_updates_raise(connect, lossy, has_regrow
     assert piles[0] == (2, ["3S"]) and (2, ["8S"]) in piles
 
 
+def test_a_seats_history_is_that_of_the_game_as_it_now_stands(lossy):
+    _, table, standby = lossy
+    seat = table.seat(1)
+    assert seat.play("3S", turn=1).history[-1].move == "3S"
+    standby.take_over(None)
+    assert seat.play("8S", turn=1).history[-1].move == "8S"
+
+
 @pytest.mark.slow
 def test_the_terminal_tells_the_game_again_and_asks_again(lossy):
     _, table, standby = lossy
