@@ -105,6 +105,15 @@ async def test_an_outage_is_two_lines_in_the_log_however_stale_a_stream_is(new_s
     ]
 
 
+def test_a_browsers_link_plays_a_game():
+    with running_server("--http", "127.0.0.1:0") as server, sdk.Client(server.address) as client:
+        seat = client.create_game(["Аня", sdk.Bot("greedy")], **DEAL).seat(0)
+        link = f"http://{server.http_address}/#seat/{seat.game_id}/{seat.token}"
+        with sdk.Seat.connect(link) as by_link:
+            assert by_link.play("7S", turn=1).history[1] == sdk.CardPlayed(0, "7S")
+            assert by_link.run(lambda view: view.legal_moves[0]) == seat.wait()
+
+
 @pytest.mark.parametrize(
     ("name", "trusted", "saying"),
     [

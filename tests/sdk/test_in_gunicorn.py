@@ -12,6 +12,8 @@ import pytest
 
 from tests.harness.api import API_KEY
 
+STRICT = {"event_hooks": {"response": [httpx.Response.raise_for_status]}}
+
 
 @contextmanager
 def gunicorn(server, *flags):
@@ -24,8 +26,8 @@ def gunicorn(server, *flags):
         ) as process:
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
             try:
-                with httpx.Client(base_url=url, timeout=None, trust_env=False) as http:
-                    yield lambda path: http.get(path).raise_for_status().text
+                with httpx.Client(base_url=url, timeout=None, trust_env=False, **STRICT) as http:
+                    yield lambda path: http.get(path).text
             finally:
                 process.terminate()
 
