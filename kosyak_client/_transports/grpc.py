@@ -50,8 +50,8 @@ _PASSING_CODES = "UNAVAILABLE DEADLINE_EXCEEDED CANCELLED INTERNAL UNKNOWN RESOU
 # Proxies allow as few as 100 calls at once on a connection, and the short ones need room too.
 _LONG_CALLS_A_CHANNEL = 50
 _GEVENT_THREADS = 1000
-# With an older grpcio, the child would hang or crash.
-_FORKS_WITH_STREAMS = tuple(map(int, grpc.__version__.split(".")[:2])) >= (1, 82)
+# With an older grpcio, the child can hang or crash.
+_FORKS_AFTER_STREAMS = tuple(map(int, grpc.__version__.split(".")[:2])) >= (1, 82)
 
 
 class _Channel:
@@ -67,6 +67,7 @@ class _Opened:
 
     channels: list[_Channel]
     seats: SeatStream | None = None
+    has_streamed: bool = False
     asyncio_channels: dict[asyncio.AbstractEventLoop, _Channel] = field(default_factory=dict)
     # Reentrant, since the garbage collector may close an abandoned stream at any point.
     lock: threading.RLock = field(default_factory=lambda: threading.RLock())
@@ -148,6 +149,7 @@ class GrpcConnection(Connection):
         opened = self._opened()
         with opened.lock:
             self.require_open()
+            opened.has_streamed = True
             if opened.seats is None or opened.seats.is_over:
                 start = partial(opened.channels[0].stub.StreamSeats, metadata=headers_for(""))
                 opened.seats = SeatStream(self, opened.lock, start, self._read)
@@ -174,6 +176,7 @@ class GrpcConnection(Connection):
             self.require_open()
             if not is_long:
                 return start(opened.channels[0].stub)
+            opened.has_streamed = True
             channel = min(opened.channels, key=lambda each: len(each.long_calls))
             if len(channel.long_calls) >= _LONG_CALLS_A_CHANNEL:
                 opened.channels.append(channel := self._open(grpc))
@@ -185,8 +188,8 @@ class GrpcConnection(Connection):
         """Made at the first call, since a web server forks and patches after its imports."""
         self.require_open()
         if os.getpid() not in self._by_process:
-            if not _FORKS_WITH_STREAMS and any(map(_has_streams, self._by_process.values())):
-                raise KosyakError("a fork while a stream was open needs grpcio 1.82 or later")
+            if not _FORKS_AFTER_STREAMS and any(o.has_streamed for o in self._by_process.values()):
+                raise KosyakError("a fork after a stream or a long poll needs grpcio 1.82 or later")
             _inherited.extend(self._by_process.values())
             _yield_to_gevent()
             self._by_process.setdefault(os.getpid(), _Opened([self._open(grpc)]))
@@ -214,11 +217,6 @@ class GrpcConnection(Connection):
             return self.refusal(reason, error.details())
         code = error.code().name
         return self.failure(f"{code}: {error.details()}", may_pass=code in _PASSING_CODES.split())
-
-
-def _has_streams(opened: _Opened) -> bool:
-    has_seats = opened.seats and not opened.seats.is_over
-    return has_seats or any(channel.long_calls for channel in opened.channels)
 
 
 def _yield_to_gevent() -> None:

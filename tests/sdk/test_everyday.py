@@ -60,22 +60,22 @@ IS_GRPC_OLD = tuple(map(int, grpc.__version__.split(".")[:2])) < (1, 82)
 
 
 @pytest.mark.skipif(not IS_GRPC_OLD, reason="needs the SDK's oldest grpcio, as in .ci/client")
-def test_an_old_grpc_refuses_a_child_that_was_forked_with_an_open_stream(server):
+def test_an_old_grpc_serves_a_forked_child_unless_its_parent_has_streamed(server):
     program = """
 with Client(address) as client:
     table = client.create_game(["Аня", Bot("greedy")], rules=rules, dealer=1)
-    next(updates := table.updates())
-    if not (child := os.fork()):
-        try:
-            table.view()
-        except KosyakError as error:
-            print(error, flush=True)
-        os._exit(0)
-    assert os.waitpid(child, 0)[1] == 0
-    print(table.seat(0).run(greedy).reason)
+    for _ in range(2):
+        if not (child := os.fork()):
+            try:
+                print(table.view().turn, flush=True)
+            except KosyakError as error:
+                print(error, flush=True)
+            os._exit(0)
+        assert os.waitpid(child, 0)[1] == 0
+        next(updates := table.updates())
 """
-    refusal, reason = output_of(program, server)
-    assert "needs grpcio 1.82" in refusal and reason == "TURN_LIMIT"
+    turn, refusal = output_of(program, server)
+    assert turn == "1" and "needs grpcio 1.82" in refusal
 
 
 @pytest.mark.skipif(IS_GRPC_OLD, reason="needs grpcio 1.82")
@@ -96,6 +96,7 @@ if not child:
     assert output_of(program, server) == ["TURN_LIMIT"] * 3
 
 
+@pytest.mark.skipif(IS_GRPC_OLD, reason="needs grpcio 1.82")
 def test_an_asyncio_client_works_in_a_forked_child_and_in_many_loops_at_once(server):
     program = """
 from concurrent.futures import ThreadPoolExecutor
