@@ -52,7 +52,7 @@ from kosyak_client._roles import (
     AsyncTable,
 )
 from kosyak_client._runner import AnyStrategy
-from kosyak_client._transports.connection import Tls
+from kosyak_client._transports.tls import Tls
 from kosyak_client._values import (
     AbortCause,
     Bot,

@@ -25,8 +25,8 @@ from kosyak_client._roles import (
     AsyncSpectator,
     AsyncTable,
 )
-from kosyak_client._transports.connection import Tls
 from kosyak_client._transports.mailbox import ThreadMailbox
+from kosyak_client._transports.tls import Tls
 from kosyak_client._values import (
     Bot,
     GamesPage,

@@ -24,9 +24,10 @@ from kosyak_client._roles import (
     AsyncTable,
 )
 from kosyak_client._streams import never_cut_short
-from kosyak_client._transports.connection import Options, Patience, Tls
+from kosyak_client._transports.connection import Options, Patience
 from kosyak_client._transports.grpc import GrpcConnection
 from kosyak_client._transports.mailbox import LoopMailbox, Mailbox
+from kosyak_client._transports.tls import Tls
 from kosyak_client._values import (
     Bot,
     GamesPage,

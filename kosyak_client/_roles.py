@@ -15,9 +15,10 @@ from kosyak_client._link import Link, RoleName
 from kosyak_client._position import Position
 from kosyak_client._runner import AnyStrategy, run_seat
 from kosyak_client._streams import never_cut_short
-from kosyak_client._transports.connection import Connection, Options, Patience, Reply, Tls
+from kosyak_client._transports.connection import Connection, Options, Patience, Reply
 from kosyak_client._transports.grpc import GrpcConnection
 from kosyak_client._transports.mailbox import LoopMailbox, Mailbox
+from kosyak_client._transports.tls import Tls
 from kosyak_client._values import Bot, GameView, HostData, Player, SeatView, Update, ViewT
 
 

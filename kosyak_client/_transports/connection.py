@@ -1,10 +1,8 @@
 """What every transport offers, and the deadlines and retries that they share."""
 
 import logging
-import os
 import random
 import re
-import ssl
 import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
@@ -25,18 +23,13 @@ from kosyak.internal.errors import (
     TryAgain,
     error_for,
 )
-from kosyak.internal.text_files import read_pem
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client._transports.address import hint_for
 from kosyak_client._transports.mailbox import Mailbox
+from kosyak_client._transports.tls import Tls, authority_in
 from kosyak_client._transports.tracing import current_traceparent
 
 Reply = TypeVar("Reply", bound=Message)
-Tls = bool | str | os.PathLike[str] | None
-"""True to trust the public authorities, a private one's certificate file, or False for no TLS.
-
-With None, TLS is used unless the server is on this machine or its address asks for plain text.
-"""
 
 MOST_UNREAD = 100
 # To gRPC, a deadline that is centuries away has passed.
@@ -103,7 +96,7 @@ class Connection(ABC):
         if options.tls == "":
             raise ValueError("tls is blank: give a certificate's file, True or False")
         self.address, self.tls = address, bool(options.tls)
-        self.authority = _authority_in(options.tls)
+        self.authority = authority_in(options.tls)
         self.mailbox = options.mailbox
         self.contact = Contact()
         self._set_limits(options.timeout, options.retry_for)
@@ -238,23 +231,3 @@ def method_of(request: Message) -> str:
 def headers_for(token: str) -> list[tuple[str, str]]:
     headers = {"authorization": token and f"Bearer {token}", "traceparent": current_traceparent()}
     return [(name, value) for name, value in headers.items() if value]
-
-
-def trusting(authority: bytes | None) -> ssl.SSLContext:
-    """Accepts the certificates that gRPC does, on any version of Python."""
-    context = ssl.create_default_context(cadata=authority and authority.decode())
-    # From Python 3.13, this flag refuses an authority that `openssl req -x509` made.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    return context
-
-
-def _authority_in(tls: Tls) -> bytes | None:
-    if tls is None or isinstance(tls, bool):
-        return None
-    pem = read_pem(tls)
-    try:
-        # gRPC would only say that it "failed to create security handshaker".
-        trusting(pem)
-    except ssl.SSLError:
-        raise ValueError(f"{tls} holds no certificate in PEM form") from None
-    return pem

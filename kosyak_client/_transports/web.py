@@ -26,8 +26,8 @@ from kosyak_client._transports.connection import (
     Options,
     headers_for,
     method_of,
-    trusting,
 )
+from kosyak_client._transports.tls import trusting
 
 try:
     import httpx
