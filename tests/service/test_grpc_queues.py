@@ -28,6 +28,9 @@ async def test_the_clock_waits_for_a_move_that_came_in_time(before, move, calls)
         send = api.channel.unary_unary(f"/kosyak.v1.KosyakService/{method}")
         burst = [asyncio.ensure_future(send(b"")) for _ in range(calls)]
         moving = asyncio.create_task(game.move(view.seat_to_move, view.turn, move))
+        await asyncio.sleep(0)
+        # Without these, the move would lead the server's probe by a millisecond, and could lose.
+        burst += [asyncio.ensure_future(send(b"")) for _ in range(300)]
         await asyncio.wait(burst[:300])
         clock.skip(61)
         await asyncio.gather(*burst, return_exceptions=True)
