@@ -163,13 +163,22 @@ class Seat(Role[SeatView]):
         """
         return like(self, finish(self._inner.next_game()))
 
-    def offer_next_game(self) -> Self | None:
-        """As `next_game`, but it gives None instead of waiting for other seats to agree."""
-        return cast(Self | None, twin_of(finish(self._inner.offer_next_game())))
+    def offer_next_game(self, *, without_absent: bool = False) -> Self | None:
+        """As `next_game`, but it gives None instead of waiting for other seats to agree.
+
+        At a "connected_seats" table, `without_absent` deals if every connected seat has answered.
+        """
+        return cast(
+            Self | None, twin_of(finish(self._inner.offer_next_game(without_absent=without_absent)))
+        )
 
     def withdraw_offer(self) -> Self | None:
-        """Takes the offer back. If that comes too late, it gives this seat in the new game."""
+        """Says no to the next game. If that comes too late, it gives this seat in that game."""
         return cast(Self | None, twin_of(finish(self._inner.withdraw_offer())))
+
+    def resume_clock(self) -> None:
+        """Undoes the host's `stop_clock`. Only a "connected_seats" table lets a seat do so."""
+        return finish(self._inner.resume_clock())
 
 
 class Invitation(Role[GameView]):

@@ -225,6 +225,7 @@ def _table_fields(game: pb.Game) -> dict[str, Any]:
         "shown_up": frozenset(n for n, seat in enumerate(seats) if seat.shown_up),
         "connected": frozenset(n for n, seat in enumerate(seats) if seat.connected),
         "wants_next": frozenset(n for n, seat in enumerate(seats) if seat.wants_next),
+        "declines_next": frozenset(n for n, seat in enumerate(seats) if seat.declines_next),
         "departures": tuple(map(_departure, seats)),
         "clock_stopped": game.clock_stopped,
         "turn_time_left": _duration(game, "turn_time_left"),

@@ -29,6 +29,7 @@ POLICIES = {
     "anyone": pb.NEXT_GAME_POLICY_UNSPECIFIED,
     "host_only": pb.NEXT_GAME_POLICY_HOST_ONLY,
     "all_seats": pb.NEXT_GAME_POLICY_ALL_SEATS,
+    "connected_seats": pb.NEXT_GAME_POLICY_CONNECTED_SEATS,
 }
 ROLES = {"host": pb.ROLE_HOST, "spectator": pb.ROLE_SPECTATOR, None: pb.ROLE_UNSPECIFIED}
 

@@ -227,8 +227,8 @@ class AsyncRole(Generic[ViewT]):
         )
         return await self._call(pb.GetGameResponse, request, leads_on=True)
 
-    async def _next_game(self, *, withdraw: bool = False) -> Self | None:
-        request = pb.NextGameRequest(game_id=self.game_id, withdraw=withdraw)
+    async def _next_game(self, **options: bool) -> Self | None:
+        request = _encode.message(pb.NextGameRequest, game_id=self.game_id, **options)
         try:
             reply = await self._call(pb.NextGameResponse, request)
         except GameNotFound:
@@ -294,13 +294,20 @@ class AsyncSeat(AsyncRole[SeatView]):
                             break
         return following
 
-    async def offer_next_game(self) -> Self | None:
-        """As `next_game`, but it gives None instead of waiting for other seats to agree."""
-        return await self._next_game()
+    async def offer_next_game(self, *, without_absent: bool = False) -> Self | None:
+        """As `next_game`, but it gives None instead of waiting for other seats to agree.
+
+        At a "connected_seats" table, `without_absent` deals if every connected seat has answered.
+        """
+        return await self._next_game(without_absent=without_absent)
 
     async def withdraw_offer(self) -> Self | None:
-        """Takes the offer back. If that comes too late, it gives this seat in the new game."""
+        """Says no to the next game. If that comes too late, it gives this seat in that game."""
         return await self._next_game(withdraw=True)
+
+    async def resume_clock(self) -> None:
+        """Undoes the host's `stop_clock`. Only a "connected_seats" table lets a seat do so."""
+        await self._call(pb.StartClockResponse, pb.StartClockRequest(game_id=self.game_id))
 
 
 class AsyncInvitation(AsyncRole[GameView]):

@@ -16,7 +16,7 @@ AbortCause = Literal["host", "idle", "fault", "no_opponent", "unknown"]
 Its host said so, nothing happened for too long, the server met a fault, or the game is void because
 its winner or an opponent took no part.
 """
-NextGamePolicy = Literal["anyone", "host_only", "all_seats"]
+NextGamePolicy = Literal["anyone", "host_only", "all_seats", "connected_seats"]
 """Who may have a table's next game dealt besides the host: any seat, none, or all together."""
 Departure = Literal[records.Departure, "unknown"]
 """Why a seat did not play to the end. "removed" is the host's doing."""
@@ -81,6 +81,8 @@ class GameView(PublicView):
     """The seats whose players are following the game, or have just looked at it."""
     wants_next: frozenset[int] = frozenset()
     """The seats that have offered the next game, at a table where all must."""
+    declines_next: frozenset[int] = frozenset()
+    """The seats that have said no to those offers."""
     departures: tuple[Departure | None, ...] = ()
     """For each seat, why it has left this game. None if it has not."""
     clock_stopped: bool = False

@@ -143,6 +143,10 @@ class _NextGamePolicyEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper.
     client's seat that is taken has one, also if ChangeSeat or ForgetPlayer brings that about. If a
     limit on games is in the way then, any seat's next call deals. The host can deal at once.
     """
+    NEXT_GAME_POLICY_CONNECTED_SEATS: _NextGamePolicy.ValueType  # 3
+    """As ALL_SEATS, but the table can go on without its host. Any seat may deal with
+    NextGameRequest.without_absent, and may undo StopClock with StartClock.
+    """
 
 class NextGamePolicy(_NextGamePolicy, metaclass=_NextGamePolicyEnumTypeWrapper):
     """Who may call NextGame at a table."""
@@ -155,6 +159,10 @@ NEXT_GAME_POLICY_ALL_SEATS: NextGamePolicy.ValueType  # 2
 """A seat's call is an offer, shown in Seat.wants_next. The game is dealt as soon as every
 client's seat that is taken has one, also if ChangeSeat or ForgetPlayer brings that about. If a
 limit on games is in the way then, any seat's next call deals. The host can deal at once.
+"""
+NEXT_GAME_POLICY_CONNECTED_SEATS: NextGamePolicy.ValueType  # 3
+"""As ALL_SEATS, but the table can go on without its host. Any seat may deal with
+NextGameRequest.without_absent, and may undo StopClock with StartClock.
 """
 global___NextGamePolicy = NextGamePolicy
 
@@ -866,6 +874,7 @@ class Seat(google.protobuf.message.Message):
     WANTS_NEXT_FIELD_NUMBER: builtins.int
     DEPARTURE_FIELD_NUMBER: builtins.int
     TIME_BANK_LEFT_FIELD_NUMBER: builtins.int
+    DECLINES_NEXT_FIELD_NUMBER: builtins.int
     card_count: builtins.int
     resigned: builtins.bool
     wins: builtins.int
@@ -881,6 +890,10 @@ class Seat(google.protobuf.message.Message):
     wants_next: builtins.bool
     """The seat has offered the next game. See NEXT_GAME_POLICY_ALL_SEATS."""
     departure: global___Departure.ValueType
+    declines_next: builtins.bool
+    """The seat has said no to the next game: see NextGameRequest.withdraw. It turns false when the
+    seat offers that game, or no offer is left.
+    """
     @property
     def player(self) -> global___Player: ...
     @property
@@ -908,9 +921,10 @@ class Seat(google.protobuf.message.Message):
         wants_next: builtins.bool = ...,
         departure: global___Departure.ValueType = ...,
         time_bank_left: google.protobuf.duration_pb2.Duration | None = ...,
+        declines_next: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["next_player", b"next_player", "player", b"player", "time_bank_left", b"time_bank_left"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["card_count", b"card_count", "connected", b"connected", "departure", b"departure", "next_player", b"next_player", "player", b"player", "resigned", b"resigned", "shown_up", b"shown_up", "time_bank_left", b"time_bank_left", "wants_next", b"wants_next", "wins", b"wins"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["card_count", b"card_count", "connected", b"connected", "declines_next", b"declines_next", "departure", b"departure", "next_player", b"next_player", "player", b"player", "resigned", b"resigned", "shown_up", b"shown_up", "time_bank_left", b"time_bank_left", "wants_next", b"wants_next", "wins", b"wins"]) -> None: ...
 
 global___Seat = Seat
 
@@ -1226,7 +1240,7 @@ global___ClockStopped = ClockStopped
 
 @typing.final
 class WaitResumed(google.protobuf.message.Message):
-    """The host undid StopClock while a seat was still absent, so the wait for latecomers goes on."""
+    """StartClock undid StopClock while a seat was still absent, so the wait for latecomers goes on."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -1908,19 +1922,25 @@ class NextGameRequest(google.protobuf.message.Message):
 
     GAME_ID_FIELD_NUMBER: builtins.int
     WITHDRAW_FIELD_NUMBER: builtins.int
+    WITHOUT_ABSENT_FIELD_NUMBER: builtins.int
     game_id: builtins.str
     """The finished game."""
     withdraw: builtins.bool
-    """Takes back the seat's offer, if it has one, and never deals. Takes a seat token. If the reply
-    has a game, the call came too late, and it does not count as showing up in that game.
+    """Takes back the seat's offer, declines those of the others, and never deals. Takes a seat token.
+    If the reply has a game, the call came too late, and it does not count as showing up in that game.
+    """
+    without_absent: builtins.bool
+    """With NEXT_GAME_POLICY_CONNECTED_SEATS, the offer also deals if every connected seat has offered
+    or declined. The rest still get their cards. It has no effect at any other table.
     """
     def __init__(
         self,
         *,
         game_id: builtins.str = ...,
         withdraw: builtins.bool = ...,
+        without_absent: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["game_id", b"game_id", "withdraw", b"withdraw"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["game_id", b"game_id", "withdraw", b"withdraw", "without_absent", b"without_absent"]) -> None: ...
 
 global___NextGameRequest = NextGameRequest
 

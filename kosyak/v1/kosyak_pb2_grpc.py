@@ -233,7 +233,8 @@ class KosyakServiceServicer(object):
 
     def StartClock(self, request, context):
         """Undoes StopClock, or else starts the turn clock without waiting for every seat to show up.
-        Changes nothing if the clock is running, or the game has none. Takes the host token.
+        Changes nothing if the clock is running, or the game has none. Takes the host token, but see
+        NEXT_GAME_POLICY_CONNECTED_SEATS.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

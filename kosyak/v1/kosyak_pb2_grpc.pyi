@@ -151,7 +151,8 @@ class KosyakServiceStub:
         kosyak.v1.kosyak_pb2.StartClockResponse,
     ]
     """Undoes StopClock, or else starts the turn clock without waiting for every seat to show up.
-    Changes nothing if the clock is running, or the game has none. Takes the host token.
+    Changes nothing if the clock is running, or the game has none. Takes the host token, but see
+    NEXT_GAME_POLICY_CONNECTED_SEATS.
     """
 
     StopClock: grpc.UnaryUnaryMultiCallable[
@@ -325,7 +326,8 @@ class KosyakServiceAsyncStub:
         kosyak.v1.kosyak_pb2.StartClockResponse,
     ]
     """Undoes StopClock, or else starts the turn clock without waiting for every seat to show up.
-    Changes nothing if the clock is running, or the game has none. Takes the host token.
+    Changes nothing if the clock is running, or the game has none. Takes the host token, but see
+    NEXT_GAME_POLICY_CONNECTED_SEATS.
     """
 
     StopClock: grpc.aio.UnaryUnaryMultiCallable[
@@ -525,7 +527,8 @@ class KosyakServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[kosyak.v1.kosyak_pb2.StartClockResponse, collections.abc.Awaitable[kosyak.v1.kosyak_pb2.StartClockResponse]]:
         """Undoes StopClock, or else starts the turn clock without waiting for every seat to show up.
-        Changes nothing if the clock is running, or the game has none. Takes the host token.
+        Changes nothing if the clock is running, or the game has none. Takes the host token, but see
+        NEXT_GAME_POLICY_CONNECTED_SEATS.
         """
 
     @abc.abstractmethod

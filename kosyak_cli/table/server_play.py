@@ -36,8 +36,8 @@ def play_on_server(text: str, name: str, tls_ca: Path | None, record_file: Path 
                 return
             if view.next_game_policy == "anyone":
                 seat = seat.next_game()
-            elif view.next_game_policy == "all_seats":
-                if not seat.offer_next_game():
+            elif view.next_game_policy in ("all_seats", "connected_seats"):
+                if not seat.offer_next_game(without_absent=True):
                     click.echo("Waiting for the other players to agree.")
                 seat = seat.next_game()
             else:

@@ -18,7 +18,7 @@ from kosyak_service._table import referee, reports
 from kosyak_service._table.encoding import replies
 from kosyak_service._table.game_log import GameLog
 from kosyak_service._table.ids import game_id_of, split_game_id
-from kosyak_service._table.keys import HOST, Credential, Keys
+from kosyak_service._table.keys import HOST, Credential, Keys, Role
 from kosyak_service._table.setup import Setup
 from kosyak_service._table.table import Seen, Table
 
@@ -61,7 +61,10 @@ class GameCalls:
         return replies.with_game(self._tables.view(seen), tokens)
 
     async def next_game(self, request: pb.NextGameRequest, caller: Credential) -> bytes:
-        ask = partial(referee.ask_for_next, request.withdraw)
+        def ask(table: Table, log: GameLog, role: Role, now: int) -> Table:
+            connected = self._tables.connected(table)
+            return referee.ask_for_next(request, connected, table, log, role, now)
+
         seen = await self._tables.rule(request.game_id, caller, ask)
         if seen.table.game_id == request.game_id:
             return b""  # The table waits for offers.

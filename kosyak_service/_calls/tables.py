@@ -146,6 +146,9 @@ class Tables:
         self._access.require_current(caller)
         return table.role_of(caller, log)
 
+    def connected(self, table: Table) -> int:
+        return self._presence.connected(table)
+
     def view(self, seen: Seen) -> bytes:
         connected, heartbeat = self._presence.connected(seen.table), self._heartbeat
         return seen.view(connected, heartbeat.uptime, heartbeat.downtime)

@@ -25,6 +25,7 @@ from kosyak_service._table.table import Table
 
 # Play alone never makes this many. A host's calls could, and a live game's events stay in memory.
 _MOST_EVENTS = 25_000
+_BY_AGREEMENT = pb.NEXT_GAME_POLICY_ALL_SEATS, pb.NEXT_GAME_POLICY_CONNECTED_SEATS
 
 
 def look(
@@ -93,8 +94,10 @@ def abort_to_delete(table: Table, log: GameLog, role: Role, now: int) -> Table:
 def start_clock(
     without_latecomers: bool, table: Table, log: GameLog, role: Role, now: int
 ) -> Table:
-    require_host(role, "start the clock")
-    if log.is_clock_running():
+    is_by_seat = role.name == "seat" and _outlives_host(log)
+    if without_latecomers or not is_by_seat:
+        require_host(role, "start the clock" + " without latecomers" * is_by_seat)
+    if log.is_clock_running() or (is_by_seat and not log.attendance.is_stopped):
         return table
     _require_live(log)
     if log.attendance.has_been_stopped and log.waits_for_latecomers() and not without_latecomers:
@@ -115,8 +118,11 @@ def stop_clock(table: Table, log: GameLog, role: Role, now: int) -> Table:
     return table.with_log(log.announced(pb.Event(clock_stopped=pb.ClockStopped()), now))
 
 
-def ask_for_next(withdraw: bool, table: Table, log: GameLog, role: Role, now: int) -> Table:
-    if withdraw and role.name != "seat":
+def ask_for_next(
+    request: pb.NextGameRequest, connected: int, table: Table, log: GameLog, role: Role, now: int
+) -> Table:
+    """`connected` has a bit for each seat."""
+    if request.withdraw and role.name != "seat":
         raise NotAllowed(f"only a seat has an offer to withdraw, {not_this(role)}")
     if role.name not in ("seat", "host"):
         raise NotAllowed(f"only a seat or the host can ask for the next game, {not_this(role)}")
@@ -129,12 +135,15 @@ def ask_for_next(withdraw: bool, table: Table, log: GameLog, role: Role, now: in
         return table
     if role.seat is None:
         return _deal_next(table, log, (), now)
-    if not withdraw and stored.next_game_policy != pb.NEXT_GAME_POLICY_ALL_SEATS:
-        return _deal_next(table, log, [role.seat], now)
-    offers = log.setup.offers() - {role.seat} if withdraw else log.setup.offers() | {role.seat}
-    setup = log.setup.with_offers(offers)
-    if setup.have_all_offered():
-        return _deal_next(table, log, offers, now)
+    setup = log.setup.with_answer(role.seat, not request.withdraw)
+    is_awaited = any(connected >> seat & 1 for seat in setup.unanswered())
+    may_deal = (
+        stored.next_game_policy not in _BY_AGREEMENT
+        or setup.have_all_offered()
+        or (request.without_absent and _outlives_host(log) and not is_awaited)
+    )
+    if may_deal and not request.withdraw:
+        return _deal_next(table, log, setup.offers(), now)
     return table.with_log(log.with_setup(setup))
 
 
@@ -172,6 +181,10 @@ def check_seat(seat: int, log: GameLog) -> None:
 def require_room(log: GameLog) -> None:
     if len(log.events) >= _MOST_EVENTS:
         raise LimitReached(f"this game has {_MOST_EVENTS} events, and takes no more from its host")
+
+
+def _outlives_host(log: GameLog) -> bool:
+    return log.setup.stored().next_game_policy == pb.NEXT_GAME_POLICY_CONNECTED_SEATS
 
 
 def _deal_next(table: Table, log: GameLog, asked_by: Iterable[int], now: int) -> Table:

@@ -64,6 +64,8 @@ class Setup:
             seats[seat].next_player.CopyFrom(successor.player)
         for seat in stored.wants_next:
             seats[seat].wants_next = True
+        for seat in stored.declines_next:
+            seats[seat].declines_next = True
         return cls(
             game_id,
             encoded,
@@ -130,12 +132,11 @@ class Setup:
         stored.ClearField("successors")
         stored.ClearField("announcements")
         stored.ClearField("wants_next")
+        stored.ClearField("declines_next")
         return self._from(stored)
 
     def with_holder(self, seat: int, holder: stored_pb2.Successor, *, at_once: bool) -> "Setup":
-        stored = self.stored()
-        if seat in stored.wants_next:
-            stored.wants_next.remove(seat)
+        stored = self.with_answer(seat, None).stored()
         if at_once:
             stored.successors.pop(seat, None)
             _seat(stored, seat, holder)
@@ -156,18 +157,24 @@ class Setup:
     def offers(self) -> set[int]:
         return set(self.stored().wants_next)
 
-    def with_offers(self, seats: Iterable[int]) -> "Setup":
+    def with_answer(self, seat: int, wants_next: bool | None) -> "Setup":
+        """A no lasts only while an offer stands, so that a later offer asks everyone again."""
         stored = self.stored()
-        stored.wants_next[:] = sorted(seats)
+        answers = dict.fromkeys(stored.wants_next, True) | dict.fromkeys(
+            stored.declines_next, False
+        )
+        in_order = sorted((answers | {seat: wants_next}).items())
+        stored.wants_next[:] = offers = [each for each, answer in in_order if answer]
+        stored.declines_next[:] = [each for each, answer in in_order if offers and answer is False]
         return self._from(stored)
 
     def have_all_offered(self) -> bool:
         """Whether there is an offer, and no client's seat that is taken lacks one."""
-        offers = self.offers()
-        return bool(offers) and all(
-            seat in offers or holder.player.bot or holder.player.open
-            for seat, holder in enumerate(self.holders())
-        )
+        return bool(offers := self.offers()) and self._people() <= offers
+
+    def unanswered(self) -> set[int]:
+        """The seats that could offer or decline the next game, and have done neither."""
+        return self._people() - self.offers() - set(self.stored().declines_next)
 
     def with_announcement(self, event: pb.Event) -> "Setup":
         stored = self.stored()
@@ -189,6 +196,10 @@ class Setup:
             if successor.player_id == player_id:
                 successor.player.name = successor.player_id = ""
         return self._from(stored)
+
+    def _people(self) -> set[int]:
+        players = [holder.player for holder in self.holders()]
+        return {seat for seat, player in enumerate(players) if not (player.bot or player.open)}
 
     def _from(self, stored: stored_pb2.Setup) -> "Setup":
         encoded = stored.SerializeToString()

@@ -137,6 +137,13 @@ def test_a_person_offers_a_rematch_and_a_bot_that_stays_agrees(web_server, clien
         robot.expect(f"of game {second.game_id}")
 
 
+def test_a_person_at_the_pages_table_does_not_wait_for_a_host_who_is_away(client):
+    table = client.create_game(["Аня", "Борис"], next_game_policy="connected_seats", **DEAL)
+    table.abort()
+    run = kosyak("play", table.seat(1).link, input="y\nquit\n")
+    assert table.latest_game().view().number == 2 and "Waiting for the other" not in run.stdout
+
+
 def test_a_command_plays_a_seat(client):
     source = "import json, sys\nfor line in sys.stdin: print(json.loads(line)['legal_moves'][0])"
     seat = client.create_game(["robot", Bot("greedy")], **DEAL).seat(0)

@@ -191,6 +191,67 @@ async def test_an_offer_can_be_withdrawn_until_the_deal(api):
     assert (await game.ask("NextGame", 0, withdraw=True)).game.game_id == second.id
 
 
+async def test_a_no_lasts_while_an_offer_stands_and_the_seat_has_one_holder(api):
+    game = await table_with_two_offers(api)
+
+    async def declines_after(seat, withdraw):
+        await game.ask("NextGame", seat, withdraw=withdraw)
+        return flags(await game.view(), "declines_next")
+
+    assert await declines_after(2, withdraw=True) == [False, False, True]
+    assert await declines_after(1, withdraw=True) == [False, True, True]
+    assert await declines_after(1, withdraw=False) == [False, False, True]
+    await game.change_seat(2, name="Гоша")
+    assert await declines_after(1, withdraw=True) == [False, True, False]
+    assert await declines_after(0, withdraw=True) == [False, False, False]
+
+
+async def deals(game, seat, **fields):
+    return (await game.ask("NextGame", seat, **fields)).HasField("game")
+
+
+@pytest.mark.parametrize("policy", ["ALL_SEATS", "CONNECTED_SEATS"])
+async def test_only_one_policy_lets_a_seat_deal_without_those_who_are_away(api, policy):
+    game = await api.create(players=[{}] * 4, next_game_policy=f"NEXT_GAME_POLICY_{policy}")
+    await game.ask("AbortGame", game.host)
+    async with (
+        follow(game, 1) as one,
+        follow(game, 2) as two,
+        follow(game, 3, watch_only=True) as w,
+    ):
+        for stream in (one, two, w):
+            await anext(stream)
+        assert not await deals(game, 0, without_absent=True)
+        assert not await deals(game, 1, without_absent=True)
+        assert not await deals(game, 2, withdraw=True, without_absent=True)
+        assert not await deals(game, 0)
+        assert await deals(game, 0, without_absent=True) == (policy == "CONNECTED_SEATS")
+
+
+async def test_a_seat_can_resume_the_clock_but_not_stop_it_or_cut_the_wait_short(api):
+    clock = {"turn_timeout": {"seconds": 600}}
+    game = await api.create(**clock, next_game_policy=pb.NEXT_GAME_POLICY_CONNECTED_SEATS)
+    await game.ask("StartClock", 0)
+    for call, fields in [("StopClock", {}), ("StartClock", {"without_latecomers": True})]:
+        with refused("NOT_ALLOWED"):
+            await game.ask(call, 0, **fields)
+    for _ in ("the wait", "the turn"):
+        await game.ask("StopClock", game.host)
+        with refused("NOT_ALLOWED"):
+            await game.ask("StartClock", game.spectator)
+        for _ in range(2):
+            assert not (await game.ask("StartClock", 0)).game.clock_stopped
+        await game.ask("StartClock", game.host, without_latecomers=True)
+    assert kinds(await game.events())[1:] == [
+        *("clock_stopped", "wait_resumed", "clock_started"),
+        *("clock_stopped", "clock_started"),
+    ]
+    portals = await api.create(**clock, next_game_policy=pb.NEXT_GAME_POLICY_ALL_SEATS)
+    await portals.ask("StopClock", portals.host)
+    with refused("NOT_ALLOWED"):
+        await portals.ask("StartClock", 0)
+
+
 async def test_withdrawing_never_deals_and_nor_does_a_change_with_no_offer(api):
     for policy in (pb.NEXT_GAME_POLICY_UNSPECIFIED, pb.NEXT_GAME_POLICY_ALL_SEATS):
         game = await api.create(players=[{}, {"bot": "greedy"}], next_game_policy=policy)

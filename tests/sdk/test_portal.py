@@ -70,6 +70,20 @@ async def test_an_offer_is_withdrawn_unless_the_game_has_been_dealt(portal):
     assert (await boris.withdraw_offer()).game_id == second.game_id
 
 
+async def test_seats_go_on_without_their_host(portal):
+    names, policy = ["Аня", "Борис", "Вера"], "connected_seats"
+    table = await portal.create_game(names, turn_timeout=600, next_game_policy=policy)
+    await table.stop_clock()
+    await table.seat(1).resume_clock()
+    assert not (await table.view()).clock_stopped
+    await table.abort()
+    assert await table.seat(1).offer_next_game() is None
+    await table.seat(2).withdraw_offer()
+    view = await table.view()
+    assert (view.next_game_policy, view.wants_next, view.declines_next) == (policy, {1}, {2})
+    assert (await table.seat(1).offer_next_game(without_absent=True)).game_id != table.game_id
+
+
 async def test_a_wait_for_the_next_game_does_not_undo_a_withdrawal(portal):
     table = await portal.create_game(["Аня", "Борис"], next_game_policy="all_seats")
     await table.abort()

@@ -102,7 +102,7 @@ async def test_a_tables_settings(client):
         await table.seat(0).next_game()
     at_once = await client.create_game(["a", "b"], turn_timeout=900, show_up_timeout=0)
     assert (await at_once.view()).show_up_timeout == timedelta()
-    with pytest.raises(ValueError, match="'host_only', 'all_seats', not 'host'"):
+    with pytest.raises(ValueError, match="'host_only', 'all_seats', 'connected_seats', not"):
         await client.create_game(["a", "b"], next_game_policy="host")
 
 

@@ -126,6 +126,7 @@ class Setup(google.protobuf.message.Message):
     TAKEN_TOO_LATE_FIELD_NUMBER: builtins.int
     FORMAT_3_DEALT_BY_FIELD_NUMBER: builtins.int
     WANTS_NEXT_FIELD_NUMBER: builtins.int
+    DECLINES_NEXT_FIELD_NUMBER: builtins.int
     SUCCESSORS_FIELD_NUMBER: builtins.int
     ANNOUNCEMENTS_FIELD_NUMBER: builtins.int
     IS_BEING_DELETED_FIELD_NUMBER: builtins.int
@@ -173,6 +174,8 @@ class Setup(google.protobuf.message.Message):
         """The rest is only in a table's latest game, and is for the game after it."""
 
     @property
+    def declines_next(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]: ...
+    @property
     def successors(self) -> google.protobuf.internal.containers.MessageMap[builtins.int, global___Successor]: ...
     @property
     def announcements(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[kosyak.v1.kosyak_pb2.Event]:
@@ -199,12 +202,13 @@ class Setup(google.protobuf.message.Message):
         taken_too_late: collections.abc.Iterable[builtins.int] | None = ...,
         format_3_dealt_by: builtins.int | None = ...,
         wants_next: collections.abc.Iterable[builtins.int] | None = ...,
+        declines_next: collections.abc.Iterable[builtins.int] | None = ...,
         successors: collections.abc.Mapping[builtins.int, global___Successor] | None = ...,
         announcements: collections.abc.Iterable[kosyak.v1.kosyak_pb2.Event] | None = ...,
         is_being_deleted: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_format_3_dealt_by", b"_format_3_dealt_by", "_show_up_timeout", b"_show_up_timeout", "format_3_dealt_by", b"format_3_dealt_by", "host_data", b"host_data", "rules", b"rules", "show_up_timeout", b"show_up_timeout"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_format_3_dealt_by", b"_format_3_dealt_by", "_show_up_timeout", b"_show_up_timeout", "announcements", b"announcements", "asked_by", b"asked_by", "bot_pace", b"bot_pace", "deal_kind", b"deal_kind", "dealer", b"dealer", "earlier_wins", b"earlier_wins", "format_3_dealt_by", b"format_3_dealt_by", "hands", b"hands", "host_data", b"host_data", "is_being_deleted", b"is_being_deleted", "next_game_policy", b"next_game_policy", "players", b"players", "resign_after_timeouts", b"resign_after_timeouts", "rules", b"rules", "seed", b"seed", "show_up_timeout", b"show_up_timeout", "successors", b"successors", "taken_too_late", b"taken_too_late", "time_bank", b"time_bank", "turn_timeout", b"turn_timeout", "wants_next", b"wants_next"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_format_3_dealt_by", b"_format_3_dealt_by", "_show_up_timeout", b"_show_up_timeout", "announcements", b"announcements", "asked_by", b"asked_by", "bot_pace", b"bot_pace", "deal_kind", b"deal_kind", "dealer", b"dealer", "declines_next", b"declines_next", "earlier_wins", b"earlier_wins", "format_3_dealt_by", b"format_3_dealt_by", "hands", b"hands", "host_data", b"host_data", "is_being_deleted", b"is_being_deleted", "next_game_policy", b"next_game_policy", "players", b"players", "resign_after_timeouts", b"resign_after_timeouts", "rules", b"rules", "seed", b"seed", "show_up_timeout", b"show_up_timeout", "successors", b"successors", "taken_too_late", b"taken_too_late", "time_bank", b"time_bank", "turn_timeout", b"turn_timeout", "wants_next", b"wants_next"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_format_3_dealt_by", b"_format_3_dealt_by"]) -> typing.Literal["format_3_dealt_by"] | None: ...
     @typing.overload
