@@ -4,6 +4,7 @@ import { openDialog } from "./dialog.js";
 import { checkbox, html, setText, styled } from "./dom.js";
 import { words } from "./language/index.js";
 import { load, save } from "./storage.js";
+import { isAsked } from "./table/next-game.js";
 
 const CHIME_HZ = [660, 880];
 
@@ -13,9 +14,13 @@ let audio;
 export const isOwnTurn = ({ seats, seatToMove, viewerSeat }) =>
   viewerSeat !== undefined && seatToMove === viewerSeat && !seats[viewerSeat].resigned;
 
+/** What the table wants of this player, in words, if anything. */
+export const callFrom = (game) =>
+  isOwnTurn(game) ? words.table.yourTurn : isAsked(game) && words.alerts.offer;
+
 /** For the table that is on the screen. */
-export function signalTurn(game) {
-  showInTitle({ here: isOwnTurn(game) && words.table.yourTurn });
+export function signalCall(game) {
+  showInTitle({ here: callFrom(game) });
   alertTo(game);
 }
 
@@ -27,20 +32,21 @@ export function showInTitle(news) {
   styled(document.body, { call: call ? JSON.stringify(call) : "none" });
 }
 
-/** Alerts once to each of the player's turns and to each next game, however many tabs see it. */
+/** Alerts once to each of the player's turns, each offer and each next game, however many tabs see it. */
 export function alertTo(game) {
-  const { gameId, tableId, turn, number, viewerSeat, result } = game;
-  if (viewerSeat === undefined || result) return;
+  const { gameId, tableId, number, viewerSeat, result } = game;
+  const [call, turn] = [callFrom(game), result ? "offer" : game.turn];
+  if (!call && (viewerSeat === undefined || result)) return;
   const { [tableId]: [lastGame, lastTurn] = [], ...others } = load("alerted") ?? {};
   const isNewGame = gameId !== lastGame;
-  if (!isNewGame && (!isOwnTurn(game) || turn === lastTurn)) return;
+  if (!isNewGame && (!call || turn === lastTurn)) return;
   const recent = Object.fromEntries(Object.entries(others).slice(-20));
   save("alerted", { ...recent, [tableId]: [gameId, turn] });
   if (!document.hidden && document.hasFocus()) return;
-  if (!isOwnTurn(game) && number === 1) return;
+  if (!call && number === 1) return;
   const { sound, notification } = load("alerts") ?? {};
   if (sound) chime();
-  if (notification) notify(isOwnTurn(game) ? words.table.yourTurn : words.alerts.begun, tableId);
+  if (notification) notify(call || words.alerts.begun, tableId);
 }
 
 export function openAlerts() {

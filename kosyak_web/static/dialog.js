@@ -25,6 +25,13 @@ export function openDialog(title, content, buttons = [[words.close, null, "prima
   return dialog;
 }
 
+/** As options for `addEventListener`, it ends the listening when the dialog closes. */
+export function whileOpen(dialog) {
+  const closed = new AbortController();
+  dialog.addEventListener("close", () => closed.abort());
+  return { signal: closed.signal };
+}
+
 /** Closes the dialog that it is in, so that the focus goes back, and then acts. */
 export const closingButton = (label, action, kind) =>
   button(
@@ -36,7 +43,13 @@ export const closingButton = (label, action, kind) =>
     kind,
   );
 
-/** For a dialog that must outlast a game's end, or a change of the screen under it. */
+/** For a dialog whose buttons act on the running game. */
+export function closeWithGame(dialog) {
+  dialog.classList.add("of-game");
+  return dialog;
+}
+
+/** For a dialog that must outlast a change of the screen under it. */
 export function keepOpen(dialog) {
   dialog.classList.add("lasting");
   return dialog;
@@ -45,7 +58,7 @@ export function keepOpen(dialog) {
 export const passingDialogs = () => document.querySelectorAll("dialog:not(.lasting)");
 
 /** Closes dialogs that the user did not ask to close. */
-export function withdrawDialogs(dialogs = passingDialogs()) {
+export function withdrawDialogs(dialogs = document.querySelectorAll(".of-game")) {
   for (const dialog of [...dialogs].reverse()) {
     if (!dialog?.open) continue;
     dialog.close();

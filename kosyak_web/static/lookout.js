@@ -1,12 +1,13 @@
 // Watches the tables that are not on the screen, and calls the player to one that needs them.
 
 import { Client } from "./api/client.js";
-import { alertTo, isOwnTurn, showInTitle } from "./attention.js";
-import { button, html, setText } from "./dom.js";
+import { alertTo, callFrom, isOwnTurn, showInTitle } from "./attention.js";
+import { busyButton, button, html, setText } from "./dom.js";
 import { words } from "./language/index.js";
-import { listOf, nameInSentence } from "./language/names.js";
+import { rivalNames } from "./language/names.js";
 import { addressOf } from "./links.js";
 import { listedPlaces, noteTable } from "./places.js";
+import { isAsked } from "./table/next-game.js";
 import { hasFriends } from "./table/session.js";
 
 const IN_USE_MS = 12 * 3600 * 1000;
@@ -69,25 +70,31 @@ export class Lookout {
     alertTo(game);
     if (this.#calledTo && this.#calledTo.placeId !== place.id) return;
     const hasBegun = game.number > numberSeen && !game.result;
-    const text = isOwnTurn(game) ? words.table.yourTurn : hasBegun && words.alerts.begun;
-    const id = `${game.gameId}/${isOwnTurn(game) && game.turn}`;
+    const text = callFrom(game) || (hasBegun && words.alerts.begun);
+    const id = `${game.gameId}/${isOwnTurn(game) ? game.turn : text}`;
     if (!text || dismissed.has(id)) return this.#calledTo && this.#endCall();
     if (!this.#calledTo) this.#beginCall(place, game);
     this.#calledTo = { placeId: place.id, id };
     setText(this.#strip.querySelector("b"), text);
+    const [decline, dismiss] = this.#strip.querySelectorAll("button");
+    [decline.hidden, dismiss.hidden] = [!isAsked(game), isAsked(game)];
     showInTitle({ elsewhere: text });
   }
 
   #beginCall(place, game) {
-    const rivals = [...game.seats.keys()].filter((seat) => seat !== game.viewerSeat);
-    const names = listOf(rivals.map((seat) => nameInSentence(game, seat)));
     const dismiss = () => {
       dismissed.add(this.#calledTo.id);
       this.#endCall();
     };
+    const decline = () =>
+      this.#client.call("NextGame", { gameId: place.gameId, withdraw: true }, place.token).then(
+        () => this.#endCall(),
+        () => {},
+      );
     this.#strip.replaceChildren(
-      html("p", {}, html("b"), " ", html("span", {}, words.alerts.atTable(names))),
+      html("p", {}, html("b"), " ", html("span", {}, words.alerts.atTable(rivalNames(game)))),
       html("a", { class: "button", href: addressOf(place) }, words.alerts.toTable),
+      busyButton(words.result.decline, decline, "plain"),
       Object.assign(button("×", dismiss, "plain cross"), { ariaLabel: words.dismiss }),
     );
   }

@@ -8,7 +8,7 @@ import { keepFocus } from "./focus.js";
 import { switchLanguage, words } from "./language/index.js";
 import { addressOf, linkTo, parseAddress, REVIEW, showInAddressBar } from "./links.js";
 import { Lookout } from "./lookout.js";
-import { loadPlace, placeOfLink, riskTo } from "./places.js";
+import { loadPlace, placeOfLink, riskTo, seatAt } from "./places.js";
 import { guardPresses } from "./presses.js";
 import { acceptDroppedRecords } from "./review/open.js";
 import { showReview } from "./review/review.js";
@@ -28,15 +28,19 @@ async function show() {
   const signal = clearScreen();
   const { link, placeId, problem } = parseAddress(location);
   let place = placeId && loadPlace(placeId);
-  const fail = (error) => {
+  const client = new Client(signal, showConnection);
+  const fail = async (error) => {
+    const tried = place ?? link;
+    const seat =
+      error.reason === "BAD_TOKEN" && (await seatAt(client, tried.gameId).catch(() => {}));
     if (signal.aborted) return;
     clearScreen();
-    byId("screen").append(problemSheet(error, place ?? link, show));
+    byId("screen").append(problemSheet(error, tried, seat, show));
   };
   screen = {
     root: byId("screen"),
     actions: byId("actions"),
-    client: new Client(signal, showConnection),
+    client,
     signal,
     lookout: new Lookout(byId("call"), signal),
     goTo(other) {
@@ -52,7 +56,7 @@ async function show() {
     if (link || place)
       screen.root.append(html("p", { class: "loading", role: "status" }, words.loading));
     if (link) {
-      const opened = await placeOfLink(screen.client, link);
+      const opened = await placeOfLink(client, link);
       place = opened.place;
       if (!opened.isWhole) pinOnNextBoard(words.table.linkPartlyWrong);
     }

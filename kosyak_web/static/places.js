@@ -4,7 +4,7 @@
 //   tableId, summary            the table as last seen
 //   hostToken, spectatorToken   only for a host, and `invitations`, one a seat
 //   acceptance                  the request that takes an open seat, saved before it is sent
-//   hostSecret                  the same for the request that replaces the host's token
+//   hostSecret, signOut         the same for replacing the host's tokens, and perhaps the seat's
 //   firstSeen                   what the shuffle check compares with
 //   usedAt, isDismissed, isWarned, isRevoked
 //
@@ -88,6 +88,15 @@ export function listedPlaces() {
 /** This browser's other places at the same table. */
 export const neighboursOf = ({ id, tableId }) =>
   places().filter((other) => other.id !== id && tableId && other.tableId === tableId);
+
+/** This browser's seat at the table of that game, if it has one that still works. */
+export async function seatAt(client, gameId) {
+  // A game's id begins with its table's.
+  const seats = places().filter(
+    ({ role, tableId }) => role === "seat" && gameId.startsWith(tableId),
+  );
+  for (const seat of seats) if (await client.accepts(seat, seat.token)) return seat;
+}
 
 export const hasOpened = (place) => Boolean(place.summary ?? place.others);
 

@@ -21,12 +21,28 @@ QUICK = {"bot_pace": {"nanos": 1_000_000}}
 MODULE = "((name) => import(new URL(name, document.querySelector('script').src)))"
 """Imports one of the page's modules, on any of its screens."""
 
-_SET_HIDDEN = """(value) => {
+SET_HIDDEN = """(value) => {
   Object.defineProperty(document, "hidden", { value, configurable: true });
   document.dispatchEvent(new Event("visibilitychange"));
 }"""
+HEAR_ALERTS = """() => {
+  window.heard = [];
+  const { start } = OscillatorNode.prototype;
+  OscillatorNode.prototype.start = function (when) {
+    if (heard.at(-1) !== "sound") heard.push("sound");
+    start.call(this, when);
+  };
+  window.Notification = class extends Notification {
+    constructor(title, options) {
+      super(title, options);
+      heard.push(options.body);
+    }
+  };
+}"""
 ANYA, BORIS, VERA = {"name": "Anya", "host": True}, {"name": "Boris"}, {"name": "Vera"}
+OPEN = {"open": True}
 BY_AGREEMENT = {"next_game_policy": "NEXT_GAME_POLICY_ALL_SEATS"}
+AS_THE_PAGE = {"next_game_policy": "NEXT_GAME_POLICY_CONNECTED_SEATS"}
 
 
 def home(server):
@@ -90,7 +106,7 @@ class Visitor:
         return self.page.locator(".seat", has_text=name)
 
     async def set_hidden(self, is_hidden):
-        await self.page.evaluate(_SET_HIDDEN, is_hidden)
+        await self.page.evaluate(SET_HIDDEN, is_hidden)
 
     async def move(self):
         """Clicks the highest card that is raised, so a joker first, or takes the pile."""

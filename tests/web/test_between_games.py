@@ -9,6 +9,7 @@ from tests.web.pages import (
     ANYA,
     BORIS,
     BY_AGREEMENT,
+    HEAR_ALERTS,
     PHONE,
     QUICK,
     STILL,
@@ -20,20 +21,6 @@ from tests.web.pages import (
 )
 
 CLOCK = {"turn_timeout": {"seconds": 60}, "show_up_timeout": {"seconds": 0}}
-HEAR_ALERTS = """() => {
-  window.heard = [];
-  const { start } = OscillatorNode.prototype;
-  OscillatorNode.prototype.start = function (when) {
-    if (heard.at(-1) !== "sound") heard.push("sound");
-    start.call(this, when);
-  };
-  window.Notification = class extends Notification {
-    constructor(title, options) {
-      super(title, options);
-      heard.push(options.body);
-    }
-  };
-}"""
 
 
 @pytest.mark.slow
@@ -49,9 +36,9 @@ async def test_everyone_sees_who_is_there_and_who_the_host_is(stopped, visit):
     await boris.press("Menu", "Players and links")
     await expect(boris.dialog).to_contain_text(saying("Anya · host · online"))
     await anya.page.close()
-    while "offline" not in await boris.dialog.text_content():
+    while "away" not in await boris.dialog.text_content():
         await stopped.clock.advance(1)
-    await expect(boris.seat("Anya")).to_contain_text("offline")
+    await expect(boris.seat("Anya")).to_contain_text("away")
 
 
 @pytest.mark.slow
@@ -64,7 +51,7 @@ async def test_play_again_is_an_offer_and_the_host_can_deal_without_the_rest(vis
     await boris.press("Play again")
     await expect(anya.result).to_contain_text(saying("again: Boris. Waiting for Vera."))
     await expect(boris.result).to_contain_text(saying("Waiting for Anya and Vera."))
-    await expect(boris.result.get_by_role("button")).to_have_text(["Review"])
+    await expect(boris.result.get_by_role("button")).to_have_text(["Withdraw", "Review"])
 
     await anya.press("Play again", "Deal now")
     await expect(boris.status).to_have_text(saying("Vera to play"))
@@ -118,7 +105,7 @@ async def test_a_hidden_tab_alerts_only_a_player_who_asked_for_it(visit, web, ap
 
 
 @pytest.mark.slow
-async def test_the_dial_stands_still_in_a_pause_and_in_an_outage(visit, web, api):
+async def test_the_dial_stands_still_in_a_pause_and_runs_on_with_no_connection(visit, web, api):
     game = await api.create(players=[ANYA, BORIS], dealer=0, turn_timeout={"seconds": 110})
     anya, boris = await visit(hosts_link(web, game), **STILL), await visit("about:blank", **STILL)
     await boris.page.clock.install()
@@ -142,8 +129,7 @@ async def test_the_dial_stands_still_in_a_pause_and_in_an_outage(visit, web, api
     await boris.page.route("**/StreamEvents", lambda route: route.fulfill(status=502))
     await boris.set_hidden(False)
     await expect(boris.page.locator("#notice")).to_contain_text("No connection")
-    await boris.page.clock.run_for(1000)
-    assert await seconds_lost_in(3) == 0
+    assert await seconds_lost_in(30) >= 29
     await boris.page.unroute("**/StreamEvents")
     await expect(boris.page.locator("#notice")).to_be_empty()
 

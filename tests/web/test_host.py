@@ -56,8 +56,11 @@ async def test_a_game_ends_without_a_friend_and_without_the_creator(stopped, vis
             await expect(boris.result).to_be_visible()
     await expect(boris.result).to_contain_text("You win!")
 
+    await stopped.clock.advance(10)
     await boris.press("Play again")
-    await expect(boris.result).to_contain_text(saying("Waiting for Anya (offline)."))
+    await expect(boris.result).to_contain_text(saying("Waiting for Anya (away)."))
+    await boris.press("Deal now")
+    await expect(boris.page.locator(".countdown")).to_contain_text("The clock starts in")
 
 
 async def test_an_absent_friend_gets_a_new_link_and_then_a_bot_gets_the_seat(stopped, visit):

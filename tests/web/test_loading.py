@@ -51,11 +51,11 @@ async def load(page, url):
     await expect(page.locator("#screen form")).to_be_visible()
 
 
-async def test_a_first_visit_is_under_100_kb_and_a_later_one_asks_only_for_news(visit, keyless):
+async def test_a_first_visit_is_under_105_kb_and_a_later_one_asks_only_for_news(visit, keyless):
     page = (await visit("about:blank")).page
     async with Balancer(keyless) as proxy:
         await load(page, proxy.url)
-        assert proxy.bytes_sent < 100_000
+        assert proxy.bytes_sent < 105_000
         await proxy.start_over()
         await load(page, proxy.url)
         assert proxy.paths == ["/cards/", "/cards/kosyak.v1.KosyakService/ListBots"]

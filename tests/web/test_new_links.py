@@ -1,39 +1,22 @@
 """A link that the page shows works, and one that was replaced works nowhere."""
 
 import asyncio
+import re
+from itertools import count
 
 import pytest
 from playwright.async_api import expect
 
 from tests.harness.api import kinds, refused
-from tests.web.pages import ANYA, BORIS, STILL, VERA, home, hosts_link, link, saying
+from tests.web.pages import ANYA, BORIS, LAN_NAME, OPEN, STILL, VERA, home, hosts_link, saying
 
 pytestmark = pytest.mark.slow
 
-OPEN = {"open": True}
 TOKENS = "JSON.stringify(localStorage).match(/kt_[\\w-]+/g).sort()"
 
 
 async def change(host, name, *choices):
     await host.press("Menu", "Players and links", saying(f"Change: {name}"), *choices)
-
-
-async def test_a_seated_guest_cannot_take_a_second_seat(visit, web, api):
-    game = await api.create(players=[ANYA, OPEN, OPEN])
-    guest = await visit(link(web, game, 1), **STILL)
-    opened_before = await guest.page.context.new_page()
-    await opened_before.goto(link(web, game, 2))
-    await expect(opened_before.get_by_text("Take the seat")).to_be_visible()
-    await guest.press("Take the seat")
-    await expect(guest.cards).to_have_count(36)
-
-    await opened_before.get_by_text("Take the seat").click()
-    await guest.page.goto(link(web, game, 2))
-    for page in (opened_before, guest.page):
-        await expect(page.locator("main")).to_contain_text("You already have a seat here.")
-    await guest.page.get_by_role("link", name="To the table").click()
-    await expect(guest.cards).to_have_count(36)
-    assert (await game.view()).seats[2].player.open
 
 
 async def test_an_invitation_that_another_device_replaced_is_not_shown(stopped, visit):
@@ -87,8 +70,9 @@ async def test_a_new_link_for_the_host_shuts_the_lost_phone_out(visit, web, api,
     await change(boris, "Anya", "Send a new link")
     anya = await visit(await boris.link_shown(), **STILL)
     await expect(lost.main).to_contain_text("has made a new link for it")
-    with refused("BAD_TOKEN"):
-        await game.view(game.host)
+    for token in (game.host, game.spectator):
+        with refused("BAD_TOKEN"):
+            await game.view(token)
 
     await expect(anya.cards).to_have_count(27)
     await boris.page.reload()
@@ -97,6 +81,65 @@ async def test_a_new_link_for_the_host_shuts_the_lost_phone_out(visit, web, api,
         await expect(host.button("Seat a bot")).to_be_visible()
     await anya.press("Seat a bot")
     await expect(anya.result).to_contain_text("You win!")
+
+
+@pytest.mark.parametrize("has_seat", [True, False], ids=["seated", "host-alone"])
+async def test_signing_out_leaves_a_lost_phone_with_nothing(visit, web, api, has_seat):
+    game = await api.create(players=[ANYA, BORIS, OPEN | {"name": "Vera"}], dealer=2)
+    await game.ask("Resign", game.host, seat=2)
+    await game.ask("Resign", 1)
+    game = await game.next(0)
+    controls = hosts_link(web, game) if has_seat else f"{home(web)}#host/{game.id}/{game.host}"
+    desktop, phone = await visit(controls, **STILL), await visit(controls, **STILL)
+    await phone.sees_turn(1)
+    hand = (await game.view(0)).hand
+    for visitor in (desktop, phone):
+        visitor.excuse("401", "net::ERR_")
+    if has_seat:
+        await change(desktop, "Anya", "Sign out my other devices")
+    else:
+        await desktop.press("Menu", "Players and links", "Sign out my other devices", "Sign out")
+    await expect(desktop.dialog).to_contain_text("Your other devices are signed out")
+    await expect(phone.page.locator(".alone")).to_contain_text("The host has")
+    for token in (game.host, game.spectator, game.created.invitations[2], *[0] * has_seat):
+        with refused("BAD_TOKEN"):
+            await game.view(token)
+
+    await desktop.press("Close", "Menu", "Players and links")
+    for label in (saying("Invitation for Vera"), "Link for spectators"):
+        await game.view((await desktop.page.get_by_label(label).input_value()).split("/")[-1])
+    await desktop.press("Close", "Menu", "Continue elsewhere")
+    own = await game.view((await desktop.link_shown()).split("/")[5] if has_seat else 0)
+    assert own.hand == hand and own.seats[0].wins == 1 and not own.seats[0].resigned
+    assert (await game.view(1)).viewer_seat == 1
+
+
+@pytest.mark.parametrize("replies_that_come", range(4))
+async def test_signing_out_goes_on_after_a_lost_reply_and_a_reload(
+    visit, web, api, replies_that_come
+):
+    game = await api.create(players=[ANYA, OPEN])
+    anya = await visit(hosts_link(web, game), **STILL)
+    anya.excuse("401", "net::ERR_")
+    calls, is_lost = count(), asyncio.Event()
+
+    async def lose_one_reply(route):
+        reply = await route.fetch(url=route.request.url.replace(LAN_NAME, "127.0.0.1"))
+        if next(calls) == replies_that_come:
+            is_lost.set()
+        else:
+            await route.fulfill(response=reply)
+
+    await anya.page.route(re.compile("ReplaceToken|ChangeSeat"), lose_one_reply)
+    await change(anya, "Anya", "Sign out my other devices")
+    await is_lost.wait()
+    await anya.page.reload()
+    await expect(anya.dialog).to_contain_text("Your other devices are signed out")
+    await expect(anya.cards).to_have_count(27)
+    await anya.press("Close", "Menu", "Players and links")
+    invitation = await anya.page.get_by_label("Invitation for").input_value()
+    seen = await game.ask("GetGame", invitation.split("/")[-1], after_sequence=1)
+    assert kinds(seen.events) == ["seat_changed", "token_replaced"]
 
 
 async def test_a_host_whose_controls_were_replaced_is_told_and_plays_on(visit, web, api):

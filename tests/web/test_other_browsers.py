@@ -1,4 +1,4 @@
-"""A whole game between Firefox and WebKit, which Playwright can drive only in its own builds."""
+"""Games between Firefox and WebKit, which Playwright can drive only in its own builds."""
 
 import os
 import subprocess
@@ -14,7 +14,7 @@ from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
 from tests.harness.tools import require
-from tests.web.pages import PATIENCE_MS, REACTION_SECONDS
+from tests.web.pages import PATIENCE_MS, REACTION_SECONDS, SET_HIDDEN
 from tests.web.programs import JS
 
 LAYOUT_FAULTS = (JS / "layout-faults.js").read_text("utf-8")
@@ -179,3 +179,49 @@ def test_firefox_and_webkit_play_a_whole_game_and_review_it(keyless, firefox, we
     webkit.press("dialog button", "Resign")
     for player in players:
         player.find(".shuffle.fair")
+
+
+@pytest.mark.slow
+def test_a_table_outlives_its_hosts_phone_and_its_host(keyless, firefox, webkit):
+    anya, boris = webkit, firefox
+    anya.open(f"http://{keyless.http_address}/")
+    anya.find("[autocomplete=nickname]").send_keys("Anya")
+    Select(anya.find("[name=opponent1]")).select_by_value("friend")
+    anya.press("button", "Deal")
+    first_invitation = anya.find(".players input").get_attribute("value")
+    anya.press("dialog button", "Sign out my other devices")
+    anya.press("dialog .primary", "Sign out")
+    anya.find("dialog", "Your other devices are signed out")
+    anya.check("signed-out")
+    anya.press("dialog button", "Close")
+    anya.press("button", "Menu")
+    anya.press("dialog button", "Players and links")
+    invitation = anya.find(".players input").get_attribute("value")
+    anya.press("dialog button", "Close")
+
+    boris.open(first_invitation)
+    boris.find("main", "This invitation is used up")
+    boris.open(invitation)
+    boris.find("input").send_keys("anya")
+    boris.press("button", "Take the seat")
+    boris.press("button", "No, I am someone else")
+    anya.find(".clock")
+    anya.press("button", "Menu")
+    anya.press("dialog button", "Pause the clock")
+    anya.find(".countdown", "paused")
+    anya.driver.execute_script(f"({SET_HIDDEN})(true)")
+    for selector, label in [
+        (".prompt button", "Resume"),
+        ("button", "Resign"),
+        ("dialog button", "Resign"),
+        ("button", "Play again"),
+    ]:
+        boris.press(selector, label)
+    anya.until(lambda: anya.driver.title == "Play again? · Kosyak")
+    anya.check("asked")
+    boris.press("button", "Deal now")
+    boris.find(".countdown", "The clock starts in")
+    anya.find(".board:not(.over)")
+    assert boris.shown(".countdown") and not boris.shown(".clock")
+    anya.driver.execute_script(f"({SET_HIDDEN})(false)")
+    boris.find(".clock")

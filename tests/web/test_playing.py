@@ -154,7 +154,7 @@ async def test_the_deadlock_warning_counts_down_to_the_deadlock(visit, web, api)
 async def test_the_clock_goes_by_the_servers_time(visit, web, api):
     game = await api.create(turn_timeout={"seconds": 5400}, dealer=1)
     player = await visit(link(web, game, 0))
-    await expect(player.page.locator(".tag")).to_have_text("offline")
+    await expect(player.page.locator(".tag")).to_have_text("away")
     await expect(player.page.get_by_role("timer")).to_have_count(0)
     await player.page.clock.set_system_time("2040-01-01")
     await game.view(1)

@@ -48,7 +48,7 @@ async def test_a_game_is_reviewed_from_its_result(visit, web, api):
     player = await visit(link(web, game, 0), **PHONE, **STILL)
     story, hands = player.page.locator(".story"), player.page.locator(".corners")
     await player.press("Review")
-    await expect(story).to_have_text(saying("Boris deals."))
+    await expect(story).to_have_text(saying("Boris is the dealer."))
     await expect(hands.last).to_have_accessible_name("8 of spades, 9 of spades, king of diamonds")
     for _ in range(4):
         await player.button("Next move").tap()

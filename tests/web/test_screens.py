@@ -24,7 +24,7 @@ CRAMPED = ("large-text", "short")
 """Only their layout is checked, since axe-core takes most of the time."""
 LARGER_TEXT = "document.documentElement.style.fontSize = '130%'"
 LONG_NAME = {"name": "Ш" * 64}
-BOT = {"bot": "strong"}
+BOT = {"bot": "random"}
 SLOW_BOTS = {"bot_pace": {"seconds": 60}}
 HOUSE_RULES = {"joker_optional": True, "joker_any_rank": True}
 FIVE_HANDS = [" ".join(pack(5)[::-1][seat:160:5]) for seat in range(5)]
@@ -63,6 +63,18 @@ class Tour:
         self.faults += [f"{screen}: {fault}" for fault in faults]
 
 
+async def offer_from_elsewhere(tour, server):
+    """It comes first, since only one table at a time can call the player."""
+    game = await server.api.create(players=[{}, LONG_NAME], **BY_AGREEMENT)
+    await game.ask("AbortGame", game.host)
+    await game.ask("NextGame", 1)
+    await tour.go(link(server, game, 0))
+    await tour.press("result.review")
+    await tour.check("offer-in-review", "#call a")
+    await tour.press("result.decline")
+    await tour.go(home(server) + "#")
+
+
 async def front_page(tour, server):
     await tour.check("lobby", "form")
     await tour.page.locator("[name=players][value='5']").check()
@@ -87,6 +99,9 @@ async def hosting(tour, server):
     game = await server.api.create(*FIVE_HANDS, players=players, rules=HOUSE_RULES, **SLOW_BOTS)
     await tour.go(link(server, game, 4))
     await tour.check("join", "form")
+    await tour.page.locator("form input").fill("Аня")
+    await tour.press("join.accept")
+    await tour.check("namesake", "[data-focus]")
     await tour.go(hosts_link(server, game))
     await tour.check("lead", ".table-note")
     await tour.visitor.page.locator("[data-rank=RANK_JOKER]").click()
@@ -114,6 +129,7 @@ async def hosting(tour, server):
         await tour.page.keyboard.press("Escape")
     await tour.page.route("**/Resign", lambda route: route.abort())
     await tour.press("table.resign", "table.resign")
+    await expect(tour.visitor.note).to_contain_text(tour.say("table.resignationWaits"))
     await tour.check("offline", "#notice:not(:empty)")
     await tour.page.unroute("**/Resign")
     await expect(tour.visitor.button(tour.say("table.resign"))).to_be_hidden()
@@ -131,6 +147,7 @@ async def hosting(tour, server):
 async def between_games(tour, server):
     players = [{"name": "Вера"}, {"name": "Аня", "host": True}, LONG_NAME, {"name": "Борис"}]
     clock = {"turn_timeout": {"seconds": 60}, "show_up_timeout": {"seconds": 0}}
+    clock["time_bank"] = {"seconds": 300}
     game = await server.api.create(players=players, dealer=0, **clock, **BY_AGREEMENT)
     await game.view(1)
     await tour.go(hosts_link(server, game))
@@ -138,6 +155,8 @@ async def between_games(tour, server):
     await tour.check("paused", ".countdown:not(:empty)")
     await game.ask("AbortGame", game.host)
     await game.ask("NextGame", 1)
+    await game.ask("NextGame", 2, withdraw=True)
+    await tour.check("asked", ".offer button:visible")
     await tour.press("result.again")
     await tour.check("offer", ".result button.primary:not([aria-disabled]):visible")
 
@@ -162,6 +181,11 @@ async def ending(tour, server):
     await tour.check("result", ".result")
     await game.next(1)
     await tour.check("next-game", ".board:not(.over) .table-note")
+
+    game = await server.api.create("QS QH", "3C JOKER", rules=HOUSE_RULES)
+    await game.play("QS")
+    await tour.go(link(server, game, 1))
+    await tour.check("joker-or-take", ".take")
 
     for bots in (2, 4):
         game = await server.api.create(players=[{}, *[BOT] * bots], **SLOW_BOTS)
@@ -195,6 +219,6 @@ async def test_every_screen(stopped, visit, request, device, language):
     texts = f"JSON.stringify((await {MODULE}('language/{language}.js')).default)"
     words = await visitor.page.evaluate(f"async () => JSON.parse({texts})")
     tour = Tour(visitor, words, request.node.callspec.id)
-    for part in (front_page, hosting, between_games, ending, coming_back):
+    for part in (offer_from_elsewhere, front_page, hosting, between_games, ending, coming_back):
         await part(tour, stopped)
     assert not tour.faults, "\n".join(tour.faults)

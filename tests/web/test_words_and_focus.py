@@ -56,7 +56,7 @@ async def test_a_dialog_gives_the_focus_back_and_makes_way_for_the_result(visit,
     await expect(player.page.locator(".stack:focus")).to_have_count(1)
     await expect(player.status).to_contain_text("You have resigned")
 
-    await player.press("Rules")
+    await player.press("Menu")
     await game.ask("Resign", 2)
     heading = player.result.get_by_role("heading")
     await expect(heading).to_be_focused()
@@ -74,11 +74,11 @@ async def test_a_phone_says_that_time_ran_out(stopped, visit):
         await game.wait_until(lambda view: view.HasField("turn_deadline"))
         await stopped.clock.advance(15)
         await player.sees_turn(turn + 1)
-        await expect(player.note).to_contain_text("Time is up.")
+        await expect(player.note).to_contain_text("Time is up")
         await game.play({1: "pass 9S", 4: "7S pass"}.get(turn, ""))
     await expect(player.status).to_contain_text("Your time ran out: a bot")
     await player.press("Menu", "Moves")
-    await expect(player.dialog.get_by_text("Time is up.")).to_have_count(3)
+    await expect(player.dialog.get_by_text("Time is up")).to_have_count(3)
 
 
 @pytest.mark.slow

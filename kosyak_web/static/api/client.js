@@ -1,6 +1,6 @@
 // Calls that outlast a lost connection or a restart of the server.
 
-import { call, Refusal, serverNow, stream } from "./connect.js";
+import { call, Refusal, stream } from "./connect.js";
 
 const POLL_MS = 3000;
 const LONGEST_WAIT_MS = 30_000;
@@ -18,7 +18,6 @@ export class Client {
   #onReachable;
   #failures = 0;
   #connection;
-  #cutAt;
 
   /** Once `signal` aborts, every method throws its reason. */
   constructor(signal, onReachable) {
@@ -68,21 +67,14 @@ export class Client {
         for await (const { events = [], game, cursor } of this.#updates(request, token)) {
           this.#reached();
           if (!game) continue;
-          this.#cutAt = undefined;
           request.afterCursor = cursor;
           yield { events, game };
         }
       } catch (error) {
-        this.#cutAt ??= serverNow();
         // The limit on streams passes, and says nothing of this game.
         await this.#waitToRetry(error, ["TRY_AGAIN", "LIMIT_REACHED"]);
       }
     }
-  }
-
-  /** The server's time. It stands still while the stream is cut, as a server's clock does. */
-  get streamTime() {
-    return this.#cutAt ?? serverNow();
   }
 
   /** Opens the stream anew, for when it is known to be behind. */
@@ -103,7 +95,9 @@ export class Client {
     try {
       // A page that is being left is hidden too, and a stream opened then would outlive it.
       if (document.hidden && request.afterCursor) await pause(POLL_MS, outdated.signal);
-      for await (const update of stream("StreamEvents", request, token, outdated.signal)) {
+      // Nobody is looking at a hidden tab, so it must not count as its player being there.
+      const asked = { ...request, watchOnly: document.hidden };
+      for await (const update of stream("StreamEvents", asked, token, outdated.signal)) {
         yield update;
         if (document.hidden && update.game && !update.game.nextGameId) return;
       }

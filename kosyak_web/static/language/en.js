@@ -36,6 +36,8 @@ export default {
     more: "Clock and house rules",
     clock: "Time for a move",
     noClock: "No limit",
+    bank: "Time bank for a game",
+    noBank: "None",
     showUp: "Wait for latecomers",
     noClockWarning:
       "With no time limit, the game waits for a friend who has left until the host steps in.",
@@ -56,7 +58,8 @@ export default {
     more: "Show older tables",
     invited: "You are invited",
     between: "Between games",
-    resigned: "You have resigned",
+    offered: "You have offered another game",
+    resigned: "You are out of this game",
     dismiss: (names) => `Dismiss the table with ${names}`,
     undo: "Undo",
     problems: {
@@ -70,17 +73,24 @@ export default {
     title: "You are invited to a game",
     atTable: (names) => `At the table: ${names}.`,
     accept: "Take the seat",
-    seated: "You already have a seat here.",
+    seated: "You have a seat here.",
     forAnother: "This invitation is for someone else, and it still works for them.",
+    nameTaken: "That name is at the table already. Is that you?",
+    moveSeat:
+      "If it is, move your seat here. Open the table where you joined it, such as in your " +
+      "messenger, and choose Menu and Continue elsewhere. Or ask the host to send you a new link.",
+    someoneElse: "No, I am someone else",
   },
 
   alerts: {
     title: "Turn alerts",
-    effect: "While you are in another tab or window, the page can tell you that it is your turn.",
+    effect:
+      "While you are in another tab or window, the page can tell you of your turns, and of offers to play again.",
     sound: "Play a sound",
     notification: "Show a system notification",
     refused: "The browser does not allow it. Allow notifications in its settings for this site.",
     needsHttps: "Browsers allow notifications only at an https address.",
+    offer: "Play again?",
     begun: "A new game has begun",
     atTable: (names) => `at the table with ${names}`,
     toTable: "To the table",
@@ -104,7 +114,16 @@ export default {
       "For a lost phone. They keep their cards and wins, and the old link stops working.",
     hadControls:
       "Their lost device has the host's controls. Only this device and the new link will keep them.",
-    controlsReplaced: "It also holds the host's controls, which every other device has now lost.",
+    controlsReplaced:
+      "It also holds the host's controls, which every other device has now lost. The spectators' " +
+      "link and any unused invitations are new too.",
+    signOut: "Sign out my other devices",
+    signOutEffect:
+      "You keep your cards and wins. Only this browser keeps your seat and the host's controls. " +
+      "The spectators' link and any unused invitations stop working.",
+    signOutNow: "Sign out",
+    signedOut: "Your other devices are signed out",
+    signedOutEffect: "The new links to send are under Menu, Players and links.",
     linkFor: (name) => `New link for ${name}`,
     linkEffect: "Send it to that player alone: it shows their hand.",
     seatBot: "Seat a bot",
@@ -155,9 +174,9 @@ export default {
     wins: (number) => count(number, "win"),
     open: "invited",
     online: "online",
-    offline: "offline",
+    away: "away",
     host: "host",
-    resigned: "resigned",
+    resigned: { own: "resigned", clock: "timed out", host: "removed", absent: "absent" },
     watching: "You are watching",
     youPlayNext: "You play from the next game",
     youResigned: {
@@ -176,6 +195,8 @@ export default {
     abort: "Stop the game",
     playing: (card) => `Playing ${card}…`,
     taking: "Taking the pile…",
+    resignationWaits: "Your resignation is waiting for the server. Keep this page open.",
+    pressWaits: "The server has not answered yet. The page keeps trying.",
     emptyLog: "Nobody has moved yet.",
     rewound: "The server went back to an earlier point of the game.",
     controlsLost:
@@ -185,10 +206,12 @@ export default {
     yourTurn: "Your turn",
     lead: "Your turn: lead any card",
     follow: (ranks) => `Your turn: play ${ranks}`,
+    jokerOrTake: "Your turn: play a joker or take the pile",
     mustTake: "Your turn: nothing follows",
     theirTurn: (name) => `${name} to play`,
     waitingFor: (name) => `Waiting for ${name} to join`,
     secondsLeft: (number) => `${count(number, "second")} left`,
+    onBank: "time bank",
     take: "Take the pile",
     stamp: "Kosyak!",
     declare: "The joker stands for…",
@@ -203,6 +226,11 @@ export default {
   log: {
     played: (name, card) => `${name ? `${name} plays` : "You play"} ${card}.`,
     took: (name, number) => `Kosyak! ${name ? `${name} takes` : "You take"} ${cards(number)}.`,
+    byClock: {
+      played: (name, card) => `Time is up: the ${card} is played for ${name ?? "you"}.`,
+      took: (name, number) => `Time is up. Kosyak! ${name ?? "Your hand"} gets ${cards(number)}.`,
+    },
+    you: "you",
     standIn: (name) => (name ? `The bot for ${name}` : "The bot in your seat"),
     resigned: {
       absent: (name) => `The game goes on without ${name ?? "you"}.`,
@@ -218,12 +246,11 @@ export default {
     openedNext: (name) => `The host invites someone new in place of ${name}.`,
     givenNext: (name, newcomer) => `The host replaces ${name} with ${newcomer} from the next game.`,
     clockStarted: "The clock starts.",
-    clockStopped: "The host pauses the clock.",
+    clockStopped: "The clock is paused.",
     clockResumed: "The clock is running again.",
     waitResumed: "The wait for latecomers goes on.",
     startedWithout: (names) => `The clock starts without ${names}.`,
     discarded: "The pile is discarded.",
-    timeUp: "Time is up.",
   },
 
   result: {
@@ -265,6 +292,9 @@ export default {
     again: "Play again",
     review: "Review",
     dealNow: "Deal now",
+    decline: "Decline",
+    withdraw: "Withdraw",
+    declined: (names) => `Declined: ${names}.`,
     ready: (names) => `Ready to play again: ${names}.`,
     awaited: (names) => `Waiting for ${names}.`,
     shuffle: {
@@ -285,8 +315,10 @@ export default {
     title: "Rules",
     here: "At this table",
     dealer: (name) => `${name ? `${name} is` : "You are"} the dealer.`,
-    clock: (time, wait) =>
-      `Each move gets ${time}. The clock starts once everyone is here${wait ? `, or after ${wait}` : ""}.`,
+    clock: (time, bank, wait) =>
+      `Each move gets ${time}. ` +
+      (bank ? `A slower one draws on the player's time bank of ${bank} a game. ` : "") +
+      `The clock starts once everyone is here${wait ? `, or after ${wait}` : ""}.`,
     timeouts: (number) =>
       `Whoever runs out of time${number > 1 ? ` ${number} times in a row` : ""} is out of the game.`,
     usual: "There are no house rules.",
@@ -337,7 +369,6 @@ export default {
     previous: "Previous move",
     next: "Next move",
     last: "To the end",
-    dealt: (name) => `${name ? `${name} deals` : "You deal"}.`,
     cannotOpen: "This file cannot be reviewed",
     problems: {
       tooLarge: () => "It is too large to be a game's record.",
@@ -359,7 +390,9 @@ export default {
         "Continue elsewhere.",
       usedInvitation:
         "This invitation is used up or wrong. If you took the seat in another browser, choose Menu " +
-        "and Continue elsewhere there. Or ask the host for a new link.",
+        "and Continue elsewhere there. If a friend took it, try the other invitation in your chat, " +
+        "or ask the host for a new one.",
+      hasSeat: "You have a seat here. This link is wrong or used up.",
       seatTakenBack:
         "The host has given your seat to someone else, or has made a new link for it. To play on, " +
         "ask the host for a link.",

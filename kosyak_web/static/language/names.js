@@ -40,10 +40,8 @@ export function nameAndNumber(game, seat) {
   return [names[seat], namesakes() > 1 ? namesakes(seat + 1) : undefined];
 }
 
-export const seatName = (game, seat) => nameAndNumber(game, seat).join(" ").trim();
-
 /** Isolated, so that a name written right to left does not reorder the sentence round it. */
-export const isolated = (name) => `\u2068${name}\u2069`;
+const isolated = (name) => `\u2068${name}\u2069`;
 
 export function nameInSentence(game, seat) {
   const [name, number] = nameAndNumber(game, seat);
@@ -56,6 +54,13 @@ export const newcomerName = (game, seat) =>
 
 export const nameOfOccupant = (game, seat) =>
   game.seats[seat].nextPlayer ? newcomerName(game, seat) : nameInSentence(game, seat);
+
+/** Of those who have the other seats now. */
+export function rivalNames(game) {
+  const own = game.viewerSeat ?? game.nextViewerSeat;
+  const rivals = [...game.seats.keys()].filter((seat) => seat !== own);
+  return listOf(rivals.map((seat) => nameOfOccupant(game, seat)));
+}
 
 function shortened(name) {
   const letters = [...name];

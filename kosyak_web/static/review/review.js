@@ -3,12 +3,13 @@
 import { cardKey } from "../api/cards.js";
 import { button, html, setText } from "../dom.js";
 import { words } from "../language/index.js";
-import { cardName, nameInSentence } from "../language/names.js";
+import { cardName } from "../language/names.js";
 import { loadPlace } from "../places.js";
+import { dealerRule } from "../screens/rules.js";
 import { load, save } from "../storage.js";
 import { cardCorner } from "../table/card-face.js";
 import { describeEvent } from "../table/commentary.js";
-import { explain, headline } from "../table/outcome.js";
+import { headline, reasonFor } from "../table/outcome.js";
 import { Pile } from "../table/pile.js";
 import { nameTag } from "../table/seats.js";
 import { readRecord } from "./record.js";
@@ -61,11 +62,11 @@ export function showReview(screen, { record, viewerSeat, placeId, number, opened
     hands.forEach((hand, seat) => hand.show(position.hands[seat], seat === mover));
     pile.show(position);
     const sentences = position.events.map((event) => describeEvent(game, event, events));
-    if (!step)
-      sentences.push(
-        text.dealt(game.dealer === viewerSeat ? null : nameInSentence(game, game.dealer)),
-      );
-    if (step === last) sentences.push(`${explain(game)} ${headline(game)}`);
+    if (!step) sentences.push(dealerRule(game));
+    // A resignation that ends the game has just been told.
+    if (step === last && game.result.reason !== "END_REASON_RESIGNATION")
+      sentences.push(reasonFor(game));
+    if (step === last) sentences.push(headline(game));
     setText(story, sentences.join(" "));
     setText(counter, `${step} / ${last}`);
   }

@@ -1,32 +1,51 @@
 // An invitation. Only a press of the button uses it up, so a link preview cannot.
 
 import { newSecret } from "../api/client.js";
-import { html } from "../dom.js";
+import { busyButton, button, html } from "../dom.js";
 import { words } from "../language/index.js";
-import { isolated, listOf, seatName } from "../language/names.js";
+import { listOf, nameOfOccupant } from "../language/names.js";
 import { addressOf } from "../links.js";
-import { loadPlace, neighboursOf, noteTable, updatePlace } from "../places.js";
+import { loadPlace, noteTable, seatAt, updatePlace } from "../places.js";
+import { isPerson, occupantOf } from "../table/session.js";
 import { form, nameField, savedName, welcome } from "./parts.js";
 import { clockRule, houseRules } from "./rules.js";
 
 export async function showJoin(screen, place) {
   const { root, client, goTo, fail } = screen;
   const { token } = place;
+  const text = words.join;
+  const showSheet = (title, ...content) =>
+    root.replaceChildren(welcome(html("div", { class: "sheet" }, html("h2", {}, title), content)));
 
-  /** Invitations often go to one group chat, and a second seat would lock a friend out. */
+  // Invitations often go to one group chat, and a second seat would lock a friend out.
   async function turnsAwayTheSeated() {
-    for (const seat of neighboursOf(place).filter(({ role }) => role === "seat")) {
-      if (!(await client.accepts(seat, seat.token))) continue;
-      updatePlace(place, { isDismissed: true });
-      root.replaceChildren(welcome(alreadySeated(seat)));
-      return true;
-    }
-    return false;
+    const seat = await seatAt(client, place.gameId);
+    if (!seat) return false;
+    updatePlace(place, { isDismissed: true });
+    const toTable = { class: "button primary", href: addressOf(seat) };
+    showSheet(
+      text.seated,
+      html("p", {}, text.forAnother),
+      html("a", toTable, words.alerts.toTable),
+    );
+    return true;
+  }
+
+  // Only the name can tell that they have a seat in another browser.
+  async function acceptUnlessNamesake() {
+    if (await turnsAwayTheSeated()) return;
+    const { seats } = await client.latestGame(place);
+    const isNamesake = (player) => isPerson(player) && isSameName(player.name, savedName());
+    if (!seats.map(occupantOf).some(isNamesake)) return accept();
+    showSheet(
+      text.nameTaken,
+      html("p", { tabindex: -1, "data-focus": true }, text.moveSeat),
+      busyButton(text.someoneElse, () => accept().catch(fail)),
+      button(words.review.back, () => goTo(place)),
+    );
   }
 
   async function accept() {
-    // Another tab may have taken a seat meanwhile.
-    if (!place.acceptance && (await turnsAwayTheSeated())) return;
     // Saved first: if the reply is lost, even to a reload, the same request gets the same seat.
     const acceptance = loadPlace(place.id)?.acceptance ?? {
       name: savedName(),
@@ -50,29 +69,17 @@ export async function showJoin(screen, place) {
   const game = (screen.game = await client.latestGame(place));
   noteTable(place, game, { usedAt: Date.now(), isDismissed: false });
   if (await turnsAwayTheSeated()) return;
-  const present = game.seats.flatMap(({ player }, seat) =>
-    player?.open ? [] : isolated(seatName(game, seat)),
+  const present = game.seats.flatMap((seat, index) =>
+    occupantOf(seat).open ? [] : nameOfOccupant(game, index),
   );
   const rules = [game.turnTimeout && clockRule(game), ...houseRules(game)].filter(Boolean);
-  root.replaceChildren(
-    welcome(
-      html(
-        "div",
-        { class: "sheet" },
-        html("h2", {}, words.join.title),
-        form(words.join.accept, () => accept().catch(fail), nameField()),
-        present.length > 0 && html("p", {}, words.join.atTable(listOf(present))),
-        rules.length > 0 && html("p", { class: "note" }, rules.join(" ")),
-      ),
-    ),
+  showSheet(
+    text.title,
+    form(text.accept, () => acceptUnlessNamesake().catch(fail), nameField()),
+    present.length > 0 && html("p", {}, text.atTable(listOf(present))),
+    rules.length > 0 && html("p", { class: "note" }, rules.join(" ")),
   );
 }
 
-const alreadySeated = (seat) =>
-  html(
-    "div",
-    { class: "sheet" },
-    html("h2", {}, words.join.seated),
-    html("p", {}, words.join.forAnother),
-    html("a", { class: "button primary", href: addressOf(seat) }, words.alerts.toTable),
-  );
+const isSameName = (one, other) =>
+  Boolean(one) && !one.localeCompare(other, words.code, { sensitivity: "base" });

@@ -9,6 +9,7 @@ import { addressOf } from "../links.js";
 import { noteTable, placeFor } from "../places.js";
 import { recordChooser } from "../review/open.js";
 import { load, save } from "../storage.js";
+import { OUTLIVES_HOST } from "../table/session.js";
 import { field, form, nameField, savedName, welcome } from "./parts.js";
 import { describeProblem } from "./problem.js";
 import { clockRule } from "./rules.js";
@@ -17,6 +18,7 @@ import { savedTables } from "./saved-tables.js";
 const FRIEND = "friend";
 const PACES = ["1.8s", "1.1s", "0.5s"];
 const CLOCKS = [15, 30, 60, 120];
+const TIME_BANKS = [60, 120, 300];
 const SHOW_UP_WAITS = [15, 60, 120, 300, 900];
 const CLOCK_WITH_FRIENDS = "60s";
 const DEFAULTS = {
@@ -78,6 +80,7 @@ export function showLobby(screen) {
   listBots(client).then((bots) => bots && offerOpponents(bots));
   const spans = (all) => all.map((seconds) => [`${seconds}s`, duration(seconds)]);
   const clock = select("clock", [["", text.noClock], ...spans(CLOCKS)]);
+  const bank = field(text.bank, select("bank", [["", text.noBank], ...spans(TIME_BANKS)]));
   const showUp = field(text.showUp, select("showUp", spans(SHOW_UP_WAITS)));
   const clockNote = html("p", { class: "note" });
 
@@ -85,6 +88,7 @@ export function showLobby(screen) {
     const request = requestFor(choices);
     opponents.forEach((each, index) => (each.hidden = index + 2 > choices.players));
     clock.value = request.turnTimeout ?? "";
+    bank.hidden = !request.turnTimeout;
     showUp.hidden = !request.showUpTimeout;
     clockNote.hidden = !request.players.some(({ open }) => open);
     clockNote.textContent = request.turnTimeout ? clockRule(request) : text.noClockWarning;
@@ -130,6 +134,7 @@ export function showLobby(screen) {
       {},
       html("summary", {}, text.more),
       field(text.clock, clock),
+      bank,
       showUp,
       field(
         text.pace,
@@ -182,8 +187,9 @@ function requestFor(choices) {
     ],
     rules: { jokerOptional: choices.jokerOptional, jokerAnyRank: choices.jokerAnyRank },
     turnTimeout,
+    timeBank: (turnTimeout && choices.bank) || undefined,
     showUpTimeout: turnTimeout && hasFriends ? choices.showUp : undefined,
-    nextGamePolicy: "NEXT_GAME_POLICY_ALL_SEATS",
+    nextGamePolicy: OUTLIVES_HOST,
     botPace: choices.pace,
     idempotencySecret: newSecret(),
   };

@@ -2,10 +2,10 @@
 
 import { button, html } from "../dom.js";
 import { words } from "../language/index.js";
-import { HOME } from "../links.js";
+import { addressOf, HOME } from "../links.js";
 import { hasOpened } from "../places.js";
 
-const FINAL = ["badLink", "noPlace"];
+const FINAL = ["badLink", "noPlace", "hasSeat"];
 
 export function describeProblem({ reason, status }) {
   const text = words.problems;
@@ -20,25 +20,25 @@ function whyRefused(place) {
   return place.role === "seat" ? "seatTakenBack" : "linkReplaced";
 }
 
-/** The place is never forgotten here: a server on the wrong store knows no game and no token. */
-export function problemSheet(error, place, tryAgain) {
+/**
+ * `seat` is one that this browser has at the same table, if the token was refused.
+ * The place is never forgotten here: a server on the wrong store knows no game and no token.
+ */
+export function problemSheet(error, place, seat, tryAgain) {
   if (!error.reason && !error.status) console.error(error);
+  const isRefused = error.reason === "BAD_TOKEN" && place;
+  const problem = isRefused ? { reason: seat ? "hasSeat" : whyRefused(place) } : error;
+  const [href, label] = seat ? [addressOf(seat), words.alerts.toTable] : [HOME, words.newTable];
   return html(
     "section",
     { class: "sheet alone" },
     html("h1", { class: "unseen" }, words.kosyak),
-    html(
-      "p",
-      { role: "alert", tabindex: -1, "data-focus": true },
-      describeProblem(
-        error.reason === "BAD_TOKEN" && place ? { reason: whyRefused(place) } : error,
-      ),
-    ),
+    html("p", { role: "alert", tabindex: -1, "data-focus": true }, describeProblem(problem)),
     html(
       "div",
       { class: "buttons" },
-      !FINAL.includes(error.reason) && button(words.tryAgain, tryAgain),
-      html("a", { class: "button primary", href: HOME }, words.newTable),
+      !FINAL.includes(problem.reason) && button(words.tryAgain, tryAgain),
+      html("a", { class: "button primary", href }, label),
     ),
   );
 }

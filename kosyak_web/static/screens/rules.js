@@ -8,12 +8,18 @@ import { USUAL_RULES } from "../review/judge.js";
 
 /** `game` is the one on the screen, if there is one. */
 export function openRules(game) {
-  const here = game ? [[words.rules.here, tableRules(game).join(" ")]] : [];
-  const sections = [...here, ...words.rules.sections].map(([title, text]) => [
+  const here = game && [html("dt", {}, words.rules.here), html("dd", { id: "table-rules" })];
+  const sections = words.rules.sections.map(([title, text]) => [
     html("dt", {}, title),
     html("dd", {}, text),
   ]);
-  openDialog(words.rules.title, html("dl", { class: "rules" }, sections));
+  openDialog(words.rules.title, html("dl", { class: "rules" }, here, sections));
+  updateOpenRules(game);
+}
+
+/** They stay open from one game to the next, which has another dealer. */
+export function updateOpenRules(game) {
+  document.querySelector("[open] #table-rules")?.replaceChildren(tableRules(game).join(" "));
 }
 
 /** A sentence for each option that differs from the usual rules. */
@@ -26,17 +32,19 @@ export function houseRules({ rules = {} }) {
     );
 }
 
-export const clockRule = ({ turnTimeout, showUpTimeout }) =>
+export const clockRule = ({ turnTimeout, timeBank, showUpTimeout }) =>
   words.rules.clock(
-    duration(parseFloat(turnTimeout)),
-    showUpTimeout && duration(parseFloat(showUpTimeout)),
+    ...[turnTimeout, timeBank, showUpTimeout].map((span) => span && duration(parseFloat(span))),
   );
+
+export const dealerRule = (game) =>
+  words.rules.dealer(game.dealer === game.viewerSeat ? null : nameInSentence(game, game.dealer));
 
 function tableRules(game) {
   const text = words.rules;
   const house = houseRules(game);
   return [
-    text.dealer(game.dealer === game.viewerSeat ? null : nameInSentence(game, game.dealer)),
+    dealerRule(game),
     game.turnTimeout && clockRule(game),
     game.resignAfterTimeouts && text.timeouts(game.resignAfterTimeouts),
     ...(house.length ? house : [text.usual]),

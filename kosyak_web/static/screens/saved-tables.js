@@ -1,10 +1,12 @@
 // The front page's list of the tables that this browser has been at.
 
+import { callFrom } from "../attention.js";
 import { button, html, setText } from "../dom.js";
 import { words } from "../language/index.js";
-import { listOf, nameInSentence, timeAgo } from "../language/names.js";
+import { listOf, nameInSentence, rivalNames, timeAgo } from "../language/names.js";
 import { addressOf } from "../links.js";
 import { listedPlaces, updatePlace } from "../places.js";
+import { ownSeat } from "../table/session.js";
 
 const ROWS_AT_A_TIME = 5;
 
@@ -69,8 +71,7 @@ class Row {
     const text = words.saved;
     const { others, role, usedAt } = this.#place;
     const seats = [...(game?.seats.keys() ?? [])];
-    const rivals = seats.filter((seat) => seat !== game.viewerSeat);
-    const names = listOf(game ? rivals.map((seat) => nameInSentence(game, seat)) : others);
+    const names = game ? rivalNames(game) : listOf(others);
     const state = problem ?? (game ? stateOf(game, role) : "");
     const tally = seats
       .filter((seat) => game.seats[seat].wins)
@@ -78,7 +79,7 @@ class Row {
       .join(", ");
     setText(this.#names, names);
     setText(this.#state, state);
-    this.#state.classList.toggle("yours", state === words.table.yourTurn);
+    this.#state.classList.toggle("yours", Boolean(game) && state === callFrom(game));
     setText(
       this.#details,
       [game && text.game(game.number), tally && text.tally(tally), timeAgo(usedAt)]
@@ -91,9 +92,10 @@ class Row {
 
 function stateOf(game, role) {
   if (role === "invitation") return words.saved.invited;
+  if (callFrom(game)) return callFrom(game);
+  if (game.seats[ownSeat(game)]?.wantsNext) return words.saved.offered;
   if (game.isOver) return words.saved.between;
   if (game.seats[game.viewerSeat]?.resigned) return words.saved.resigned;
-  if (game.seatToMove === game.viewerSeat) return words.table.yourTurn;
   const { player } = game.seats[game.seatToMove];
   const name = nameInSentence(game, game.seatToMove);
   return player?.open ? words.table.waitingFor(name) : words.table.theirTurn(name);

@@ -20,7 +20,7 @@ const TICK_MS = 200;
 export class Board {
   notes = new Notes();
   #warning = html("p", { class: "warning", role: "alert" });
-  #seats;
+  #seats = new Seats();
   #events = [];
   #pile;
   #prompt;
@@ -33,15 +33,13 @@ export class Board {
 
   /**
    * `actions` has `abort`, `startClock`, `startNow`, `help` and `move(turn, play)`, where `play` is
-   * null for a pass. `move` resolves to false if the player must choose again. `now` gives the
-   * server's time.
+   * null for a pass. `move` resolves to false if the player must choose again.
    */
-  constructor(game, actions, isHost, now) {
+  constructor(game, actions, isHost) {
     const { signal } = this.#stopped;
-    this.#seats = new Seats(now);
     this.#sendMove = actions.move;
     this.#pile = new Pile(game.seats.length);
-    this.#prompt = new Prompt({ ...actions, take: () => this.#move(null) }, isHost, now);
+    this.#prompt = new Prompt({ ...actions, take: () => this.#move(null) }, isHost);
     this.#hand = new Hand((card) => this.#choose(card), signal);
     this.element = html(
       "div",

@@ -30,10 +30,10 @@ export function describeEvent(game, event, events) {
     const { seat } = played ?? taken;
     const isStandIn = event.mover === "MOVER_BOT" && !game.seats[seat].player?.bot;
     const mover = isStandIn ? text.standIn(who({ seat })) : who({ seat });
-    const move = played
-      ? text.played(mover, cardName(played.card, played.declaredRank))
-      : text.took(mover, taken.cards.length);
-    return event.mover === "MOVER_CLOCK" ? `${text.timeUp} ${move}` : move;
+    const tell = event.mover === "MOVER_CLOCK" ? text.byClock : text;
+    return played
+      ? tell.played(mover, cardName(played.card, played.declaredRank))
+      : tell.took(mover, taken.cards.length);
   }
   if (event.pileDiscarded) return text.discarded;
   if (seatResigned) return text.resigned[departureOf(game, seatResigned.seat)](who(seatResigned));
@@ -49,7 +49,7 @@ export function describeEvent(game, event, events) {
   if (event.waitResumed) return text.waitResumed;
   if (event.clockStarted) {
     if (isResumption(event, events)) return text.clockResumed;
-    const absent = absentAt(event, game, events).map((seat) => nameInSentence(game, seat));
+    const absent = absentAt(event, game, events).map((seat) => who({ seat }) ?? text.you);
     return absent.length ? text.startedWithout(listOf(absent)) : text.clockStarted;
   }
 }
@@ -70,9 +70,12 @@ export function describeSeatChange(game, seat) {
 /** What a player must not miss, though the next move may follow at once. */
 export function isNews(game, event, events) {
   const { seat } = event.cardPlayed ?? event.pileTaken ?? {};
-  if (seat !== undefined) return seat === game.viewerSeat && event.mover === "MOVER_CLOCK";
+  // What the clock did before this player came is no news to them.
+  const wasHere = () => !absentAt(event, game, events).includes(game.viewerSeat);
+  if (seat !== undefined)
+    return seat === game.viewerSeat && event.mover === "MOVER_CLOCK" && wasHere();
   if (event.clockStarted)
-    return isResumption(event, events) || absentAt(event, game, events).length > 0;
+    return (isResumption(event, events) || absentAt(event, game, events).length > 0) && wasHere();
   if (event.seatResigned)
     return event.seatResigned.seat !== game.viewerSeat && event.mover !== "MOVER_HOST";
   return Boolean(event.tokenReplaced ?? event.seatChanged ?? event.waitResumed);
@@ -88,7 +91,7 @@ export function describeTurn(game) {
   if (legalPlays && !pile) return text.lead;
   if (legalPlays) {
     const ranks = new Set(legalPlays.map(({ card }) => rankName(card.rank)));
-    return text.follow(listOf(ranks, "disjunction"));
+    return game.canPass ? text.jokerOrTake : text.follow(listOf(ranks, "disjunction"));
   }
   if (game.canPass) return text.mustTake;
   if (game.seats[viewerSeat]?.resigned) return text.youResigned[departureOf(game, viewerSeat)];

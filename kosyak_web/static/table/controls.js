@@ -1,8 +1,10 @@
 // The host's tokens, which several devices may hold, and which any of those may replace.
 
 import { newSecret } from "../api/client.js";
+import { Refusal } from "../api/connect.js";
+import { sha256 } from "../api/sha256.js";
 import { neighboursOf, placeFor, updatePlace } from "../places.js";
-import { occupantOf } from "./session.js";
+import { occupantOf, ownSeat } from "./session.js";
 
 // Null, because a field that is missing would be filled in again from another tab's copy.
 const NO_CONTROLS = { hostToken: null, spectatorToken: null, invitations: null };
@@ -53,25 +55,52 @@ export async function withoutSeat(client, place) {
   return placeFor({ role: "host", gameId, tableId, token: hostToken, ...controls });
 }
 
-/** Takes the controls from every other device. */
-export function replaceHostToken(client, place) {
-  // Saved first: if the reply were lost, even to a reload, nobody would be the host any more.
-  updatePlace(place, { hostSecret: place.hostSecret ?? newSecret() });
-  return finishReplacingHostToken(client, place);
+/** Takes the controls, the spectators' link and the unused invitations from every other device. */
+export function replaceControls(client, place) {
+  planReplacement(place);
+  return finishReplacement(client, place);
 }
 
-export async function finishReplacingHostToken(client, place) {
-  const { gameId, hostToken, hostSecret } = place;
-  if (!hostSecret) return;
-  const request = { gameId, role: "ROLE_HOST", idempotencySecret: hostSecret };
+/** The same, and this player's own seat too. The table does it when it is opened again. */
+export function signOutElsewhere({ screen, place, game }) {
+  planReplacement(place, { seat: ownSeat(game) });
+  screen.goTo(place);
+}
+
+// Saved first: if a reply were lost, even to a reload, nobody would be the host any more.
+const planReplacement = (place, signOut = null) =>
+  updatePlace(place, { hostSecret: place.hostSecret ?? newSecret(), signOut });
+
+/** Every request follows from the saved secret, so this can start again at any point. */
+export async function finishReplacement(client, place) {
+  const { gameId, tableId, token, hostSecret, signOut } = place;
+  const controls = { hostToken: place.hostToken };
+  const secretFor = (purpose) => sha256(hostSecret + purpose);
+  const replace = async (whose, idempotencySecret) => {
+    const request = { gameId, ...whose, idempotencySecret };
+    return (await client.call("ReplaceToken", request, controls.hostToken)).token;
+  };
+  let seatToken, refusal;
   try {
-    const { token } = await client.call("ReplaceToken", request, hostToken);
-    updateHosts(place, ({ role }) => ({ hostToken: token, ...(role === "host" && { token }) }));
+    controls.hostToken = await replace({ role: "ROLE_HOST" }, hostSecret);
+    controls.spectatorToken = await replace({ role: "ROLE_SPECTATOR" }, secretFor("spectator"));
+    const { seats } = await client.latestGame({ gameId, tableId, token: controls.hostToken });
+    for (const [seat, player] of seats.map(occupantOf).entries())
+      if (player.open)
+        await changeSeat(client, { ...place, ...controls }, seat, player, secretFor(seat));
+    if (signOut?.seat !== undefined) seatToken = await replace(signOut, secretFor("own seat"));
   } catch (error) {
-    // With these, asking again is in vain.
-    if (error.reason !== "BAD_TOKEN" && error.reason !== "GAME_NOT_FOUND") throw error;
+    if (!(error instanceof Refusal)) throw error;
+    refusal = error;
   }
-  updatePlace(place, { hostSecret: null });
+  for (const each of withNeighbours(place))
+    if (seatToken && each.token === token) updatePlace(each, { token: seatToken });
+  updateHosts(place, ({ role }) => ({
+    ...controls,
+    ...(role === "host" && { token: controls.hostToken }),
+  }));
+  updatePlace(place, { hostSecret: null, signOut: null });
+  if (refusal) throw refusal;
 }
 
 /** Gives the new token. */
@@ -81,8 +110,8 @@ export async function replaceSeatToken(client, { gameId, hostToken }, seat) {
 }
 
 /** Gives the invitation, if `player` is open. */
-export async function changeSeat(client, place, seat, player) {
-  const request = { tableId: place.tableId, seat, player, idempotencySecret: newSecret() };
+export async function changeSeat(client, place, seat, player, idempotencySecret = newSecret()) {
+  const request = { tableId: place.tableId, seat, player, idempotencySecret };
   const { game, invitation = "" } = await client.call("ChangeSeat", request, place.hostToken);
   updateHosts(place, ({ invitations }) => ({
     invitations: game.seats.map((_, each) => (each === seat ? invitation : invitations?.[each])),

@@ -1,6 +1,6 @@
 // The questions that the table asks, and its log.
 
-import { closingButton, openDialog } from "../dialog.js";
+import { closeWithGame, closingButton, openDialog, whileOpen } from "../dialog.js";
 import { html } from "../dom.js";
 import { moveFocusAlong } from "../focus.js";
 import { words } from "../language/index.js";
@@ -15,7 +15,7 @@ export function askJokerRank(plays, onChoice) {
     ),
   );
   const ranks = html("div", { class: "ranks" }, choices);
-  const dialog = openDialog(words.table.declare, ranks, [[words.cancel]]);
+  const dialog = closeWithGame(openDialog(words.table.declare, ranks, [[words.cancel]]));
   dialog.classList.add("narrow");
   dialog.addEventListener("keydown", (event) => moveFocusAlong(ranks, event));
   return dialog;
@@ -23,12 +23,25 @@ export function askJokerRank(plays, onChoice) {
 
 export function confirm(question, effect, label, onConfirmed) {
   const buttons = [[words.cancel], [label, onConfirmed, "primary"]];
-  openDialog(question, html("p", {}, effect), buttons).classList.add("narrow");
+  const dialog = openDialog(question, html("p", {}, effect), buttons);
+  dialog.classList.add("narrow");
+  return dialog;
 }
 
-export function openLog({ game, events }) {
-  const sentences = events.map((event) => describeEvent(game, event, events)).filter(Boolean);
-  const lines = sentences.reverse().map((sentence) => html("li", {}, sentence));
-  const log = html("ol", { class: "whole-log", reversed: true }, lines);
-  openDialog(words.table.log, lines.length ? log : html("p", {}, words.table.emptyLog));
+export function openLog(session) {
+  const log = html("ol", { class: "whole-log", reversed: true });
+  const empty = html("p", {}, words.table.emptyLog);
+  let told = {};
+  function grow() {
+    const { game, events } = session;
+    if (told.gameId !== game.gameId) log.replaceChildren();
+    for (const event of events.slice(told.gameId === game.gameId ? told.count : 0)) {
+      const sentence = describeEvent(game, event, events);
+      if (sentence) log.prepend(html("li", {}, sentence));
+    }
+    told = { gameId: game.gameId, count: events.length };
+    empty.hidden = log.hasChildNodes();
+  }
+  grow();
+  session.addEventListener("change", grow, whileOpen(openDialog(words.table.log, [log, empty])));
 }

@@ -19,6 +19,7 @@ export class Notes {
   #pinned = [];
   #dismissed = new Set();
   #ofGame = [];
+  #unanswered;
   #shown;
   element = html(
     "div",
@@ -37,6 +38,14 @@ export class Notes {
   /** A note of the page's own: `{ text }`, and perhaps `label`, `action` and `onDismiss`. */
   pin(note) {
     this.#pinned.unshift({ ...note, id: note, time: new Date(serverNow()).toISOString() });
+    this.#draw();
+  }
+
+  /** Covers every other note while a press is waiting for the server. */
+  showSlowCalls(calls) {
+    const isResigning = [...calls].some(({ method }) => method === "Resign");
+    const text = isResigning ? words.table.resignationWaits : words.table.pressWaits;
+    this.#unanswered = calls.size > 0 && { id: {}, text };
     this.#draw();
   }
 
@@ -60,7 +69,7 @@ export class Notes {
   #draw() {
     const [news, rules] = this.#ofGame;
     const before = this.#shown;
-    const note = (this.#shown = [news, ...this.#pinned, rules].find(
+    const note = (this.#shown = [this.#unanswered, news, ...this.#pinned, rules].find(
       (each) => each && !this.#dismissed.has(each.id),
     ));
     this.element.hidden = !note;

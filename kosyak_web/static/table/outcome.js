@@ -3,6 +3,7 @@
 import { words } from "../language/index.js";
 import { listOf, nameInSentence } from "../language/names.js";
 import { departureOf } from "./commentary.js";
+import { hasFriends } from "./session.js";
 
 export function headline(game) {
   const text = words.result;
@@ -20,7 +21,7 @@ export function explain(game) {
   return [own, !isAllSaid && reasonFor(game)].filter(Boolean).join(" ");
 }
 
-function reasonFor(game) {
+export function reasonFor(game) {
   const text = words.result;
   const { reason, abortCause } = game.result;
   const resigned = [...game.seats.keys()].filter((seat) => game.seats[seat].resigned);
@@ -31,5 +32,7 @@ function reasonFor(game) {
   }
   if (reason === "END_REASON_RESIGNATION" && resigned.length === 1)
     return text.oneResigned[departureOf(game, resigned[0])](nameInSentence(game, resigned[0]));
+  // Someone who plays alone knows of no host.
+  if (abortCause === "ABORT_CAUSE_HOST" && !hasFriends(game)) return text.reasons[reason];
   return text.abortCauses[abortCause] ?? text.reasons[reason] ?? text.otherReason;
 }

@@ -1,11 +1,12 @@
 // Who sits where, and the links to send.
 
-import { closingButton, openDialog, withdrawDialogs } from "../dialog.js";
+import { closingButton, openDialog, whileOpen, withdrawDialogs } from "../dialog.js";
 import { button, html, setText } from "../dom.js";
 import { words } from "../language/index.js";
 import { nameOfOccupant } from "../language/names.js";
 import { HOME, linkFor } from "../links.js";
-import { dropDeadInvitations } from "./controls.js";
+import { dropDeadInvitations, signOutElsewhere } from "./controls.js";
+import { confirm } from "./dialogs.js";
 import { openSeat } from "./seat-choices.js";
 import { isPerson, occupantOf } from "./session.js";
 import { linkRow, localOnlyNote, openLink } from "./sharing.js";
@@ -44,7 +45,10 @@ export function openPlayers(session) {
       ),
     spectators && localOnlyNote(),
     session.isHost
-      ? closingButton(text.shareControls, () => shareControls(place))
+      ? [
+          closingButton(text.shareControls, () => shareControls(place)),
+          closingButton(text.signOut, () => askToSignOut(session)),
+        ]
       : html("p", {}, text.onlyHost, " ", html("a", { href: HOME }, words.newTable)),
   ]);
 
@@ -58,10 +62,8 @@ export function openPlayers(session) {
     showSeats();
     checkInvitations();
   };
-  const closed = new AbortController();
-  dialog.addEventListener("close", () => closed.abort());
-  session.addEventListener("change", onChange, { signal: closed.signal });
-  addEventListener("focus", checkInvitations, { signal: closed.signal });
+  session.addEventListener("change", onChange, whileOpen(dialog));
+  addEventListener("focus", checkInvitations, whileOpen(dialog));
   checkInvitations();
 }
 
@@ -95,7 +97,7 @@ function stateOf(seat) {
   const states = [
     occupant.host && text.host,
     occupant.open && text.open,
-    isPerson(occupant) && (seat.connected ? text.online : text.offline),
+    isPerson(occupant) && (seat.connected ? text.online : text.away),
     seat.nextPlayer && !occupant.open && words.players.playsNext,
   ];
   return states.map((state) => (state ? ` · ${state}` : "")).join("");
@@ -106,6 +108,11 @@ const qrButton = (title, link, effect) =>
     button("QR", () => openLink(title, link, [effect])),
     { ariaLabel: words.share.qr },
   );
+
+function askToSignOut(session) {
+  const text = words.players;
+  confirm(text.signOut, text.signOutEffect, text.signOutNow, () => signOutElsewhere(session));
+}
 
 function shareControls({ gameId, hostToken, spectatorToken }) {
   const link = linkFor("host", gameId, hostToken, spectatorToken);

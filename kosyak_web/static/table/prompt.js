@@ -4,6 +4,7 @@ import { button, html, setText } from "../dom.js";
 import { words } from "../language/index.js";
 import { duration } from "../language/names.js";
 import { describeTurn } from "./commentary.js";
+import { mayResume } from "./session.js";
 import { isClockWaiting, isStuck, onlyBotsPlayOn, secondsToClockStart } from "./waiting.js";
 
 const LOG_LINES = 6;
@@ -14,14 +15,12 @@ export class Prompt {
   #countdown = html("p", { class: "countdown" });
   #buttons;
   #isHost;
-  #now;
   #game;
   #events;
   #isMoving = false;
 
   /** `actions` has what each button does. */
-  constructor(actions, isHost, now) {
-    this.#now = now;
+  constructor(actions, isHost) {
     this.#isHost = isHost;
     this.#buttons = {
       take: button(words.table.take, actions.take, "primary take"),
@@ -68,12 +67,12 @@ export class Prompt {
   tick() {
     if (!this.#game || this.#isMoving) return;
     const [game, events] = [this.#game, this.#events];
-    const left = secondsToClockStart(game, this.#now());
+    const left = secondsToClockStart(game);
     const countdown = left === undefined ? "" : words.table.clockStartsIn(duration(left));
     setText(this.#countdown, game.clockStopped ? words.table.paused : countdown);
     if (game.canPass) this.#offer("take");
     else if (this.#isHost && onlyBotsPlayOn(game)) this.#offer("abort");
-    else if (this.#isHost && game.clockStopped) this.#offer("resume");
+    else if (mayResume(game, this.#isHost)) this.#offer("resume");
     else if (this.#isHost && isClockWaiting(game, events)) this.#offer("startNow");
     else if (isStuck(game)) this.#offer("help");
     else this.#offer();

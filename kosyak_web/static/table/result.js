@@ -6,7 +6,8 @@ import { words } from "../language/index.js";
 import { HOME } from "../links.js";
 import { openReview } from "../review/open.js";
 import { describeProblem } from "../screens/problem.js";
-import { describeNextGame, wayToNextGame } from "./next-game.js";
+import { departureOf } from "./commentary.js";
+import { describeNextGame, waysToNextGame } from "./next-game.js";
 import { explain, headline } from "./outcome.js";
 import { nameTag, presenceMarks } from "./seats.js";
 
@@ -32,12 +33,17 @@ export class Result {
         },
         "primary",
       );
+    const sayNo = (label) =>
+      control(label, () => session.call("NextGame", { withdraw: true }), "plain");
     // Separate buttons, so that a second press of one cannot be taken for another.
-    this.#ways = {
+    const refusals = { decline: sayNo(text.decline), withdraw: sayNo(text.withdraw) };
+    const deals = {
       ask: next(text.again, () => session.call("NextGame")),
       deal: next(text.again, () => session.callAsHost("NextGame")),
       dealNow: next(text.dealNow, () => session.callAsHost("NextGame")),
+      dealAsGuest: next(text.dealNow, () => session.call("NextGame", { withoutAbsent: true })),
     };
+    this.#ways = { ...refusals, ...deals };
     const review = async () => {
       const { record } = await session.call("ExportGame", { gameId: game.gameId });
       openReview(record, { viewerSeat: game.viewerSeat, placeId: place.id, number: game.number });
@@ -54,21 +60,21 @@ export class Result {
         this.#standings,
         shuffleReport(checkShuffle(game, events, firstSeen), firstSeen.commitment, game.seed),
       ),
-      this.#news,
+      html("div", { class: "offer" }, this.#news, Object.values(refusals)),
       html(
         "div",
         { class: "buttons" },
         html("a", { class: "button", href: HOME }, words.newTable),
         control(text.review, review),
-        Object.values(this.#ways),
+        Object.values(deals),
       ),
     );
   }
 
   show() {
     const { game } = this.#session;
-    const way = wayToNextGame(this.#session);
-    for (const [name, each] of Object.entries(this.#ways)) each.hidden = name !== way;
+    const ways = waysToNextGame(this.#session);
+    for (const [name, each] of Object.entries(this.#ways)) each.hidden = !ways.includes(name);
     this.#standings.replaceChildren(standings(game));
     setText(this.#news, describeNextGame(game));
   }
@@ -96,7 +102,7 @@ function standings(game) {
           { scope: "row" },
           html("div", {}, nameTag(game, seat), presenceMarks(game, seat)),
         ),
-        html("td", {}, resigned ? words.table.resigned : cardCount),
+        html("td", {}, resigned ? words.table.resigned[departureOf(game, seat)] : cardCount),
         html("td", {}, wins),
       ),
     );

@@ -8,7 +8,7 @@ import { words } from "../language/index.js";
 import { nameOfOccupant } from "../language/names.js";
 import { linkFor, linkTo } from "../links.js";
 import { describeProblem } from "../screens/problem.js";
-import { changeSeat, replaceHostToken, replaceSeatToken } from "./controls.js";
+import { changeSeat, replaceControls, replaceSeatToken, signOutElsewhere } from "./controls.js";
 import { isPerson, occupantOf, ownSeat } from "./session.js";
 import { openLink } from "./sharing.js";
 
@@ -35,7 +35,7 @@ export function openSeat(session, seat) {
   // Each gives the arguments of `openLink`, if it makes a link.
   async function sendNewLink() {
     const isForHost = hadControls.control.checked;
-    if (isForHost) await replaceHostToken(client, place);
+    if (isForHost) await replaceControls(client, place);
     const token = await replaceSeatToken(client, place, seat);
     const link = linkTo({ ...(isForHost && place), role: "seat", gameId: game.gameId, token });
     if (isForHost) screen.goTo(place);
@@ -73,6 +73,7 @@ export function openSeat(session, seat) {
   const choices = html(
     "div",
     { class: "choices" },
+    isOwn && choice(text.signOut, () => signOutElsewhere(session), text.signOutEffect),
     isPerson(occupant) &&
       !isOwn &&
       choice(text.newLink, sendNewLink, text.newLinkEffect, hadControls),

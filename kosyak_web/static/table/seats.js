@@ -1,9 +1,11 @@
 // The players round the table, clockwise from the viewer, and the turn clock.
 
+import { builtInBots } from "../bots.js";
 import { html, setText, styled } from "../dom.js";
 import { words } from "../language/index.js";
-import { duration, nameAndNumber } from "../language/names.js";
+import { botName, duration, nameAndNumber } from "../language/names.js";
 import { cardBack } from "./card-face.js";
+import { departureOf } from "./commentary.js";
 import { hasFriends, isPerson } from "./session.js";
 import { secondsForMove } from "./waiting.js";
 
@@ -15,11 +17,6 @@ export class Seats {
   element = html("ul", { class: "seats" });
   #seats = [];
   #game;
-  #now;
-
-  constructor(now) {
-    this.#now = now;
-  }
 
   show(game) {
     this.#game = game;
@@ -37,17 +34,24 @@ export class Seats {
     return this.#seats[seat].querySelector(".avatar").getBoundingClientRect();
   }
 
+  /** The dial counts the move's own time, and then the seat's time bank. */
   tick() {
     const clock = this.element.querySelector(".clock");
     if (!clock) return;
-    const whole = parseFloat(this.#game.turnTimeout);
-    const left = secondsForMove(this.#game, this.#now());
-    styled(clock.parentElement, { left: left / whole }).classList.toggle(
-      "hurry",
-      left <= HURRY_SECONDS,
-    );
+    const { seats, seatToMove, turnTimeout, timeBank } = this.#game;
+    const all = secondsForMove(this.#game);
+    const bank = parseFloat(seats[seatToMove].timeBankLeft ?? 0);
+    const isOnBank = bank > 0 && all <= bank;
+    const left = isOnBank ? all : all - bank;
+    const dial = styled(clock.parentElement, {
+      left: left / parseFloat(isOnBank ? timeBank : turnTimeout),
+    });
+    dial.classList.toggle("on-bank", isOnBank);
+    dial.classList.toggle("hurry", all <= HURRY_SECONDS);
     setText(clock, onDial(Math.ceil(left)));
-    clock.setAttribute("aria-label", words.table.secondsLeft(Math.ceil(left)));
+    clock.setAttribute("aria-label", words.table.secondsLeft(Math.ceil(all)));
+    const tag = this.element.querySelector(".bank");
+    if (tag) setText(tag, isOnBank ? words.table.onBank : `+${duration(bank, "narrow")}`);
   }
 }
 
@@ -56,12 +60,12 @@ const onDial = (seconds) => (seconds < 120 ? String(seconds) : duration(seconds,
 /** A long name is shortened, but never the number that tells it from its namesake. */
 export function nameTag(game, seat) {
   const [name, number] = nameAndNumber(game, seat);
-  return html(
-    "span",
-    { class: "name", title: name },
-    html("bdi", {}, name),
-    number && html("span", {}, `\u00a0${number}`),
-  );
+  const ending = number && `\u00a0${number}`;
+  // A built-in bot's name is never shortened, so its number can share a line with the last word.
+  const parts = builtInBots().map(botName).includes(name)
+    ? html("bdi", {}, name, ending)
+    : [html("bdi", {}, name), ending && html("span", {}, ending)];
+  return html("span", { class: "name", title: name }, parts);
 }
 
 /** Whether the player is there, and whether they are the host. Only friends need to know. */
@@ -70,7 +74,7 @@ export function presenceMarks(game, seat) {
   const { player = {}, nextPlayer, connected } = game.seats[seat];
   // Once a seat has changed hands, it is the newcomer who is connected or not.
   if (!hasFriends(game) || !isPerson(player) || nextPlayer) return [];
-  const label = connected ? text.online : text.offline;
+  const label = connected ? text.online : text.away;
   const presence = `presence ${connected ? "on" : ""}`;
   return [
     html("span", { class: presence, role: "img", "aria-label": label, title: label }),
@@ -80,10 +84,13 @@ export function presenceMarks(game, seat) {
 
 function seatElement(game, seat, position) {
   const text = words.table;
-  const { player = {}, cardCount = 0, wins, resigned, connected } = game.seats[seat];
+  const { player = {}, cardCount = 0, wins, resigned, connected, timeBankLeft } = game.seats[seat];
   const isToMove = seat === game.seatToMove;
+  const isTimed = isToMove && (game.turnDeadline || game.turnTimeLeft);
   const isAway = !player.bot && !connected && !game.result;
-  const absence = resigned ? text.resigned : player.open ? text.open : isAway && text.offline;
+  const absence = resigned
+    ? text.resigned[departureOf(game, seat)]
+    : (player.open && text.open) || (isAway && text.away);
   const backs =
     seat === game.viewerSeat ? 0 : Math.min(MOST_BACKS, cardCount, 3 + Math.ceil(cardCount / 5));
   const fan = Array.from({ length: backs }, (_, i) =>
@@ -92,7 +99,7 @@ function seatElement(game, seat, position) {
   const avatar = html(
     "span",
     { class: "avatar" },
-    isToMove && (game.turnDeadline || game.turnTimeLeft)
+    isTimed
       ? html("span", { class: "clock", role: "timer" })
       : html(
           "span",
@@ -127,7 +134,9 @@ function seatElement(game, seat, position) {
           text.dealer[0].toUpperCase(),
         ),
       presenceMarks(game, seat),
-      absence && html("span", { class: "tag" }, absence),
+      absence
+        ? html("span", { class: "tag" }, absence)
+        : isTimed && parseFloat(timeBankLeft) > 0 && html("span", { class: "tag bank" }),
     ),
   );
 }

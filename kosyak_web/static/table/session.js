@@ -2,9 +2,13 @@
 
 import { noteTable } from "../places.js";
 
-/** Fires "change" whenever `game` is new. */
+const SLOW_MS = 1000;
+
+/** Fires "change" whenever `game` is new, and "slow" whenever `slowCalls` is. */
 export class Session extends EventTarget {
   events = [];
+  /** The calls that the server has left unanswered for a while, each as `{ method }`. */
+  slowCalls = new Set();
 
   constructor(screen, place, game) {
     super();
@@ -22,8 +26,16 @@ export class Session extends EventTarget {
     this.dispatchEvent(new Event("change"));
   }
 
-  call(method, fields, token = this.place.token) {
-    return this.screen.client.call(method, { gameId: this.game.gameId, ...fields }, token);
+  async call(method, fields, token = this.place.token) {
+    const call = { method };
+    const tell = () => this.dispatchEvent(new Event("slow"));
+    const timer = setTimeout(() => this.slowCalls.add(call) && tell(), SLOW_MS);
+    try {
+      return await this.screen.client.call(method, { gameId: this.game.gameId, ...fields }, token);
+    } finally {
+      clearTimeout(timer);
+      if (this.slowCalls.delete(call)) tell();
+    }
   }
 
   async callAsHost(method, fields) {
@@ -44,5 +56,11 @@ export const isPerson = ({ bot, open } = {}) => !bot && !open;
 
 /** The seat that is the viewer's now, or will be in the next game. */
 export const ownSeat = (game) => game.viewerSeat ?? game.nextViewerSeat;
+
+export const OUTLIVES_HOST = "NEXT_GAME_POLICY_CONNECTED_SEATS";
+
+export const mayResume = (game, isHost) =>
+  game.clockStopped &&
+  (isHost || (game.nextGamePolicy === OUTLIVES_HOST && ownSeat(game) !== undefined));
 
 export const hasFriends = ({ seats }) => seats.filter((seat) => !occupantOf(seat).bot).length > 1;

@@ -1,17 +1,18 @@
 // Leads from any link to its table, follows that from game to game, and sends the moves.
 
-import { openAlerts, signalTurn } from "../attention.js";
-import { closingButton, openDialog, withdrawDialogs } from "../dialog.js";
-import { button } from "../dom.js";
+import { openAlerts, signalCall } from "../attention.js";
+import { closeWithGame, closingButton, keepOpen, openDialog, withdrawDialogs } from "../dialog.js";
+import { button, html, whileBusy } from "../dom.js";
 import { words } from "../language/index.js";
 import { noteTable, places, riskTo, updatePlace } from "../places.js";
 import { allowForReaction } from "../presses.js";
 import { describeProblem } from "../screens/problem.js";
+import { updateOpenRules } from "../screens/rules.js";
 import { Board } from "./board.js";
 import {
   dropDeadInvitations,
   dropReplacedControls,
-  finishReplacingHostToken,
+  finishReplacement,
   joinRoles,
   withoutSeat,
 } from "./controls.js";
@@ -21,7 +22,7 @@ import { headline } from "./outcome.js";
 import { hasOpenSeat, openPlayers } from "./players.js";
 import { Result } from "./result.js";
 import { openSeat } from "./seat-choices.js";
-import { hasFriends, Session } from "./session.js";
+import { hasFriends, mayResume, Session } from "./session.js";
 import { openContinueElsewhere } from "./sharing.js";
 
 // The game moved on first, or is gone, and the stream will show how.
@@ -31,7 +32,7 @@ const BEFORE_RELOAD_MS = 500;
 
 export async function showTable(screen, place) {
   const { client, goTo } = screen;
-  await finishReplacingHostToken(client, place);
+  if (place.hostSecret) return finishSigningOut(screen, place);
   const { token, hostToken } = place;
   let game;
   try {
@@ -57,12 +58,26 @@ export async function showTable(screen, place) {
   }
 }
 
+async function finishSigningOut({ client, goTo }, place) {
+  const text = words.players;
+  const { signOut } = place;
+  try {
+    await finishReplacement(client, place);
+    if (signOut) keepOpen(openDialog(text.signedOut, html("p", {}, text.signedOutEffect)));
+  } catch (error) {
+    // Another device took the controls first, which the table will say.
+    if (error.reason !== "BAD_TOKEN") throw error;
+  }
+  goTo(place);
+}
+
 async function followTable(screen, session) {
   const { root, actions, client, signal } = screen;
   const { place } = session;
   const text = words.table;
   let board, firstSeen, result;
   signal.addEventListener("abort", () => board?.stop());
+  session.addEventListener("slow", () => board.notes.showSlowCalls(session.slowCalls));
 
   /** Gives false if the call failed and may be made again. */
   async function send(calling) {
@@ -81,7 +96,8 @@ async function followTable(screen, session) {
   const boardActions = {
     move: (turn, play) => send(session.call(play ? "Play" : "Pass", { turn, ...play })),
     abort: () => send(session.callAsHost("AbortGame")),
-    startClock: () => send(session.callAsHost("StartClock")),
+    startClock: () =>
+      send(session.isHost ? session.callAsHost("StartClock") : session.call("StartClock")),
     startNow: () => send(session.callAsHost("StartClock", { withoutLatecomers: true })),
     stopClock: () => send(session.callAsHost("StopClock")),
     help() {
@@ -90,10 +106,10 @@ async function followTable(screen, session) {
       else openPlayers(session);
     },
   };
+  const resignNow = () => whileBusy(resign, () => send(session.call("Resign")));
   const askToResign = () =>
-    confirm(text.resignQuestion, text.resignEffect, text.resign, () =>
-      send(session.call("Resign")),
-    );
+    resign.ariaDisabled ||
+    closeWithGame(confirm(text.resignQuestion, text.resignEffect, text.resign, resignNow));
   const resign = button(text.resign, askToResign, "quiet");
   const menu = button(words.menu, () => openMenu(session, boardActions), "quiet");
 
@@ -110,14 +126,16 @@ async function followTable(screen, session) {
     const isFirstVisit = !place.firstSeen;
     if (board && isNewGame) leaveBoard(session.game);
     session.update((screen.game = game), events);
-    signalTurn(game);
+    signalCall(game);
     resign.hidden =
       Boolean(game.result) || !game.seats[game.viewerSeat] || game.seats[game.viewerSeat].resigned;
+    // A hidden tab may get its hand later than the game.
+    if (isNewGame || (game.hand && !firstSeen.hand)) firstSeen = rememberFirstSight(session);
     if (isNewGame) {
       if (!board) actions.append(resign, menu);
-      [firstSeen, result] = [rememberFirstSight(session), undefined];
-      board = new Board(game, boardActions, session.isHost, () => client.streamTime);
+      [board, result] = [new Board(game, boardActions, session.isHost), undefined];
       root.replaceChildren(board.element);
+      updateOpenRules(game);
       warnOfLosingTheSeat(board.notes, session);
     }
     if (events.some((event) => event.seatChanged)) dropDeadInvitations(session).catch(() => {});
@@ -138,14 +156,16 @@ async function followTable(screen, session) {
 function openMenu(session, { startClock, stopClock }) {
   const { game, isHost } = session;
   const text = words.table;
-  const clock = game.clockStopped ? [text.resume, startClock] : [text.pause, stopClock];
-  openDialog(words.menu, [
-    isHost && game.turnTimeout && !game.result && closingButton(...clock),
+  const mayPause = isHost && game.turnTimeout && !game.clockStopped && !game.result;
+  const menu = openDialog(words.menu, [
+    mayPause && closingButton(text.pause, stopClock),
+    mayResume(game, isHost) && closingButton(text.resume, startClock),
     closingButton(words.players.title, () => openPlayers(session)),
     closingButton(words.alerts.title, openAlerts),
     closingButton(words.share.elsewhere, () => openContinueElsewhere(session.place)),
     closingButton(text.log, () => openLog(session)),
-  ]).classList.add("narrow", "menu");
+  ]);
+  closeWithGame(menu).classList.add("narrow", "menu");
 }
 
 function warnOfLosingTheSeat(notes, { place, game }) {
@@ -168,7 +188,8 @@ function rememberFirstSight({ place, game, events }) {
   const earlier = place.firstSeen;
   if (earlier?.gameId === gameId) {
     const isUndone = earlier.time && earlier.time !== events[earlier.sequence - 1]?.time;
-    firstSeen = isUndone ? { ...firstSeen, commitment: earlier.commitment } : earlier;
+    const { commitment } = earlier;
+    firstSeen = isUndone || !earlier.hand ? { ...firstSeen, commitment } : earlier;
   }
   updatePlace(place, { firstSeen });
   return firstSeen;

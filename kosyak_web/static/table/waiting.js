@@ -1,15 +1,18 @@
-// Whom a game is waiting for, and for how long. `now` is by the server's clock.
+// Whom a game is waiting for, and for how long.
 
+import { serverNow } from "../api/connect.js";
 import { isPerson } from "./session.js";
 
-const secondsTo = (deadline, now) => deadline && Math.max(0, (Date.parse(deadline) - now) / 1000);
+// It runs on with no connection: the page cannot tell whether the server's clock has stopped too.
+const secondsTo = (deadline) =>
+  deadline && Math.max(0, (Date.parse(deadline) - serverNow()) / 1000);
 
-/** Nothing if the seat to move is not timed. */
-export const secondsForMove = ({ turnDeadline, turnTimeLeft }, now) =>
-  turnTimeLeft ? parseFloat(turnTimeLeft) : secondsTo(turnDeadline, now);
+/** With the seat's time bank. Nothing if the seat to move is not timed. */
+export const secondsForMove = ({ turnDeadline, turnTimeLeft }) =>
+  turnTimeLeft ? parseFloat(turnTimeLeft) : secondsTo(turnDeadline);
 
 /** Nothing if the clock waits for as long as it takes. */
-export const secondsToClockStart = (game, now) => secondsTo(game.showUpDeadline, now);
+export const secondsToClockStart = (game) => secondsTo(game.showUpDeadline);
 
 export const isClockWaiting = (game, events) =>
   Boolean(game.turnTimeout) && !game.result && !events.some((event) => event.clockStarted);

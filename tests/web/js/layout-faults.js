@@ -36,6 +36,15 @@
     if (spills && element.clientWidth && !mayBe) blame(element, "cut off");
   }
 
+  for (const { firstChild: text, parentElement } of shown("bdi"))
+    for (const { index, 0: word } of text.data.matchAll(/\p{L}+/gu)) {
+      const range = new Range();
+      range.setStart(text, index);
+      range.setEnd(text, index + word.length);
+      const lines = new Set([...range.getClientRects()].map((box) => Math.round(box.top)));
+      if (lines.size > 1) blame(parentElement, "broken inside a word");
+    }
+
   const apart = shown(
     ".plaque, .pile, .aside span, .table-note, .warning, .status, .countdown, .log p:last-child, " +
       ".prompt button, .hand, .result, #notice, .tag, .plaque .host, #call, header .button, #home, .story",
