@@ -309,7 +309,9 @@ class _MoverEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumType
     MOVER_CLOCK: _Mover.ValueType  # 3
     """The server, because the turn's deadline passed."""
     MOVER_HOST: _Mover.ValueType  # 4
-    """The host or the API key, which resigned the seat through Resign, ChangeSeat or ForgetPlayer."""
+    """The host or the API key, which resigned the seat through Resign, ChangeSeat or ForgetPlayer.
+    Also for a seat that NextGameRequest.without_absent left out.
+    """
 
 class Mover(_Mover, metaclass=_MoverEnumTypeWrapper):
     """Who acted for a seat."""
@@ -323,7 +325,9 @@ MOVER_BOT: Mover.ValueType  # 2
 MOVER_CLOCK: Mover.ValueType  # 3
 """The server, because the turn's deadline passed."""
 MOVER_HOST: Mover.ValueType  # 4
-"""The host or the API key, which resigned the seat through Resign, ChangeSeat or ForgetPlayer."""
+"""The host or the API key, which resigned the seat through Resign, ChangeSeat or ForgetPlayer.
+Also for a seat that NextGameRequest.without_absent left out.
+"""
 global___Mover = Mover
 
 class _Role:
@@ -1931,7 +1935,9 @@ class NextGameRequest(google.protobuf.message.Message):
     """
     without_absent: builtins.bool
     """With NEXT_GAME_POLICY_CONNECTED_SEATS, the offer also deals if every connected seat has offered
-    or declined. The rest still get their cards. It has no effect at any other table.
+    or declined. The seats with no offer still get their cards. A game with no turn clock would wait
+    for them for ever, so there they are resigned at once, if that leaves two seats to play.
+    It has no effect at any other table.
     """
     def __init__(
         self,

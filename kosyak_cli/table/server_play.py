@@ -37,7 +37,7 @@ def play_on_server(text: str, name: str, tls_ca: Path | None, record_file: Path 
             if view.next_game_policy == "anyone":
                 seat = seat.next_game()
             elif view.next_game_policy in ("all_seats", "connected_seats"):
-                if not seat.offer_next_game(without_absent=True):
+                if not seat.offer_next_game():
                     click.echo("Waiting for the other players to agree.")
                 seat = seat.next_game()
             else:

@@ -136,14 +136,12 @@ def ask_for_next(
     if role.seat is None:
         return _deal_next(table, log, (), now)
     setup = log.setup.with_answer(role.seat, not request.withdraw)
-    is_awaited = any(connected >> seat & 1 for seat in setup.unanswered())
-    may_deal = (
-        stored.next_game_policy not in _BY_AGREEMENT
-        or setup.have_all_offered()
-        or (request.without_absent and _outlives_host(log) and not is_awaited)
-    )
-    if may_deal and not request.withdraw:
-        return _deal_next(table, log, setup.offers(), now)
+    if not request.withdraw:
+        if stored.next_game_policy not in _BY_AGREEMENT or setup.have_all_offered():
+            return _deal_next(table, log, setup.offers(), now)
+        is_awaited = any(connected >> seat & 1 for seat in setup.unanswered())
+        if request.without_absent and _outlives_host(log) and not is_awaited:
+            return table.with_log(_without_absent(_following(log, setup.offers(), now), now))
     return table.with_log(log.with_setup(setup))
 
 
@@ -188,10 +186,24 @@ def _outlives_host(log: GameLog) -> bool:
 
 
 def _deal_next(table: Table, log: GameLog, asked_by: Iterable[int], now: int) -> Table:
+    return table.with_log(_following(log, asked_by, now))
+
+
+def _following(log: GameLog, asked_by: Iterable[int], now: int) -> GameLog:
     following = GameLog.begin(log.setup.following(log.wins(), sorted(asked_by)), now)
     for event in log.setup.stored().announcements:
         following = following.announced(event, now)
-    return table.with_log(following)
+    return following
+
+
+def _without_absent(log: GameLog, now: int) -> GameLog:
+    """With no clock, nothing else would end the wait for a seat that never comes."""
+    bots, asked_by = log.setup.bots, log.setup.asked_by
+    absent = [seat for seat, bot in enumerate(bots) if not bot and seat not in asked_by]
+    if not log.setup.turn_timeout and len(bots) - len(absent) >= 2:
+        for seat in absent:
+            log = log.resigned(seat, pb.MOVER_HOST, now)
+    return log
 
 
 def _seat(role: Role, log: GameLog, action: str) -> int:

@@ -160,12 +160,10 @@ class Setup:
     def with_answer(self, seat: int, wants_next: bool | None) -> "Setup":
         """A no lasts only while an offer stands, so that a later offer asks everyone again."""
         stored = self.stored()
-        answers = dict.fromkeys(stored.wants_next, True) | dict.fromkeys(
-            stored.declines_next, False
-        )
-        in_order = sorted((answers | {seat: wants_next}).items())
-        stored.wants_next[:] = offers = [each for each, answer in in_order if answer]
-        stored.declines_next[:] = [each for each, answer in in_order if offers and answer is False]
+        yes, no = set(stored.wants_next) - {seat}, set(stored.declines_next) - {seat}
+        if wants_next is not None:
+            (yes if wants_next else no).add(seat)
+        stored.wants_next[:], stored.declines_next[:] = sorted(yes), sorted(no) if yes else []
         return self._from(stored)
 
     def have_all_offered(self) -> bool:

@@ -32,18 +32,20 @@ export function showInTitle(news) {
   styled(document.body, { call: call ? JSON.stringify(call) : "none" });
 }
 
-/** Alerts once to each of the player's turns, each offer and each next game, however many tabs see it. */
+/** Alerts once to each own turn, each offer and each next game, however many tabs see it. */
 export function alertTo(game) {
   const { gameId, tableId, number, viewerSeat, result } = game;
-  const [call, turn] = [callFrom(game), result ? "offer" : game.turn];
-  if (!call && (viewerSeat === undefined || result)) return;
+  if (!result && viewerSeat === undefined) return;
+  const call = callFrom(game);
+  // Between games, the end of one offer is noted too, so that the next is news.
+  const turn = result ? Boolean(call) : game.turn;
   const { [tableId]: [lastGame, lastTurn] = [], ...others } = load("alerted") ?? {};
   const isNewGame = gameId !== lastGame;
-  if (!isNewGame && (!call || turn === lastTurn)) return;
+  if (!isNewGame && (!(call || result) || turn === lastTurn)) return;
   const recent = Object.fromEntries(Object.entries(others).slice(-20));
   save("alerted", { ...recent, [tableId]: [gameId, turn] });
   if (!document.hidden && document.hasFocus()) return;
-  if (!call && number === 1) return;
+  if (!call && (result || number === 1)) return;
   const { sound, notification } = load("alerts") ?? {};
   if (sound) chime();
   if (notification) notify(call || words.alerts.begun, tableId);

@@ -6,12 +6,13 @@ import { busyButton, button, html, setText } from "./dom.js";
 import { words } from "./language/index.js";
 import { rivalNames } from "./language/names.js";
 import { addressOf } from "./links.js";
-import { listedPlaces, noteTable } from "./places.js";
+import { listedPlaces, noteTable, updatePlace } from "./places.js";
 import { isAsked } from "./table/next-game.js";
 import { hasFriends } from "./table/session.js";
 
 const IN_USE_MS = 12 * 3600 * 1000;
 const MOST_TABLES = 5;
+const TO_STORE_MS = 1000;
 
 const dismissed = new Set();
 
@@ -50,7 +51,10 @@ export class Lookout {
         if (isAskedOnce) return;
       }
     } catch (error) {
-      this.#watched.get(place.id).onRefusal(error);
+      const told = this.#watched.get(place.id);
+      if (!(await this.#hasNewToken(place, error))) return told.onRefusal(error);
+      this.#watched.delete(place.id);
+      this.watch(place, told.onSight, told.onRefusal);
     }
   }
 
@@ -59,9 +63,18 @@ export class Lookout {
     try {
       for await (const { game } of this.#client.follow(place.gameId, place.token))
         this.#see(place, game, numberSeen);
-    } catch {
-      // The table's own screen will say what is wrong.
+    } catch (error) {
+      // Otherwise, the table's own screen will say what is wrong.
+      if (await this.#hasNewToken(place, error)) this.follow(place, numberSeen);
     }
+  }
+
+  /** Another tab may have replaced the token, and be about to store the new one. */
+  async #hasNewToken(place, { reason }) {
+    const { token } = place;
+    if (reason !== "BAD_TOKEN") return false;
+    await this.#client.pause(TO_STORE_MS).catch(() => {});
+    return updatePlace(place).token !== token;
   }
 
   #see(place, game, numberSeen) {

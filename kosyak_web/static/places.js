@@ -18,6 +18,13 @@ const KEEP_MS = 90 * 24 * 3600 * 1000;
 const IN_APP_BROWSER = /; wv\)|Telegram|FBAN|FBAV|Instagram|MicroMessenger/;
 const idOf = (token) => sha256(token).slice(0, 12);
 const keyOf = (id) => `place/${id}`;
+// Every tab rewrites a place at each move, from a copy that may be a moment old. So what must not
+// be lost is stored apart as well, under keys that are written only when it changes.
+const APART = Object.entries({
+  tokens: ["role", "token", "hostToken", "spectatorToken", "hostSecret", "signOut"],
+  invitations: ["invitations"],
+});
+const keysOf = (id) => [keyOf(id), ...APART.map(([name]) => `${name}/${id}`)];
 
 /** The same link always gives the same place, so an invitation leads back to the seat it became. */
 export function placeFor({ role, token, ...more }) {
@@ -41,11 +48,14 @@ export async function placeOfLink(client, { hostToken, spectatorToken, ...link }
   return { place: placeFor(good), isWhole };
 }
 
-export const loadPlace = (id) => load(keyOf(id));
+export const loadPlace = (id) => load(keyOf(id)) && Object.assign({}, ...keysOf(id).map(load));
 
 /** Starts from what is stored, which another tab may have changed. */
-export function updatePlace(place, changes) {
+export function updatePlace(place, changes = {}) {
   Object.assign(place, { usedAt: Date.now() }, loadPlace(place.id), changes);
+  for (const [name, fields] of APART)
+    if (fields.some((field) => changes[field] !== undefined))
+      save(`${name}/${place.id}`, Object.fromEntries(fields.map((field) => [field, place[field]])));
   save(keyOf(place.id), place);
   return place;
 }
@@ -68,10 +78,10 @@ export function noteTable(place, game, changes) {
 export function places() {
   const all = keys()
     .filter((key) => key.startsWith(keyOf("")))
-    .map(load)
+    .map((key) => loadPlace(key.slice(keyOf("").length)))
     .filter((place) => place?.id);
   const isFresh = (place) => Date.now() - place.usedAt < KEEP_MS;
-  all.filter((place) => !isFresh(place)).forEach(({ id }) => remove(keyOf(id)));
+  all.filter((place) => !isFresh(place)).forEach(({ id }) => keysOf(id).forEach(remove));
   return all.filter(isFresh).sort((a, b) => b.usedAt - a.usedAt);
 }
 

@@ -126,8 +126,9 @@ def test_a_bot_that_stays_plays_the_rematch_through_a_restart(web_server, client
     assert status == 0 and set(re.findall(r"127.0.0.1:\d+", errors)) <= {web_server.http_address}
 
 
-def test_a_person_offers_a_rematch_and_a_bot_that_stays_agrees(web_server, client):
-    table = client.create_game(["robot", "Аня"], next_game_policy="all_seats", **DEAL)
+@pytest.mark.parametrize("policy", ["all_seats", "connected_seats"])
+def test_a_person_offers_a_rematch_and_a_bot_that_stays_agrees(web_server, client, policy):
+    table = client.create_game(["robot", "Аня"], next_game_policy=policy, **DEAL)
     with at_a_keyboard("bot", "greedy", table.seat(0).link, "--stay") as robot:
         robot.expect("Waiting for the next game")
         assert not table.view().wants_next
@@ -135,13 +136,6 @@ def test_a_person_offers_a_rematch_and_a_bot_that_stays_agrees(web_server, clien
         second = table.latest_game().view()
         assert "Waiting for the other players" in run.stdout and second.commitment in run.stdout
         robot.expect(f"of game {second.game_id}")
-
-
-def test_a_person_at_the_pages_table_does_not_wait_for_a_host_who_is_away(client):
-    table = client.create_game(["Аня", "Борис"], next_game_policy="connected_seats", **DEAL)
-    table.abort()
-    run = kosyak("play", table.seat(1).link, input="y\nquit\n")
-    assert table.latest_game().view().number == 2 and "Waiting for the other" not in run.stdout
 
 
 def test_a_command_plays_a_seat(client):

@@ -228,6 +228,33 @@ async def test_only_one_policy_lets_a_seat_deal_without_those_who_are_away(api, 
         assert await deals(game, 0, without_absent=True) == (policy == "CONNECTED_SEATS")
 
 
+@pytest.mark.parametrize(
+    ("players", "clock", "left_out"),
+    [
+        ([{}, {}, {}, {"open": True}], None, [0, 3]),
+        ([{}, {}, {}], {"seconds": 600}, []),
+        ([{}, {}], None, []),
+    ],
+    ids=["no-clock", "clock", "nobody-to-play"],
+)
+async def test_the_absent_are_left_out_only_where_no_clock_would_end_the_wait(
+    api, players, clock, left_out
+):
+    policy = pb.NEXT_GAME_POLICY_CONNECTED_SEATS
+    game = await api.create(
+        players=players, dealer=2 % len(players), turn_timeout=clock, next_game_policy=policy
+    )
+    await game.ask("AbortGame", game.host)
+    if len(players) > 2:
+        await game.ask("NextGame", 2)
+    view = (await game.ask("NextGame", 1, without_absent=True)).game
+    assert [seat for seat, out in enumerate(flags(view, "resigned")) if out] == left_out
+    assert {view.seats[seat].departure for seat in left_out} <= {pb.DEPARTURE_NEVER_CAME}
+    await Game(api, view.game_id, game.created).wait_until(
+        lambda new: new.seat_to_move not in left_out
+    )
+
+
 async def test_a_seat_can_resume_the_clock_but_not_stop_it_or_cut_the_wait_short(api):
     clock = {"turn_timeout": {"seconds": 600}}
     game = await api.create(**clock, next_game_policy=pb.NEXT_GAME_POLICY_CONNECTED_SEATS)

@@ -3,7 +3,7 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.web.pages import ANYA, BORIS, OPEN, STILL, VERA, home, link, saying
+from tests.web.pages import ANYA, BORIS, OPEN, STILL, VERA, Visitor, home, link, saying
 
 pytestmark = pytest.mark.slow
 
@@ -29,6 +29,17 @@ async def test_a_seated_guest_cannot_take_a_second_seat(visit, web, api):
     await guest.page.get_by_role("link", name="To the table").click()
     await expect(guest.cards).to_have_count(36)
     assert (await game.view()).seats[2].player.open
+
+
+async def test_one_invitation_in_two_tabs_gives_one_seat_to_both(visit, web, api):
+    game = await api.create(players=[ANYA, OPEN])
+    guest = await visit(link(web, game, 1), **STILL)
+    twin = Visitor(await guest.page.context.new_page())
+    await twin.page.goto(link(web, game, 1))
+    await expect(twin.button("Take the seat")).to_be_visible()
+    for tab in (guest, twin):
+        await tab.press("Take the seat")
+        await expect(tab.cards).to_have_count(27)
 
 
 async def test_a_name_that_is_at_the_table_is_asked_about(visit, web, api):

@@ -8,10 +8,24 @@ import pytest
 from playwright.async_api import expect
 
 from tests.harness.api import kinds, refused
-from tests.web.pages import ANYA, BORIS, LAN_NAME, OPEN, STILL, VERA, home, hosts_link, saying
+from tests.web.pages import (
+    ANYA,
+    AS_THE_PAGE,
+    BORIS,
+    LAN_NAME,
+    OPEN,
+    STILL,
+    VERA,
+    Visitor,
+    home,
+    hosts_link,
+    link,
+    saying,
+)
 
 pytestmark = pytest.mark.slow
 
+PLACES = "Object.entries(localStorage).filter(([key]) => key.includes('/place/'))"
 TOKENS = "JSON.stringify(localStorage).match(/kt_[\\w-]+/g).sort()"
 
 
@@ -140,6 +154,35 @@ async def test_signing_out_goes_on_after_a_lost_reply_and_a_reload(
     invitation = await anya.page.get_by_label("Invitation for").input_value()
     seen = await game.ask("GetGame", invitation.split("/")[-1], after_sequence=1)
     assert kinds(seen.events) == ["seat_changed", "token_replaced"]
+
+
+async def test_this_browsers_other_tabs_stay_signed_in(visit, web, api):
+    game = await api.create(players=[ANYA, BORIS, OPEN], **AS_THE_PAGE)
+    await game.ask("AbortGame", game.host)
+    anya = await visit(hosts_link(web, game), **STILL)
+    anya.excuse("401", "net::ERR_")
+    await expect(anya.result).to_be_visible()
+    twin, reviewer, front, watcher = [Visitor(await anya.page.context.new_page()) for _ in range(4)]
+    for tab, address in [(twin, anya.page.url), (reviewer, anya.page.url), (front, home(web))]:
+        await tab.page.goto(address)
+    await reviewer.press("Review")
+    stale = await anya.page.evaluate(PLACES)
+
+    await anya.lose_reply("ReplaceToken")
+    await change(anya, "Anya", "Sign out my other devices")
+    await watcher.page.goto(link(web, game, None))
+    await expect(anya.dialog).to_contain_text("Your other devices are signed out")
+    # As a tab does that notes a move before it has heard of the new tokens.
+    await twin.page.evaluate("(all) => all.map((each) => localStorage.setItem(...each))", stale)
+    await game.ask("NextGame", 1)
+    for tab in (twin, reviewer, front):
+        await expect(tab.page).to_have_title("Play again? · Kosyak")
+    await anya.page.reload()
+    await anya.press("Menu", "Players and links")
+    invitation = await anya.page.get_by_label("Invitation for").input_value()
+    await game.view(invitation.split("/")[-1])
+    await anya.press("Close", "Play again")
+    await expect(twin.cards).to_have_count(36)
 
 
 async def test_a_host_whose_controls_were_replaced_is_told_and_plays_on(visit, web, api):

@@ -65,6 +65,9 @@ async def test_an_offer_shows_wherever_a_turn_does(visit, web, api):
         await expect(friend.page).to_have_title("Kosyak")
     await expect(reviewer.call).to_be_empty()
     await expect(boris.result.get_by_role("button")).to_have_text(["Review", "Play again"])
+    await game.ask("NextGame", 0)
+    await expect(hidden.page).to_have_title("Play again? · Kosyak")
+    assert await hidden.page.evaluate("heard") == ["Play again?"] * 2
 
 
 async def test_an_offer_is_declined_and_the_others_are_told(visit, web, api):

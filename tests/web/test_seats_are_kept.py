@@ -323,6 +323,25 @@ async def test_seats_that_release_0_2_saved_still_work(visit, web, api):
     await expect(player.button("Resign")).to_be_visible()
 
 
+async def test_a_replacement_that_release_0_3_began_is_finished(visit, web, api):
+    game = await api.create()
+    view, secret = MessageToDict(await game.view(0)), "6f1c2a34-9b7d-4e58-a1c3-0d2e4f6a8b9d"
+    await game.ask("ReplaceToken", game.host, role="ROLE_HOST", idempotency_secret=secret)
+    saved = as_saved(
+        game.token(0),
+        role="seat",
+        **{name: view[name] for name in ("gameId", "tableId")},
+        summary={name: view[name] for name in ("number", "seats", "viewerSeat", "seatToMove")},
+        hostToken=game.host,
+        hostSecret=secret,
+    )
+    player = await visit(no_screen(web), **STILL)
+    await player.page.evaluate("(saved) => localStorage.setItem(...saved)", saved)
+    await player.page.goto(f"{home(web)}#table/{json.loads(saved[1])['id']}")
+    await player.press("Menu", "Players and links", "Share the host's controls")
+    await game.ask("AbortGame", (await player.link_shown()).split("/")[5])
+
+
 @pytest.mark.slow
 async def test_the_front_page_lists_every_table_first(visit, web, api):
     def against(player, **fields):

@@ -1,5 +1,6 @@
 """The page says "you" only of what this person did, and what it shows stays true."""
 
+import asyncio
 import re
 
 import pytest
@@ -129,3 +130,17 @@ async def test_the_time_bank_is_offered_and_counts_down_after_the_moves_own_time
     assert 40 < int(await dial.text_content()) <= 102
     await player.press("Rules")
     await expect(player.dialog).to_contain_text("time bank of 5 min")
+
+
+async def test_a_device_that_is_a_little_behind_does_not_take_the_bank_for_the_move(
+    visit, web, api
+):
+    clock = {"turn_timeout": {"seconds": 1}, "time_bank": {"seconds": 110}}
+    game = await api.create(players=[ANYA, BORIS], dealer=1, **clock)
+    await game.ask("StartClock", game.host)
+    while (await game.view()).seats[0].time_bank_left.seconds == 110:
+        await asyncio.sleep(0.1)
+    player = await visit("about:blank", **STILL)
+    await player.page.add_init_script("{ const { now } = Date; Date.now = () => now() - 1200; }")
+    await player.page.goto(link(web, game, 0))
+    assert int(await player.page.get_by_role("timer").text_content()) > 30

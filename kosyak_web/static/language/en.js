@@ -103,9 +103,8 @@ export default {
     spectators: "Link for spectators",
     spectatorsEffect: "Anyone with this link can watch. It shows no hand.",
     playsNext: "from the next game",
-    onlyHost:
-      "Only the host can send a player a new link, or give their seat to a bot. If the host has " +
-      "left too, start another table:",
+    onlyHost: "Only the host can send a player a new link, or give their seat to a bot.",
+    noHost: "This game has no clock, so if the host has left for good, start another table:",
     change: "Change",
     seatOf: (name) => `The seat of ${name}`,
     ownSeat: "Your seat",
@@ -119,8 +118,8 @@ export default {
       "link and any unused invitations are new too.",
     signOut: "Sign out my other devices",
     signOutEffect:
-      "You keep your cards and wins. Only this browser keeps your seat and the host's controls. " +
-      "The spectators' link and any unused invitations stop working.",
+      "You keep your cards and wins. Every other device loses your seat and the host's controls, " +
+      "even if you shared them. The spectators' link and any unused invitations stop working.",
     signOutNow: "Sign out",
     signedOut: "Your other devices are signed out",
     signedOutEffect: "The new links to send are under Menu, Players and links.",
@@ -239,7 +238,8 @@ export default {
       host: (name) => `${name ? `${name} is` : "You are"} out of this game.`,
     },
     joined: (name) => `${name ? `${name} joins` : "You join"} the table.`,
-    replaced: (name) => `The host made a new link for ${name ?? "you"}.`,
+    replaced: (name) =>
+      name ? `The host made a new link for ${name}.` : "Your seat has a new link.",
     changed: (number) => `The host changed who has seat ${number}.`,
     opened: (number) => `The host made a new invitation for seat ${number}.`,
     given: (number, name) => `The host gave seat ${number} to ${name}.`,
@@ -392,7 +392,7 @@ export default {
         "This invitation is used up or wrong. If you took the seat in another browser, choose Menu " +
         "and Continue elsewhere there. If a friend took it, try the other invitation in your chat, " +
         "or ask the host for a new one.",
-      hasSeat: "You have a seat here. This link is wrong or used up.",
+      hasSeat: "This link is wrong or used up. You have a seat here.",
       seatTakenBack:
         "The host has given your seat to someone else, or has made a new link for it. To play on, " +
         "ask the host for a link.",

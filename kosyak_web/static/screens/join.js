@@ -21,6 +21,10 @@ export async function showJoin(screen, place) {
   async function turnsAwayTheSeated() {
     const seat = await seatAt(client, place.gameId);
     if (!seat) return false;
+    if (seat.id === place.id) {
+      goTo(seat);
+      return true;
+    }
     updatePlace(place, { isDismissed: true });
     const toTable = { class: "button primary", href: addressOf(seat) };
     showSheet(

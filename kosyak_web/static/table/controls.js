@@ -28,6 +28,7 @@ export async function dropDeadInvitations({ screen, place, game }) {
     const isOffered = token && occupantOf(game.seats[seat]).open;
     if (isOffered && !(await screen.client.accepts(place, token))) dead.push(token);
   }
+  if (!dead.length) return;
   updateHosts(place, ({ invitations }) => ({
     invitations: invitations?.map((token) => (dead.includes(token) ? "" : token)),
   }));
@@ -71,6 +72,9 @@ export function signOutElsewhere({ screen, place, game }) {
 const planReplacement = (place, signOut = null) =>
   updatePlace(place, { hostSecret: place.hostSecret ?? newSecret(), signOut });
 
+/** The place at this table, if any, for which this browser has begun to replace the tokens. */
+export const beingReplaced = (place) => withNeighbours(place).find(({ hostSecret }) => hostSecret);
+
 /** Every request follows from the saved secret, so this can start again at any point. */
 export async function finishReplacement(client, place) {
   const { gameId, tableId, token, hostSecret, signOut } = place;
@@ -93,13 +97,13 @@ export async function finishReplacement(client, place) {
     if (!(error instanceof Refusal)) throw error;
     refusal = error;
   }
-  for (const each of withNeighbours(place))
-    if (seatToken && each.token === token) updatePlace(each, { token: seatToken });
-  updateHosts(place, ({ role }) => ({
-    ...controls,
-    ...(role === "host" && { token: controls.hostToken }),
-  }));
-  updatePlace(place, { hostSecret: null, signOut: null });
+  const newTokensOf = (each) => ({
+    ...(each.hostToken && controls),
+    ...(each.role === "host" && { token: controls.hostToken }),
+    ...(seatToken && each.token === token && { token: seatToken }),
+  });
+  for (const each of neighboursOf(place)) updatePlace(each, newTokensOf(each));
+  updatePlace(place, { ...controls, ...newTokensOf(place), hostSecret: null, signOut: null });
   if (refusal) throw refusal;
 }
 

@@ -49,7 +49,7 @@ export function openPlayers(session) {
           closingButton(text.shareControls, () => shareControls(place)),
           closingButton(text.signOut, () => askToSignOut(session)),
         ]
-      : html("p", {}, text.onlyHost, " ", html("a", { href: HOME }, words.newTable)),
+      : html("p", {}, text.onlyHost, !session.game.turnTimeout && startAnother()),
   ]);
 
   // Another of the host's devices may have made new ones.
@@ -108,6 +108,8 @@ const qrButton = (title, link, effect) =>
     button("QR", () => openLink(title, link, [effect])),
     { ariaLabel: words.share.qr },
   );
+
+const startAnother = () => [` ${words.players.noHost} `, html("a", { href: HOME }, words.newTable)];
 
 function askToSignOut(session) {
   const text = words.players;

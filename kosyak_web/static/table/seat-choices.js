@@ -89,8 +89,12 @@ export function openSeat(session, seat) {
   );
   keepOpen(dialog).addEventListener("close", () => closed.abort());
 
-  const whileOpen = { signal: closed.signal };
-  screen.signal.addEventListener("abort", () => choices.ariaDisabled || dialog.close(), whileOpen);
+  const untilClosed = { signal: closed.signal };
+  screen.signal.addEventListener(
+    "abort",
+    () => choices.ariaDisabled || dialog.close(),
+    untilClosed,
+  );
   const showWhatHoldsNow = () => {
     const isSame =
       effect === effectOfChange(session.game, seat) && name === nameOfOccupant(session.game, seat);
@@ -98,7 +102,7 @@ export function openSeat(session, seat) {
     withdrawDialogs([dialog]);
     openSeat(session, seat);
   };
-  session.addEventListener("change", showWhatHoldsNow, whileOpen);
+  session.addEventListener("change", showWhatHoldsNow, untilClosed);
 }
 
 function effectOfChange(game, seat) {

@@ -10,6 +10,8 @@ import { hasFriends, isPerson } from "./session.js";
 import { secondsForMove } from "./waiting.js";
 
 const HURRY_SECONDS = 5;
+// How far this device's idea of the server's time may be out.
+const SKEW_SECONDS = 3;
 const MOST_BACKS = 9;
 const BOT_MARKS = new Map(Object.entries({ random: "⚄", greedy: "♦", casual: "♞", strong: "♛" }));
 
@@ -17,9 +19,11 @@ export class Seats {
   element = html("ul", { class: "seats" });
   #seats = [];
   #game;
+  #isOnBank;
 
   show(game) {
     this.#game = game;
+    this.#isOnBank = secondsForMove(game) < bankOfMover(game) + SKEW_SECONDS;
     const count = game.seats.length;
     const nearest = game.viewerSeat ?? 0;
     this.#seats = game.seats.map((_, seat) =>
@@ -38,10 +42,10 @@ export class Seats {
   tick() {
     const clock = this.element.querySelector(".clock");
     if (!clock) return;
-    const { seats, seatToMove, turnTimeout, timeBank } = this.#game;
+    const { turnTimeout, timeBank } = this.#game;
     const all = secondsForMove(this.#game);
-    const bank = parseFloat(seats[seatToMove].timeBankLeft ?? 0);
-    const isOnBank = bank > 0 && all <= bank;
+    const bank = bankOfMover(this.#game);
+    const isOnBank = bank > 0 && (this.#isOnBank || all <= bank);
     const left = isOnBank ? all : all - bank;
     const dial = styled(clock.parentElement, {
       left: left / parseFloat(isOnBank ? timeBank : turnTimeout),
@@ -54,6 +58,8 @@ export class Seats {
     if (tag) setText(tag, isOnBank ? words.table.onBank : `+${duration(bank, "narrow")}`);
   }
 }
+
+const bankOfMover = ({ seats, seatToMove }) => parseFloat(seats[seatToMove]?.timeBankLeft ?? 0);
 
 const onDial = (seconds) => (seconds < 120 ? String(seconds) : duration(seconds, "narrow"));
 

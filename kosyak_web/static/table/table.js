@@ -10,6 +10,7 @@ import { describeProblem } from "../screens/problem.js";
 import { updateOpenRules } from "../screens/rules.js";
 import { Board } from "./board.js";
 import {
+  beingReplaced,
   dropDeadInvitations,
   dropReplacedControls,
   finishReplacement,
@@ -32,7 +33,11 @@ const BEFORE_RELOAD_MS = 500;
 
 export async function showTable(screen, place) {
   const { client, goTo } = screen;
-  if (place.hostSecret) return finishSigningOut(screen, place);
+  const unfinished = beingReplaced(place);
+  if (unfinished) {
+    await finishSigningOut(client, unfinished);
+    return goTo(place);
+  }
   const { token, hostToken } = place;
   let game;
   try {
@@ -47,7 +52,7 @@ export async function showTable(screen, place) {
     const { reason } = error;
     if (reason === "BAD_TOKEN") {
       // This browser may have replaced that token itself.
-      if (updatePlace(place).hostSecret || place.token !== token) return goTo(place);
+      if (beingReplaced(place) || place.token !== token) return goTo(place);
       if (place.role === "seat" && place.hostToken) return goTo(await withoutSeat(client, place));
     }
     if (!game || (reason !== "BAD_CURSOR" && reason !== "GAME_NOT_FOUND")) throw error;
@@ -58,7 +63,7 @@ export async function showTable(screen, place) {
   }
 }
 
-async function finishSigningOut({ client, goTo }, place) {
+async function finishSigningOut(client, place) {
   const text = words.players;
   const { signOut } = place;
   try {
@@ -68,7 +73,6 @@ async function finishSigningOut({ client, goTo }, place) {
     // Another device took the controls first, which the table will say.
     if (error.reason !== "BAD_TOKEN") throw error;
   }
-  goTo(place);
 }
 
 async function followTable(screen, session) {
