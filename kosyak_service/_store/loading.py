@@ -91,7 +91,7 @@ class Loader:
             return await self._table(table_id, None, guard)
 
     async def earlier_game(self, game_id: str, guard: Callable[[], object] | None) -> GameLog:
-        setup, facts, last = await self.require_game(game_id)
+        setup, facts, last, ended_at = row = await self.require_game(game_id)
         if guard:
             guard()
         # The facts have the time of its end, which tells it from a game that a failover lost.
@@ -99,23 +99,22 @@ class Loader:
         if is_long := (last or 0) > _EVENTS_OF_A_LONG_GAME:
             # A key that nobody shares: replies about it are costly, and a replay each paces them.
             key = object()
-        if not (log := self._earlier.get(key)):
-            with _damage_as_refusal(game_id=game_id):
-                try:
-                    stored = _Stored(last or 0)
-                    log = await self._replay_once(
-                        key, game_id, setup, None, stored, keep=not is_long
-                    )
-                except Diverged:
-                    await self.require_game(game_id)
-                    raise
-                if not log.game.result:
-                    raise ValueError(f"the end of {game_id} is not in the store")
-        return log
+        if log := self._earlier.get(key):
+            return log
+        with _damage_as_refusal(game_id=game_id):
+            with suppress(Diverged):
+                stored = _Stored(last or 0)
+                log = await self._replay_once(key, game_id, setup, None, stored, keep=not is_long)
+            if log and log.game.result:
+                return log
+            if ended_at is None or await self.require_game(game_id) != row:
+                raise TryAgain("the store lost this game's end, as in a failover: try again")
+            raise ValueError(f"the end of {game_id} is not in the store")
 
     async def require_game(self, game_id: str) -> Row:
-        """Its setup, its facts and its last event's sequence. Raises if there is no such game."""
-        sql = """SELECT setup, facts, (SELECT max(sequence) FROM kosyak_events WHERE game_id = $1)
+        """Its setup, facts, last event's sequence and end. Raises if there is no such game."""
+        sql = """SELECT setup, facts, (SELECT max(sequence) FROM kosyak_events WHERE game_id = $1),
+                    ended_at
                  FROM kosyak_games WHERE id = $1"""
         if rows := await self._store.read_together(sql, game_id, urgent=True):
             return rows[0]

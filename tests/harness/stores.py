@@ -45,6 +45,13 @@ def sqlite_statements(having):
     )
 
 
+def before_sqlite_replays(action):
+    """Calls it whenever a new connection is about to read a page of events for a replay."""
+    return _watching(
+        lambda new, _: new.set_trace_callback(lambda sql: "sequence >=" in sql and action())
+    )
+
+
 @contextmanager
 def _watching(prepare):
     seen, open_database = [], sqlite3.connect

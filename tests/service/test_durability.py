@@ -1,6 +1,7 @@
 import asyncio
 import resource
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from tests.harness.clock import ManualClock
 from tests.harness.load import Load, Persistent
 from tests.harness.probes import is_serving
 from tests.harness.servers import server_in_this_process
-from tests.harness.stores import DAMAGE, query
+from tests.harness.stores import DAMAGE, before_sqlite_replays, query
 
 
 @pytest.mark.slow
@@ -100,6 +101,30 @@ async def test_a_damaged_game_touches_no_other(new_store):
             bad, good = await asyncio.gather(damaged.view(), sound.view(), return_exceptions=True)
     assert isinstance(bad, Refused) and bad.reason == "INTERNAL"
     assert good.turn == 1
+
+
+@pytest.mark.parametrize(
+    ("lost", "reason"), [("before", "TRY_AGAIN"), ("meanwhile", "TRY_AGAIN"), ("never", "INTERNAL")]
+)
+async def test_an_earlier_game_whose_end_a_failover_lost_is_not_damaged(lost, reason, new_store):
+    store = new_store("sqlite")
+    async with server_in_this_process(store) as api:
+        game = await api.create()
+        await game.ask("Resign", 0)
+        await game.next(0)
+
+    def lose_events():
+        with closing(sqlite3.connect(store)) as database, database:
+            database.execute("DELETE FROM kosyak_events")
+            if lost != "never":
+                database.execute("UPDATE kosyak_games SET ended_at = NULL")
+
+    with before_sqlite_replays(lose_events):
+        async with server_in_this_process(store) as api:
+            if lost != "meanwhile":
+                lose_events()
+            with refused(reason):
+                await game.via(api).view()
 
 
 @pytest.mark.parametrize("to_move", [{}, {"bot": "greedy"}], ids=["a client", "a bot"])
