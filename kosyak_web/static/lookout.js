@@ -12,7 +12,7 @@ import { hasFriends } from "./table/session.js";
 
 const IN_USE_MS = 12 * 3600 * 1000;
 const MOST_TABLES = 5;
-const TO_STORE_MS = 1000;
+const WAIT_FOR_OTHER_TAB_MS = 1000;
 
 const dismissed = new Set();
 
@@ -64,7 +64,7 @@ export class Lookout {
       for await (const { game } of this.#client.follow(place.gameId, place.token))
         this.#see(place, game, numberSeen);
     } catch (error) {
-      // Otherwise, the table's own screen will say what is wrong.
+      // Any other fault is left for the table's own screen to tell.
       if (await this.#hasNewToken(place, error)) this.follow(place, numberSeen);
     }
   }
@@ -73,7 +73,7 @@ export class Lookout {
   async #hasNewToken(place, { reason }) {
     const { token } = place;
     if (reason !== "BAD_TOKEN") return false;
-    await this.#client.pause(TO_STORE_MS).catch(() => {});
+    await this.#client.pause(WAIT_FOR_OTHER_TAB_MS).catch(() => {});
     return updatePlace(place).token !== token;
   }
 

@@ -25,7 +25,7 @@ async def test_only_the_creator_needs_the_key_and_names_stay_text(visit, web):
     assert API_KEY not in await page.evaluate("JSON.stringify([localStorage, sessionStorage])")
 
     friend, spectator = await visit(invitation), await visit(watching)
-    await expect(friend.page.locator(".sheet")).to_contain_text(MARKUP[:15])
+    await expect(friend.page.locator(".sheet")).to_contain_text(MARKUP)
     await friend.button("Take the seat").click()
     await expect(friend.cards).to_have_count(27)
     await expect(creator.dialog).to_have_count(0)

@@ -112,7 +112,8 @@ export default {
     newLinkEffect:
       "For a lost phone. They keep their cards and wins, and the old link stops working.",
     hadControls:
-      "Their lost device has the host's controls. Only this device and the new link will keep them.",
+      "Their lost device has the host's controls. Only this device and the new link will keep them. " +
+      "The spectators' link and unused invitations stop working.",
     controlsReplaced:
       "It also holds the host's controls, which every other device has now lost. The spectators' " +
       "link and any unused invitations are new too.",

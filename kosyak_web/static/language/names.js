@@ -1,6 +1,7 @@
 // What cards, seats and spans of time are called.
 
 import { isKnown, JOKER, RANKS, SUITS } from "../api/cards.js";
+import { occupantOf, ownSeat } from "../table/session.js";
 import { words } from "./index.js";
 
 const LONGEST_IN_SENTENCE = 16;
@@ -57,9 +58,16 @@ export const nameOfOccupant = (game, seat) =>
 
 /** Of those who have the other seats now. */
 export function rivalNames(game) {
-  const own = game.viewerSeat ?? game.nextViewerSeat;
-  const rivals = [...game.seats.keys()].filter((seat) => seat !== own);
+  const rivals = [...game.seats.keys()].filter((seat) => seat !== ownSeat(game));
   return listOf(rivals.map((seat) => nameOfOccupant(game, seat)));
+}
+
+/** The whole names of those who have a seat now, for someone who has none. */
+export function seatedNames(game) {
+  const seats = game.seats.map((seat) => ({ player: occupantOf(seat) }));
+  return seats.flatMap(({ player }, seat) =>
+    player.open ? [] : isolated(nameAndNumber({ seats }, seat).join(" ").trim()),
+  );
 }
 
 function shortened(name) {

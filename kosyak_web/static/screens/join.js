@@ -3,7 +3,7 @@
 import { newSecret } from "../api/client.js";
 import { busyButton, button, html } from "../dom.js";
 import { words } from "../language/index.js";
-import { listOf, nameOfOccupant } from "../language/names.js";
+import { listOf, seatedNames } from "../language/names.js";
 import { addressOf } from "../links.js";
 import { loadPlace, noteTable, seatAt, updatePlace } from "../places.js";
 import { isPerson, occupantOf } from "../table/session.js";
@@ -73,9 +73,7 @@ export async function showJoin(screen, place) {
   const game = (screen.game = await client.latestGame(place));
   noteTable(place, game, { usedAt: Date.now(), isDismissed: false });
   if (await turnsAwayTheSeated()) return;
-  const present = game.seats.flatMap((seat, index) =>
-    occupantOf(seat).open ? [] : nameOfOccupant(game, index),
-  );
+  const present = seatedNames(game);
   const rules = [game.turnTimeout && clockRule(game), ...houseRules(game)].filter(Boolean);
   showSheet(
     text.title,

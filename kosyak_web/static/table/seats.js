@@ -19,11 +19,11 @@ export class Seats {
   element = html("ul", { class: "seats" });
   #seats = [];
   #game;
-  #isOnBank;
+  #wasShownOnBank;
 
   show(game) {
     this.#game = game;
-    this.#isOnBank = secondsForMove(game) < bankOfMover(game) + SKEW_SECONDS;
+    this.#wasShownOnBank = secondsForMove(game) < bankOfMover(game) + SKEW_SECONDS;
     const count = game.seats.length;
     const nearest = game.viewerSeat ?? 0;
     this.#seats = game.seats.map((_, seat) =>
@@ -45,7 +45,7 @@ export class Seats {
     const { turnTimeout, timeBank } = this.#game;
     const all = secondsForMove(this.#game);
     const bank = bankOfMover(this.#game);
-    const isOnBank = bank > 0 && (this.#isOnBank || all <= bank);
+    const isOnBank = bank > 0 && (this.#wasShownOnBank || all <= bank);
     const left = isOnBank ? all : all - bank;
     const dial = styled(clock.parentElement, {
       left: left / parseFloat(isOnBank ? timeBank : turnTimeout),

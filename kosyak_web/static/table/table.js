@@ -35,7 +35,7 @@ export async function showTable(screen, place) {
   const { client, goTo } = screen;
   const unfinished = beingReplaced(place);
   if (unfinished) {
-    await finishSigningOut(client, unfinished);
+    await finishReplacementAndTell(client, unfinished);
     return goTo(place);
   }
   const { token, hostToken } = place;
@@ -63,7 +63,7 @@ export async function showTable(screen, place) {
   }
 }
 
-async function finishSigningOut(client, place) {
+async function finishReplacementAndTell(client, place) {
   const text = words.players;
   const { signOut } = place;
   try {
