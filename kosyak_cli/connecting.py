@@ -8,8 +8,9 @@ from typing import Any
 
 import click
 
+from kosyak.internal.parameters import not_blank, server_option, tls_ca_option, tls_option
 from kosyak.internal.terminal import Failure
-from kosyak_cli.options import api_key_option, not_blank, tls_ca_option, tls_option
+from kosyak_cli.options import api_key_option
 from kosyak_cli.sdk_errors import errors_as_one_line
 from kosyak_client import Client, Host, Link, Tls
 
@@ -32,16 +33,7 @@ class Server:
 def on_a_server(command: _Command) -> _Command:
     """Adds the options that name a server, and passes it as the first argument."""
 
-    @click.option(
-        "--server",
-        default="localhost:50051",
-        show_default=True,
-        callback=not_blank,
-        envvar="KOSYAK_SERVER",
-        show_envvar=True,
-        metavar="HOST:PORT",
-        help="The server's gRPC address.",
-    )
+    @server_option("The server's gRPC address.")
     @api_key_option
     @tls_option
     @tls_ca_option

@@ -53,7 +53,7 @@ def records_in(folder: str) -> list[str]:
     """Its JSON files, and there must be one. It may be a contest's `--save` folder."""
     try:
         entries = {entry.name: entry for entry in Path(folder).iterdir()}
-        if "games" in entries or "logs" in entries:
+        if "games" in entries or "index.html" in entries:
             entries.pop("results.json", None)
         games = list(entries["games"].iterdir()) if is_folder(f"{folder}/games") else []
     except OSError as error:

@@ -1,27 +1,25 @@
 """Options that several commands share."""
 
-import math
-import os
+import shlex
 import sys
 from collections.abc import Callable
-from pathlib import Path
-from typing import TypeVar
 
 import click
-from click.core import ParameterSource
 
 from kosyak.bots import BUILT_IN
 from kosyak.engine import Rules
 from kosyak.internal.options import options_of
-
-T = TypeVar("T")
+from kosyak.internal.parameters import Decorator, duration_between, not_blank
 
 BOT_HELP = (
-    f"A BOT is {', '.join(BUILT_IN)}, a folder, file.py:function, module:function or "
+    f"A BOT is {', '.join(BUILT_IN)}, a folder, file.py, file.py:function, module:function or "
     "'cmd:a command'. Write NAME=BOT to give it a name."
 )
 NO_TIME_LIMIT = 10**9
 """For a bot that only its own author waits for."""
+MOVE_SECONDS = 10
+"""What a contest allows for a move, unless it is told otherwise."""
+PACE = duration_between("0", "1m")
 _WATCHABLE_PACE = 0.3
 
 
@@ -29,15 +27,10 @@ def at_keyboard() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
 
 
-def not_blank(ctx: click.Context, param: click.Parameter, value: T) -> T:
-    """A shell variable that came out empty must not stand for a default, which may allow more."""
-    if value is not None and not str(value).strip():
-        raise click.BadParameter("it is blank.")
-    # click takes an empty variable for one that is not set.
-    is_default = ctx.get_parameter_source(param.name or "") is ParameterSource.DEFAULT
-    if is_default and isinstance(param.envvar, str) and param.envvar in os.environ:
-        raise click.BadParameter(f"{param.envvar} is set, but empty.")
-    return value
+def ask_command(bot: str, record: object, turn: int, move_timeout: float | None) -> str:
+    """An indented line, to be typed to see the bot fail again."""
+    limit = f" --move-timeout {move_timeout:g}" if move_timeout not in (None, MOVE_SECONDS) else ""
+    return f"  kosyak ask {shlex.join([bot, str(record)])} --turn {turn}{limit}"
 
 
 def _first_key(ctx: click.Context, param: click.Parameter, keys: str | None) -> str | None:
@@ -45,12 +38,8 @@ def _first_key(ctx: click.Context, param: click.Parameter, keys: str | None) -> 
     return keys.split()[0] if not_blank(ctx, param, keys) and keys else None
 
 
-def checked_pace(ctx: click.Context, param: click.Parameter, pace: float | None) -> float:
-    if pace is None:
-        return _WATCHABLE_PACE if sys.stdout.isatty() else 0
-    if math.isnan(pace):  # It passes any range check.
-        raise click.BadParameter("nan is not a number of seconds.")
-    return pace
+def _pace(ctx: click.Context, param: click.Parameter, pace: float | None) -> float:
+    return _WATCHABLE_PACE * sys.stdout.isatty() if pace is None else pace
 
 
 def _checked_seed(ctx: click.Context, param: click.Parameter, seed: str | None) -> str | None:
@@ -76,10 +65,9 @@ def rule_options(command: Callable[..., None]) -> Callable[..., None]:
 
 pace_option = click.option(
     "--pace",
-    type=click.FloatRange(0, 60),
-    callback=checked_pace,
-    metavar="SECONDS",
-    help=f"The pause before a bot's move.  [default: {_WATCHABLE_PACE} on a terminal, else 0]",
+    type=PACE,
+    callback=_pace,
+    help=f"The pause before a bot's move.  [default: {_WATCHABLE_PACE}s on a terminal, else 0]",
 )
 
 seed_option = click.option(
@@ -94,19 +82,12 @@ api_key_option = click.option(
     help="If the server has one. Prefer the variable, which `ps` does not show.",
 )
 
-tls_option = click.option(
-    "--tls/--no-tls",
-    default=None,
-    envvar="KOSYAK_TLS",
-    show_envvar=True,
-    help="Use TLS, or plain text.  [default: TLS, unless the server is on this machine]",
-)
 
-tls_ca_option = click.option(
-    "--tls-ca",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    callback=not_blank,
-    envvar="KOSYAK_TLS_CA",
-    show_envvar=True,
-    help="Use TLS, and trust the authority in this PEM file.",
-)
+def move_timeout_option(default: float | None, help: str) -> Decorator:
+    return click.option(
+        "--move-timeout",
+        type=duration_between("10ms", "1d"),
+        default=default and f"{default}s",
+        show_default=True,
+        help=help,
+    )

@@ -1,14 +1,14 @@
-"""Takes the seat that a link leads to, and follows it from game to game."""
+"""Takes the seat that a link leads to."""
 
 import shlex
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
 import click
 
 from kosyak.internal.terminal import Failure, printable
 from kosyak_cli.sdk_errors import errors_as_one_line
-from kosyak_client import BadCursor, GameNotFound, Invitation, Link, Seat, Tls
+from kosyak_client import Invitation, Link, Seat, Tls
 
 
 @contextmanager
@@ -31,15 +31,3 @@ def seated(link: str, tls: Tls, name: str, command: str) -> Iterator[Seat]:
             raise Failure(f"a {role}'s link has no seat: follow the game with `kosyak watch`")
         # A link outlives its game: whoever comes back wants the table's latest.
         yield seat.latest_game() if seat.view().next_game_id else seat
-
-
-def dealt_by_another(seat: Seat) -> Seat:
-    """Waits for the table's next game, and agrees if another seat offers it."""
-    while (latest := seat.latest_game()).game_id == seat.game_id:
-        with suppress(BadCursor, GameNotFound):
-            for update in seat.updates(follow_table=True):
-                if update.view.next_game_id or update.view.game_id != seat.game_id:
-                    break
-                if update.view.wants_next:
-                    seat.offer_next_game()
-    return latest

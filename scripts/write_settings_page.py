@@ -25,7 +25,7 @@ def page() -> str:
     for title, options in serve.sections(click.Context(serve)).items():
         lines += ["", f"## {title}", "", "| flag | default | meaning |", "|---|---|---|"]
         for option in options:
-            if isinstance(option, click.Option) and option.envvar:
+            if option.envvar:
                 default = f"`{option.default}`" if option.show_default else ""
                 meaning = re.sub(r"--[a-z-]+", r"`\g<0>`", option.help or "")
                 lines.append(f"| `{option.opts[0]}` | {default} | {meaning} |")

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from kosyak.bots import BUILT_IN
-from kosyak.bots.programs.loading import INSTANT, BotError, ask
+from kosyak.bots.programs.identity import Identity, change_in, identity_of
+from kosyak.bots.programs.loading import INSTANT, BotError, ask, kind_of
 from kosyak.bots.programs.process import SHORTAGES, Doubtful, Late, Shortage
 from kosyak.bots.programs.program import Answer, Program, close_all
 from kosyak.bots.referee import move_seed, seeded
@@ -40,6 +41,10 @@ class MachineTrouble(Exception):
     """The machine cannot start even one bot, or cannot take what it prints."""
 
 
+class BotChanged(Exception):
+    """A bot's files are no longer those with which the contest began."""
+
+
 @dataclass(eq=False)
 class _Slot:
     bot: str
@@ -63,8 +68,9 @@ class Entrants:
         timeout: float = 0,
         most_bytes: int | None = None,
         logs: Mapping[str, Path] | None = None,
+        identities: Mapping[str, Identity] | None = None,
     ) -> None:
-        self._bots, self._logs = bots, logs or {}
+        self._bots, self._logs, self._identities = bots, logs or {}, identities or {}
         self._timeout, self._most_bytes = timeout, most_bytes
         files = (2**16 if sys.platform == "win32" else os.sysconf("SC_OPEN_MAX")) - _OWN_FILES
         self.jobs = max(min(jobs, files // (_FILES_TO_START + _FILES_TO_RUN * players)), 1)
@@ -83,7 +89,7 @@ class Entrants:
             return None
         try:
             with self._slot(bot, 0) as slot:
-                self._fairly(slot, slot.program.start)
+                self._fairly(slot, slot.program.load)
         except BotError as error:
             return str(error)
         return None
@@ -133,7 +139,7 @@ class Entrants:
         except Doubtful as error:
             if self.is_stopped:
                 raise Stopped from None
-            doubt, fault = type(error), (slot.bot, error.discreet)
+            doubt, fault = type(error), (slot.bot, kind_of(error.discreet))
             if self._proofs[fault] >= _PROOFS and doubt is not Shortage:
                 raise
             self._announce_second_try(slot.bot, error)
@@ -187,6 +193,8 @@ class Entrants:
                 raise Stopped
             if leaving:
                 close_all(each.program for each in leaving)
+            if not slot.program.is_started:
+                self._require_unchanged(slot.bot)
             yield
         finally:
             with self._changed:
@@ -195,6 +203,11 @@ class Entrants:
                 self._thinking -= 1
                 self._wanting_quiet -= is_alone
                 self._changed.notify_all()
+
+    def _require_unchanged(self, bot: str) -> None:
+        """A new process would run the new code, and one row would then count two bots."""
+        if change := change_in(bot, self._identities[bot], identity_of(str(self._bots[bot]))):
+            raise BotChanged(change)
 
     def _make_room(self, newcomer: _Slot) -> list[_Slot]:
         if newcomer.program.is_started:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from kosyak.bots.referee import HASHED
 from kosyak.engine import Deal, Game, Rules
+from kosyak.internal.terminal import printable
 from kosyak.records import Record, RecordedPlayer
 
 Table = tuple[str, ...]
@@ -96,7 +97,9 @@ class Outcome:
         return Score(*played, self.game.result.winners, self.forfeits, self.efforts)
 
     def record(self) -> Record:
-        players = [RecordedPlayer(name=bot) for bot in self.fixture.bots]
+        reasons = {seat: printable(reason) for seat, _, reason in self.forfeits}
+        seated = enumerate(self.fixture.bots)
+        players = [RecordedPlayer(bot, forfeit=reasons.get(seat)) for seat, bot in seated]
         record = Record.of(self.game, game_id=self.game_id, players=players, seed=self.fixture.seed)
         return replace(record, bot_seed=self.fixture.bot_seed)
 

@@ -7,7 +7,7 @@ from kosyak.bots._casual import casual
 from kosyak.bots._knowledge import Knowledge
 from kosyak.bots._playout import Playout, playout
 from kosyak.bots._simple import greedy, random
-from kosyak.bots._strong import strong
+from kosyak.bots._strong import strong, win_chances
 from kosyak.bots._suitless import distinct_moves, position_key
 from kosyak.engine import Strategy
 
@@ -27,4 +27,5 @@ __all__ = [
     "position_key",
     "random",
     "strong",
+    "win_chances",
 ]

@@ -1,9 +1,12 @@
-"""Makes any text safe to show, on any terminal."""
+"""Makes any text safe to show on any terminal, and lets a command outlive its terminal."""
 
 import codecs
 import io
+import signal
 import sys
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -28,6 +31,28 @@ def tolerate_any_encoding() -> None:
     codecs.register_error("kosyak", _stand_in)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="kosyak")
+
+
+@contextmanager
+def stopping_in_good_order() -> Iterator[None]:
+    """In this block, `kill` and a closed terminal act as Ctrl-C does."""
+    numbers = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    # `nohup` has asked for the hang-up to be ignored.
+    before = {n: h for n in numbers if (h := signal.getsignal(n)) is not signal.SIG_IGN}
+
+    def stop(*_: object) -> None:
+        # The shell and the system may each send a hang-up, and the second would cut the tidying.
+        for number in before:
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    for number in before:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _harmless(char: str) -> str:

@@ -139,6 +139,7 @@ def _player(node: Node) -> RecordedPlayer:
         node["name"].optional_text() or "",
         node["bot"].optional_text() or "",
         _later_field(node["departure"], lambda given: given.one_of(get_args(Departure))),
+        _later_field(node["forfeit"], Node.text),
     )
 
 

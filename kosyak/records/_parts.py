@@ -30,6 +30,8 @@ class RecordedPlayer:
     """The bot that played this seat. Empty for a client."""
     departure: Departure | None = None
     """Why the seat left. None if it played to the end, or if the record does not say."""
+    forfeit: str | None = None
+    """How its bot failed, if it lost a contest's game that way."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,13 +8,11 @@ import click
 from kosyak.bots.programs.loading import named
 from kosyak.internal.terminal import Failure
 from kosyak_cli.contest.names import REMOTE
-from kosyak_cli.contest.options import bots_by_name, contest_options
+from kosyak_cli.contest.options import bots_by_name, contest_command, contest_options
 from kosyak_cli.contest.running import Contest
-from kosyak_cli.options import BOT_HELP
 
 
-@click.command(epilog=BOT_HELP)
-@click.argument("bots", nargs=-1, required=True, metavar="BOT BOT [BOT]...")
+@contest_command
 @click.option(
     "--games",
     type=click.IntRange(1, 10_000_000),
@@ -28,7 +26,7 @@ from kosyak_cli.options import BOT_HELP
     help="Play each game again with this bot in place of the first, and compare the two.",
 )
 @contest_options
-def arena(bots: tuple[str, ...], games: int, baseline: str | None, **options: Any) -> None:
+def arena(bots: list[str], games: int, baseline: str | None, **options: Any) -> None:
     """Play 2 to 5 bots against each other, and compare them.
 
     A bot that is named more than once gets one row, with the mean of its seats. With --baseline,
@@ -49,4 +47,7 @@ def arena(bots: tuple[str, ...], games: int, baseline: str | None, **options: An
     with Contest(by_name, len(table), ranked=False, **options) as contest:
         for reason in contest.load().values():
             raise Failure(reason)
+        names = contest.names
+        table = tuple(name for typed, name in names.items() for _ in range(table.count(typed)))
+        paired = paired and (names[paired[0]], names[paired[1]])
         contest.run([table] * math.ceil(games / len(table)), paired)

@@ -1,6 +1,5 @@
 """`kosyak demo`: the server, the SDK and some bots, all in one command."""
 
-import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from threading import Event
@@ -9,7 +8,7 @@ import click
 
 from kosyak.bots import greedy
 from kosyak.engine import Move, Strategy, View
-from kosyak.internal.terminal import Failure
+from kosyak.internal.terminal import Failure, stopping_in_good_order
 from kosyak.records import Record
 from kosyak_cli.options import pace_option, seed_option
 from kosyak_cli.sdk_errors import errors_as_one_line
@@ -31,9 +30,7 @@ def demo(players: int, seed: str | None, pace: float) -> None:
 
     The server keeps nothing on disk, and stops with the game.
     """
-    # Otherwise `kill` would leave the server running.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with errors_as_one_line(), ExitStack() as stack:
+    with stopping_in_good_order(), errors_as_one_line(), ExitStack() as stack:
         try:
             server = stack.enter_context(running_server())
         except RuntimeError as error:

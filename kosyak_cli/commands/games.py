@@ -1,7 +1,7 @@
 """`kosyak games`: a server's games, from the shell."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -10,11 +10,13 @@ from typing import Literal
 
 import click
 
+from kosyak.internal.headings import GroupWithHeadings
+from kosyak.internal.parameters import Decorator, duration_between, not_blank
 from kosyak.internal.terminal import printable
 from kosyak_cli import game_facts
 from kosyak_cli.connecting import Server, as_host, on_a_server
 from kosyak_cli.files import write_new
-from kosyak_cli.options import at_keyboard, not_blank
+from kosyak_cli.options import at_keyboard
 from kosyak_client import ClockStarted, GameSummary, Host, Player
 
 _Filter = str | EllipsisType
@@ -31,7 +33,7 @@ def _labels(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) 
     return labels
 
 
-def _filter_option(flag: str, help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def _filter_option(flag: str, help: str) -> Decorator:
     return click.option(
         flag, metavar="ID", callback=lambda *given: not_blank(*given) or ..., help=help
     )
@@ -49,7 +51,15 @@ _label_option = click.option(
 )
 
 
-@click.group()
+_HEADINGS = {
+    "Look": ("list", "show", "waiting", "export"),
+    "Run a game": ("abort", "resign", "change-seat", "stop-clock", "start-clock"),
+    "Tokens": ("issue-token", "revoke-tokens", "replace-token"),
+    "Erase": ("delete", "forget"),
+}
+
+
+@click.group(cls=GroupWithHeadings, headings=_HEADINGS)
 def games() -> None:
     """List and manage the games on a server.
 
@@ -204,9 +214,11 @@ def replace_token(host: Host, seat: int | None, role: Literal["host", "spectator
 @click.option(
     "--reader", is_flag=True, help="It reads results, and lists, watches and exports games."
 )
-@click.option("--ttl", type=int, metavar="SECONDS", help="How long it lasts.  [default: a day]")
+@click.option(
+    "--ttl", type=duration_between("1s", "365d"), help="How long it lasts.  [default: 1d]"
+)
 @on_a_server
-def issue_token(server: Server, player: str | None, reader: bool, ttl: int | None) -> None:
+def issue_token(server: Server, player: str | None, reader: bool, ttl: float | None) -> None:
     """Print a token for a player, or for a job that only reads."""
     if reader == (player is not None):
         raise click.UsageError("Give either --player or --reader.")

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from kosyak.engine import Rules
-from kosyak_cli.options import BOT_HELP, pace_option, rule_options, seed_option, tls_ca_option
+from kosyak.internal.parameters import FileName, is_typed, tls_ca_option
+from kosyak_cli.options import BOT_HELP, pace_option, rule_options, seed_option
 from kosyak_cli.table.local_play import play_locally
 from kosyak_cli.table.prompt import Leave
 
@@ -30,14 +30,11 @@ _ONLY_WITHOUT_SERVER = ("against", "seed", "pace")
 @click.option("--name", default="", help="Your name, in the record or in an invitation's seat.")
 @click.option(
     "--record",
-    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    type=FileName(dir_okay=False, readable=False),
     help="Save each game for `kosyak replay`. If FILE exists, the name gets a number.",
 )
 @tls_ca_option
-@click.pass_context
 def play(
-    ctx: click.Context,
-    /,
     link: str | None,
     against: tuple[str, ...],
     seed: str | None,
@@ -59,7 +56,7 @@ def play(
     if record and not record.parent.is_dir():
         raise click.UsageError(f"--record: there is no folder {str(record.parent)!r}.")
     for option in (*_ONLY_WITHOUT_SERVER, *options) if link is not None else ():
-        if ctx.get_parameter_source(option) is not ParameterSource.DEFAULT:
+        if is_typed(option):
             flag = f"--{option.replace('_', '-')}"
             raise click.UsageError(f"{flag} does not go with a link: that table is already set.")
     try:

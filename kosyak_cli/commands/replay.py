@@ -8,21 +8,14 @@ import click
 
 from kosyak.records import Record
 from kosyak_cli.files import opened_record
-from kosyak_cli.options import checked_pace
+from kosyak_cli.options import PACE
 from kosyak_cli.table.narrator import Narrator
 
 
 @click.command()
 @click.argument("file")
 @click.option("--hands", is_flag=True, help="Show every hand before each lead.")
-@click.option(
-    "--pace",
-    type=click.FloatRange(0, 60),
-    default=0,
-    callback=checked_pace,
-    metavar="SECONDS",
-    help="The pause before each move.",
-)
+@click.option("--pace", type=PACE, default="0", help="The pause before each move.")
 def replay(file: str, hands: bool, pace: float) -> None:
     """Show a game's record turn by turn.
 

@@ -6,13 +6,11 @@ import click
 
 from kosyak.arena.schedule import tables_for
 from kosyak.internal.terminal import Failure
-from kosyak_cli.contest.options import bots_by_name, contest_options
+from kosyak_cli.contest.options import bots_by_name, contest_command, contest_options
 from kosyak_cli.contest.running import Contest
-from kosyak_cli.options import BOT_HELP
 
 
-@click.command(epilog=BOT_HELP)
-@click.argument("bots", nargs=-1, required=True, metavar="BOT BOT [BOT]...")
+@contest_command
 @click.option(
     "--players", type=click.IntRange(2, 5), default=2, show_default=True, help="Seats at a table."
 )
@@ -24,13 +22,13 @@ from kosyak_cli.options import BOT_HELP
     help="How many games any two bots play together. Rounded up, to keep the tables even.",
 )
 @contest_options
-def tournament(bots: tuple[str, ...], players: int, games: int, **options: Any) -> None:
+def tournament(bots: list[str], players: int, games: int, **options: Any) -> None:
     """Rank any number of bots, each against all the others.
 
     All bots play equally often. If there are too few games for every possible table, the bots that
     have met least are seated together.
 
-    With --server, @ID enters the player with that id, who runs `kosyak bot` elsewhere.
+    @ID enters the player with that id on a server, who runs `kosyak bot` elsewhere.
     """
     by_name = bots_by_name(bots)
     if len(by_name) < len(bots):
@@ -39,7 +37,7 @@ def tournament(bots: tuple[str, ...], players: int, games: int, **options: Any) 
         raise click.UsageError(f"A table of {players} needs {players} bots or more.")
     with Contest(by_name, players, ranked=True, **options) as contest:
         not_loaded = contest.load()
-        playing = [name for name in by_name if name not in not_loaded]
+        playing = [name for name in contest.names.values() if name not in not_loaded]
         if len(playing) < players:
             reasons = "; ".join(f"{name}: {reason}" for name, reason in not_loaded.items())
             raise Failure(f"too few bots loaded for a table of {players}. {reasons}")

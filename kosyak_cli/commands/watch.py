@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from kosyak_cli.options import tls_ca_option
+from kosyak.internal.parameters import tls_ca_option
 from kosyak_cli.sdk_errors import errors_as_one_line
 from kosyak_cli.table.live import follow
 from kosyak_client import Spectator

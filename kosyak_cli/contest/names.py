@@ -1,7 +1,7 @@
 """Bots' names, where there is little room or a file system's rules apply."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import takewhile
 from operator import eq
 
@@ -24,7 +24,7 @@ def for_files(names: Iterable[str]) -> dict[str, str]:
     """No two are alike, even where case is ignored."""
     taken: dict[str, str] = {}
     for name, short in shortened(names, _LONGEST_IN_A_FILE_NAME).items():
-        safe = re.sub(r"\W+", "_", short).strip("_")[-_LONGEST_IN_A_FILE_NAME:] or "bot"
+        safe = re.sub(r"\W+", "_", short).strip("_")[:_LONGEST_IN_A_FILE_NAME] or "bot"
         unique, copies = safe, 1
         while unique.casefold() in map(str.casefold, taken.values()):
             copies += 1
@@ -33,15 +33,24 @@ def for_files(names: Iterable[str]) -> dict[str, str]:
     return taken
 
 
-def _cut(name: str, everyone: Iterable[str], width: int) -> str:
+def _cut(name: str, everyone: Collection[str], width: int) -> str:
     if len(name) <= width:
         return name
     alike = (takewhile(bool, map(eq, name, other)) for other in everyone if other != name)
     shared = max(map(sum, alike), default=0)
-    # A name that is like no other is known by its end, where its file and function are.
-    start = len(name) - width + 1
+    # A path that is like no other is known by its end, where its file and function are.
+    end = name[1 - width :]
+    is_a_path = "/" in name and not any(o != name and o.endswith(end) for o in everyone)
+    start = len(name) - len(end) if is_a_path else 0
     if shared:
         folder = max(name.rfind(slash, 0, shared) for slash in "/\\")
-        start = max(folder if shared - folder < width - 6 else shared - width // 2, 0)
+        # A word or so of what they share, which may be the first name of two students.
+        word = re.sub(r"[^\W_]*$", "", name[: max(shared - 3, 0)])
+        nearby = max(len(word), shared - width // 2)
+        start = max(folder, 0) if shared - folder < width - 6 else nearby
     part = f"…{name[start:]}" if start else name
-    return part if len(part) <= width else f"{part[: width - 1]}…"
+    if len(part) <= width:
+        return part
+    # At the end of a word, if that keeps a third of the width and the first difference.
+    words = re.match(rf"(?s).{{{max(width // 3, shared - start + 2)},}}(?=[\W_])", part[:width])
+    return f"{words[0] if words else part[: width - 1]}…"

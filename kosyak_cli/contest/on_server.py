@@ -12,6 +12,7 @@ from kosyak.arena.schedule import Effort, Forfeit, secret_seed
 from kosyak.bots.referee import Resignation, replayed
 from kosyak.engine import EndReason, Game
 from kosyak.internal.terminal import Failure
+from kosyak_cli.contest.names import shortened
 from kosyak_cli.sdk_errors import errors_as_one_line
 from kosyak_client import Client, GameOver, GameView, KosyakError, Seat, Table, Tls, TryAgain
 
@@ -55,7 +56,8 @@ class OnServer:
     def _at_a_table(self, match: Match) -> _Games:
         fixture, game = match.fixture, match.fixture.start()
         ids = [self._remote.get(bot, "") for bot in fixture.bots]
-        names = [bot[-_NAME_LENGTH:] for bot in fixture.bots]
+        short = shortened(fixture.bots, _NAME_LENGTH)
+        names = [short[bot][:_NAME_LENGTH] for bot in fixture.bots]
         table = self._client.create_game(
             names, rules=fixture.rules, seed=fixture.seed, player_ids=ids if any(ids) else ()
         )

@@ -1,6 +1,5 @@
 """The options of a contest, and the bots that it names."""
 
-import math
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -8,8 +7,19 @@ from pathlib import Path
 
 import click
 
+from kosyak.bots.programs.hand_ins import LITTER
 from kosyak.bots.programs.loading import named
-from kosyak_cli.options import api_key_option, not_blank, rule_options, tls_ca_option, tls_option
+from kosyak.engine import Rules
+from kosyak.internal.headings import CommandWithHeadings
+from kosyak.internal.options import options_of
+from kosyak.internal.parameters import FileName, server_option, tls_ca_option, tls_option
+from kosyak_cli.options import (
+    BOT_HELP,
+    MOVE_SECONDS,
+    api_key_option,
+    move_timeout_option,
+    rule_options,
+)
 
 _Command = Callable[..., None]
 
@@ -24,28 +34,15 @@ def bots_by_name(texts: Iterable[str]) -> dict[str, str]:
     return bots
 
 
+def _without_litter(ctx: click.Context, param: click.Parameter, bots: Iterable[str]) -> list[str]:
+    """The shell's class/*/ brings along what an archive or a tool has left there."""
+    return [bot for bot in bots if Path(bot).name not in LITTER]
+
+
 def _checked_seed(ctx: click.Context, param: click.Parameter, seed: str | None) -> str | None:
     if seed is not None and not (1 <= len(seed) <= 200 and seed.isprintable()):
         raise click.UsageError("--seed must be 1 to 200 printable characters.")
     return seed
-
-
-def _checked_timeout(ctx: click.Context, param: click.Parameter, seconds: float) -> float:
-    if math.isnan(seconds):
-        raise click.UsageError("--move-timeout must be a number of seconds, not nan.")
-    return seconds
-
-
-def move_timeout_option(default: float, help: str) -> Callable[[_Command], _Command]:
-    return click.option(
-        "--move-timeout",
-        type=click.FloatRange(0.01, 86_400),
-        default=default,
-        callback=_checked_timeout,
-        show_default=True,
-        metavar="SECONDS",
-        help=help,
-    )
 
 
 def _as_bytes(ctx: click.Context, param: click.Parameter, size: str | None) -> int | None:
@@ -62,8 +59,15 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-_FOLDER = click.Path(file_okay=False, path_type=Path)
+_FOLDER = FileName(file_okay=False)
 _OPTIONS = [
+    click.argument(
+        "bots", nargs=-1, required=True, callback=_without_litter, metavar="BOT BOT [BOT]..."
+    ),
+    click.option(
+        "--save", type=_FOLDER, help="A folder for every game, each bot's log and a results page."
+    ),
+    click.option("--resume", is_flag=True, help="Go on with the contest that --save holds."),
     click.option(
         "--seed",
         callback=_checked_seed,
@@ -76,7 +80,7 @@ _OPTIONS = [
         help="Bots that think at once. More do little for bots that answer instantly.  "
         "[default: one a core]",
     ),
-    move_timeout_option(10, "A bot that takes longer over a move forfeits the game."),
+    move_timeout_option(MOVE_SECONDS, "A bot that takes longer over a move forfeits the game."),
     click.option(
         "--memory",
         callback=_as_bytes,
@@ -85,10 +89,6 @@ _OPTIONS = [
         "count too.",
     ),
     click.option(
-        "--save", type=_FOLDER, help="A folder for every game, each bot's log and a results page."
-    ),
-    click.option("--resume", is_flag=True, help="Go on with the contest that --save holds."),
-    click.option(
         "--forfeits",
         type=_FOLDER,
         default="forfeits",
@@ -96,11 +96,9 @@ _OPTIONS = [
         help="Where forfeited games are saved, without --save.",
     ),
     click.option("--json", "as_json", is_flag=True, help="Print the results as JSON."),
-    click.option(
-        "--server",
-        callback=not_blank,
-        metavar="HOST:PORT",
-        help="Play the games on this server, which keeps them. The bots still run here.",
+    server_option(
+        "Where the players with an @ID are. If you type it, any contest is played on this server, "
+        "which keeps the games. The bots still run here."
     ),
     api_key_option,
     tls_option,
@@ -108,8 +106,19 @@ _OPTIONS = [
 ]
 
 
+_HEADINGS = {
+    "Limits and forfeits": ("move_timeout", "memory", "jobs", "forfeits"),
+    "Rules": tuple(options_of(Rules)),
+    "On a server": ("server", "api_key", "tls"),
+}
+
+
+def contest_command(function: _Command) -> click.Command:
+    return click.command(cls=CommandWithHeadings, headings=_HEADINGS, epilog=BOT_HELP)(function)
+
+
 def contest_options(command: _Command) -> _Command:
-    """The command takes them as `**options`, and hands them to `Contest`."""
+    """The command takes `bots`, and hands all the other `**options` to `Contest`."""
     command = rule_options(command)
     for option in reversed(_OPTIONS):
         command = option(command)

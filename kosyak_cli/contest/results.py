@@ -1,10 +1,15 @@
 """What a contest has found, as one value for the terminal, the JSON and the page."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from kosyak.arena.standings import Standing
+from kosyak.bots.programs.loading import kind_of
 from kosyak.engine import Rules
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -38,6 +43,9 @@ class Results:
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
 
+    def forfeits_of(self, bot: str) -> list[tuple[SavedForfeit, int]]:
+        return commonest_first((each.reason, each) for each in self.forfeits if each.bot == bot)
+
     def heading(self) -> str:
         seed = self.seed or "secret until the end"
         return f"Games: {self.games:,}   Deals: {self.deals:,}   Seed: {seed}"
@@ -56,6 +64,16 @@ class Results:
                     f"{100 * high:+.1f}). {finding}"
                 )
         return None
+
+
+def commonest_first(forfeits: Iterable[tuple[str, _T]]) -> list[tuple[_T, int]]:
+    """Takes each with its reason. Gives a typical one of each kind, and that kind's count."""
+    kinds, firsts = defaultdict[str, Counter[str]](Counter), dict[str, _T]()
+    for reason, forfeit in forfeits:
+        kinds[kind_of(reason)][reason] += 1
+        firsts.setdefault(reason, forfeit)
+    counted = [(firsts[kind.most_common(1)[0][0]], kind.total()) for kind in kinds.values()]
+    return sorted(counted, key=lambda each: -each[1])
 
 
 def places(rows: list[Standing]) -> list[int]:

@@ -1,7 +1,6 @@
 """Runs a contest, shows how it stands meanwhile, and prints its results."""
 
 import json
-import signal
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -14,12 +13,14 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress import MofNCompleteColumn, Progress
 
-from kosyak.arena.entrants import Entrants, MachineTrouble
+from kosyak.arena.entrants import BotChanged, Entrants, MachineTrouble
 from kosyak.arena.playing import Venue, in_threads, locally, play
 from kosyak.arena.schedule import Fixture, Plan, Score, Table, secret_seed
 from kosyak.arena.standings import Standing, Tally, best_first
+from kosyak.bots.programs.identity import identity_of
 from kosyak.engine import Rules
-from kosyak.internal.terminal import Failure
+from kosyak.internal.parameters import is_typed
+from kosyak.internal.terminal import Failure, stopping_in_good_order
 from kosyak_cli.contest.folder import ForfeitsFolder, SaveFolder
 from kosyak_cli.contest.names import REMOTE
 from kosyak_cli.contest.results import Results, SavedForfeit
@@ -47,44 +48,51 @@ class Contest:
         resume: bool,
         forfeits: Path,
         as_json: bool,
-        server: str | None,
+        server: str,
         api_key: str | None,
         tls: bool | None,
         tls_ca: Path | None,
         **rules: Any,
     ) -> None:
-        self._bots, self._ranked, self._as_json = bots, ranked, as_json
+        self._ranked, self._as_json, self._move_timeout = ranked, as_json, move_timeout
         self._seed, self._rules, self._is_saved = seed, Rules(**rules), bool(save)
         self._limits = {"--move-timeout": move_timeout, "--memory": memory}
-        self._remote = {name: bot[1:] for name, bot in bots.items() if bot.startswith(REMOTE)}
+        ids = [bot[1:] for bot in bots.values() if bot.startswith(REMOTE)]
         if resume and not save:
             raise click.UsageError("--resume goes after the same command again, with its --save.")
-        if self._remote and not (server and api_key):
-            raise click.UsageError("A player such as @anya needs --server and its KOSYAK_API_KEY.")
-        if "" in self._remote.values() or len(set(self._remote.values())) < len(self._remote):
+        if ids and not api_key:
+            raise click.UsageError("A player such as @anya needs the server's KOSYAK_API_KEY.")
+        if "" in ids or len(set(ids)) < len(ids):
             raise click.UsageError("Each remote player needs an id of its own after the @.")
         self._not_loaded: dict[str, str] = {}
         self._absent: set[str] = set()
         with ExitStack() as stack:
-            # So `kill` ends it as Ctrl-C does, with its results.
-            handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            stack.callback(signal.signal, signal.SIGTERM, handler)
+            stack.enter_context(stopping_in_good_order())
+            identities = {name: identity_of(bot) for name, bot in bots.items()}
             self._folder = (
-                SaveFolder(save, bots, resume=resume) if save else ForfeitsFolder(forfeits)
+                SaveFolder(save, identities, resume=resume)
+                if save
+                else ForfeitsFolder(forfeits, bots)
             )
             stack.callback(self._folder.close)
+            self.names = self._folder.names
+            """What each name that was typed stands for. A resumed contest keeps its own order."""
+            self._bots = {name: bots[typed] for typed, name in self.names.items()}
+            self._remote = {n: bot[1:] for n, bot in self._bots.items() if bot.startswith(REMOTE)}
             self._entrants = Entrants(
-                bots,
+                self._bots,
                 players=players,
                 jobs=jobs,
                 timeout=move_timeout,
                 most_bytes=memory,
                 logs=self._folder.logs,
+                identities={self.names[typed]: each for typed, each in identities.items()},
             )
             stack.enter_context(closing(self._entrants))
             self._venue: Venue = locally
             self._threads = self._entrants.jobs
-            if server:
+            # The variable alone would send every trial of a bot's author to a league's server.
+            if ids or is_typed("server"):
                 # Imported late: a local contest has no use for gRPC.
                 from kosyak_cli.contest.on_server import OnServer
 
@@ -100,6 +108,8 @@ class Contest:
         self._stack.close()
         if isinstance(error, MachineTrouble | MemoryError):
             raise Failure(f"the machine is at its limits: {str(error) or 'no memory is left'}")
+        if isinstance(error, BotChanged):
+            raise Failure(f"the contest cannot go on, since {error}")
 
     def load(self) -> dict[str, str]:
         """The reason for each bot that cannot be loaded."""
@@ -116,7 +126,7 @@ class Contest:
     def run(self, tables: list[Table], baseline: tuple[str, str] | None = None) -> None:
         """Whatever ends it, it gives the results of the deals that were finished."""
         terms = {
-            "its bots": list(self._bots.items()),
+            "its bots": list(self._bots),
             "which bots load": list(self._not_loaded),
             "its seats": tables[0],
             "--games": len(tables),
@@ -214,6 +224,6 @@ class Contest:
             if self._as_json:
                 click.echo(json.dumps(results.as_json(), indent=2))
             else:
-                show(results, self._bots, ranked=self._ranked)
+                show(results, self._bots, self._move_timeout, ranked=self._ranked)
             if can_resume:
                 click.echo("To play the rest, run the same command with --resume.", err=True)

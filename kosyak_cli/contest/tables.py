@@ -12,8 +12,8 @@ from kosyak.arena.standings import Standing
 from kosyak.internal.terminal import printable
 from kosyak_cli.contest.names import REMOTE, shortened
 from kosyak_cli.contest.results import Results, places
+from kosyak_cli.options import ask_command
 
-_FORFEITS_SHOWN = 5
 _WIDTH_OF_FIGURES = 56
 _WIDTH_OF_A_PLACE = 5  # and of a longer count of games
 _WIDTH_OF_A_CROSSING = 6
@@ -26,14 +26,14 @@ def standings_table(rows: list[Standing], width: int, *, ranked: bool) -> Table:
     if ranked:
         grid.add_column("#", justify="right")
     grid.add_column("bot", overflow="fold")
-    count = "games" if ranked else "seats"
-    for heading in (count, "wins", "95% interval", "cpu ms", "wall ms", "forfeits"):
+    counts = ["games"] if ranked else ["seats"] * any(row.seats > 1 for row in rows)
+    for heading in (*counts, "wins", "95% interval", "cpu ms", "wall ms", "forfeits"):
         grid.add_column(heading, justify="right", no_wrap=True)
     for place, row in zip(places(rows), rows, strict=True):
         grid.add_row(
             *[str(place)] * ranked,
             Text(names[row.bot]),
-            f"{row.games if ranked else row.seats:,}",
+            *(f"{getattr(row, count):,}" for count in counts),
             f"{row.win_rate:.1%}",
             "{:.1%} to {:.1%}".format(*row.interval),
             "-" if row.cpu_ms_per_move is None else f"{row.cpu_ms_per_move:.3f}",
@@ -43,7 +43,7 @@ def standings_table(rows: list[Standing], width: int, *, ranked: bool) -> Table:
     return grid
 
 
-def show(results: Results, bots: Mapping[str, str], *, ranked: bool) -> None:
+def show(results: Results, bots: Mapping[str, str], move_timeout: float, *, ranked: bool) -> None:
     """`bots` holds what each name stands for."""
     console = Console()
     if not console.is_terminal:
@@ -59,18 +59,13 @@ def show(results: Results, bots: Mapping[str, str], *, ranked: bool) -> None:
         _show_crossings(results.bots, console)
     if verdict := results.verdict():
         _say(verdict)
-    # One of each bot's comes first, so that a bot which always fails hides no other.
-    firsts = {forfeit.bot: forfeit for forfeit in reversed(results.forfeits)}
-    others = [forfeit for forfeit in results.forfeits if forfeit is not firsts[forfeit.bot]]
-    shown = [*firsts.values(), *others[: max(_FORFEITS_SHOWN - len(firsts), 0)]]
-    for forfeit in sorted(shown):
-        bot, record = shlex.quote(bots[forfeit.bot]), shlex.quote(forfeit.record)
-        _say(f"Game {forfeit.game}, turn {forfeit.turn}: {forfeit.bot} {forfeit.reason}")
-        if not bots[forfeit.bot].startswith(REMOTE):
-            _say(f"  kosyak ask {bot} {record} --turn {forfeit.turn}")
-        _say(f"  kosyak replay {record}")
-    if more := len(results.forfeits) - len(shown):
-        _say(f"And {more:,} more: --json lists every forfeit.")
+    for name, bot in bots.items():
+        for first, count in results.forfeits_of(name):
+            more = f", and {count - 1:,} more like it" * (count > 1)
+            _say(f"Game {first.game}, turn {first.turn}{more}: {name} {first.reason}")
+            if not bot.startswith(REMOTE):
+                _say(ask_command(bot, first.record, first.turn, move_timeout))
+            _say(f"  kosyak replay {shlex.quote(first.record)}")
 
 
 def _show_crossings(rows: list[Standing], console: Console) -> None:

@@ -44,7 +44,7 @@ def _loaded(bot: str, stack: ExitStack) -> Strategy:
         return BUILT_IN[bot]
     program = stack.enter_context(closing(Program.of(bot, NO_TIME_LIMIT)))
     try:
-        program.start()
+        program.load()
     except BotError as error:
         raise click.UsageError(printable(f"--against: {error}")) from None
     return program

@@ -10,11 +10,21 @@ import click
 from kosyak_cli.files import save_record
 from kosyak_cli.options import at_keyboard
 from kosyak_cli.sdk_errors import errors_as_one_line
-from kosyak_cli.seats import dealt_by_another, seated
+from kosyak_cli.seats import seated
 from kosyak_cli.table.inbox import Inbox
 from kosyak_cli.table.live import narrator_for, starting_over, tell_update
 from kosyak_cli.table.prompt import Prompt, Wish, drop_half_typed_line
-from kosyak_client import GameOver, Link, NotAllowed, Seat, SeatView, StaleTurn, Update
+from kosyak_client import (
+    BadCursor,
+    GameNotFound,
+    GameOver,
+    Link,
+    NotAllowed,
+    Seat,
+    SeatView,
+    StaleTurn,
+    Update,
+)
 
 # What a turn has left when the server has extended it after trouble.
 _EXTENSION = timedelta(seconds=30)
@@ -42,7 +52,16 @@ def play_on_server(text: str, name: str, tls_ca: Path | None, record_file: Path 
                 seat = seat.next_game()
             else:
                 click.echo("Waiting for the table's host to deal the next game.")
-                seat = dealt_by_another(seat)
+                seat = _dealt_by_the_host(seat)
+
+
+def _dealt_by_the_host(seat: Seat) -> Seat:
+    while (latest := seat.latest_game()).game_id == seat.game_id:
+        with suppress(BadCursor, GameNotFound):
+            for update in seat.updates(follow_table=True):
+                if update.view.next_game_id or update.view.game_id != seat.game_id:
+                    break
+    return latest
 
 
 def _play_to_end(seat: Seat, view: SeatView, inbox: Inbox) -> "_Sitting":

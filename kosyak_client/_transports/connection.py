@@ -14,6 +14,7 @@ from typing import Any, Protocol, Self, TypeVar
 from google.protobuf.message import Message
 
 from kosyak.engine import Move
+from kosyak.internal.address import hint_for
 from kosyak.internal.errors import (
     GameOver,
     KosyakError,
@@ -24,7 +25,6 @@ from kosyak.internal.errors import (
     error_for,
 )
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_client._transports.address import hint_for
 from kosyak_client._transports.mailbox import Mailbox
 from kosyak_client._transports.tls import Tls, authority_in
 from kosyak_client._transports.tracing import current_traceparent

@@ -18,10 +18,10 @@ from typing import Any
 import grpc
 from google.protobuf.message import Message
 
+from kosyak.internal.address import is_on_this_machine, target_of
 from kosyak.internal.errors import REASON_TRAILER, KosyakError
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak.v1.kosyak_pb2_grpc import KosyakServiceStub
-from kosyak_client._transports.address import is_on_this_machine, target_of
 from kosyak_client._transports.connection import (
     Attachment,
     Connection,
@@ -79,10 +79,8 @@ _inherited: list[_Opened] = []
 
 class GrpcConnection(Connection):
     def __init__(self, address: str, options: Options) -> None:
-        target, by_address = target_of(address)
-        if by_address is None and options.tls is None:
-            by_address = not is_on_this_machine(target)
-        if by_address and options.tls in (None, False):
+        target, uses_tls = target_of(address, None if options.tls is None else bool(options.tls))
+        if uses_tls and options.tls in (None, False):
             options = replace(options, tls=True)
         super().__init__(target, options)
         self._by_process: dict[int, _Opened] = {}

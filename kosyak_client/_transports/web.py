@@ -15,9 +15,9 @@ from google.protobuf.message import Message
 
 from kosyak.engine import Move
 from kosyak.internal import codec
+from kosyak.internal.address import is_on_this_machine
 from kosyak.internal.errors import REASON_TRAILER, KosyakError
 from kosyak.v1 import kosyak_pb2 as pb
-from kosyak_client._transports.address import is_on_this_machine
 from kosyak_client._transports.connection import (
     MOST_UNREAD,
     TOO_LATE,

@@ -11,11 +11,9 @@ import click
 
 from kosyak.bots import BUILT_IN
 from kosyak.bots.programs.loading import named
+from kosyak.internal.parameters import FileName, seconds_in
 from kosyak.internal.text_files import read_text
 from kosyak_service._base.clock import SECOND
-
-_UNITS = {"ms": SECOND // 1000, "s": SECOND, "m": 60 * SECOND, "h": 3600 * SECOND}
-_UNITS["d"] = 24 * _UNITS["h"]
 
 
 class StartupError(click.ClickException):
@@ -50,10 +48,11 @@ def address(text: str) -> Address:
 
 
 def duration(text: str) -> int:
-    match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?(ms|s|m|h|d)", text.strip())
-    if not match or not _UNITS["ms"] <= float(match[1]) * _UNITS[match[2]] <= 36500 * _UNITS["d"]:
-        raise ValueError(f"{text!r} is not a time from 1ms to 36500d, such as 30s, 15m, 12h or 7d")
-    return int(float(match[1]) * _UNITS[match[2]])
+    seconds = seconds_in(text, "1ms", "36500d")
+    # Whoever meant days by `--retention 30` would lose every game.
+    if not text.strip()[-1].isalpha():
+        raise ValueError(f"{text!r} lacks its unit: give a time such as 30s, 15m, 12h or 7d")
+    return round(seconds * SECOND)
 
 
 def network(text: str) -> IPv4Network | IPv6Network:
@@ -92,7 +91,7 @@ def _keys_in(file: Path) -> dict[str, str]:
     return keys
 
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FILE = FileName(exists=True, dir_okay=False)
 _COUNT = click.IntRange(1, 10**9)
 
 

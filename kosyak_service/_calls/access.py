@@ -145,6 +145,11 @@ class Access:
             self.require_current(caller)
             return Sight(caller.player_id or "", has_host_data=caller.player_id is None)
         if not self.is_trusted(caller):
+            if self._keys and not (caller.key or caller.is_missing):
+                raise BadToken(
+                    "this call takes the API key or a token from IssueToken, and this is neither: "
+                    "it may be cut short, from another server, or the token of one table"
+                )
             self.require_key(caller)
         self.require_current(caller)
         # A caller with no key may be a stranger, behind a proxy that adds no header.

@@ -42,7 +42,7 @@ class BotPool:
         """Shows that the bot loads. The other processes start when they are needed."""
         worker = self._workers[0]
         try:
-            await asyncio.wrap_future(worker.thread.submit(worker.program.start))
+            await asyncio.wrap_future(worker.thread.submit(worker.program.load))
         except BotError as error:
             raise StartupError(printable(f"--bot {self._name}: {error}")) from None
 

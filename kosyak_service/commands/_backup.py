@@ -1,7 +1,6 @@
 """`kosyak backup` and `kosyak restore`."""
 
 import os
-import signal
 import sqlite3
 import tempfile
 from collections.abc import Iterator
@@ -11,7 +10,8 @@ from pathlib import Path
 
 import click
 
-from kosyak.internal.terminal import Failure, printable
+from kosyak.internal.parameters import FileName
+from kosyak.internal.terminal import Failure, printable, stopping_in_good_order
 from kosyak_service._base.settings import Settings
 from kosyak_service._store.sqlite import files
 from kosyak_service._store.sqlite.files import APPLICATION_ID, side_file
@@ -34,7 +34,7 @@ _store_option = click.option(
 
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=FileName())
 @_store_option
 def backup(file: Path, store: str) -> None:
     """Copy a SQLite store to a new FILE, even while it is in use.
@@ -60,7 +60,7 @@ def backup(file: Path, store: str) -> None:
 
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=FileName())
 @_store_option
 def restore(file: Path, store: str) -> None:
     """Make the backup FILE the SQLite store. Stop the server first.
@@ -127,18 +127,16 @@ def _check(source: sqlite3.Connection, file: Path) -> None:
 @contextmanager
 def _copy_of(source: sqlite3.Connection, folder: Path) -> Iterator[Path]:
     """Gives an owner-only copy that is whole and on disk. It is deleted unless it gets a name."""
-    # Otherwise `kill` would leave it behind.
-    on_kill = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with tempfile.TemporaryDirectory(prefix=".kosyak-backup-", dir=folder) as hidden:
-            copy = Path(hidden, "draft").absolute()
-            copy.touch(0o600)
-            source.execute("VACUUM INTO CAST(? AS TEXT)", [os.fsencode(copy)])
-            with copy.open("r+b") as written:
-                os.fsync(written)
-            yield copy
-    finally:
-        signal.signal(signal.SIGTERM, on_kill)
+    with (
+        stopping_in_good_order(),
+        tempfile.TemporaryDirectory(prefix=".kosyak-backup-", dir=folder) as hidden,
+    ):
+        copy = Path(hidden, "draft").absolute()
+        copy.touch(0o600)
+        source.execute("VACUUM INTO CAST(? AS TEXT)", [os.fsencode(copy)])
+        with copy.open("r+b") as written:
+            os.fsync(written)
+        yield copy
 
 
 def _name(copy: Path, file: Path) -> None:

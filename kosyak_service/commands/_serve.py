@@ -7,6 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from kosyak.internal.headings import CommandWithHeadings
 from kosyak_service._base.settings import Settings, StartupError
 
 # Blank, each of these turns something off. For any other, a blank is a value that got lost on the
@@ -18,18 +19,7 @@ _MAY_BE_BLANK = {
 _LIMITS = "max_", "new_games_", "request_", "connection_", "cached_", "heartbeat", "bot_workers"
 
 
-class _Serve(click.Command):
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, options in self.sections(ctx).items():
-            with formatter.section(title):
-                formatter.write_dl([row for each in options if (row := each.get_help_record(ctx))])
-
-    def sections(self, ctx: click.Context) -> dict[str, list[click.Parameter]]:
-        options = self.get_params(ctx)
-        limits = [option for option in options if str(option.name).startswith(_LIMITS)]
-        others = [option for option in options if option not in limits]
-        return {"Options": others, "Limits, seldom needed": limits}
-
+class _Serve(CommandWithHeadings):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Fails in one line, since a supervisor's log has no use for the usage text."""
         try:
@@ -50,7 +40,7 @@ _OPTIONS: list[click.Parameter] = [
 ]
 
 
-@click.command(cls=_Serve, params=_OPTIONS)
+@click.command(cls=_Serve, params=_OPTIONS, headings={"Limits, seldom needed": _LIMITS})
 @click.pass_context
 def serve(context: click.Context, /, **options: Any) -> None:
     """Run the server.

@@ -17,3 +17,7 @@ def results_of(*args, **options):
     run = kosyak(*args, "--json", **options)
     assert run.exit_code == 0, run.output
     return json.loads(run.stdout)
+
+
+def records(folder):
+    return {file.name: file.read_text() for file in Path(folder, "games").iterdir()}

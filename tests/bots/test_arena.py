@@ -66,7 +66,7 @@ def test_json_stays_clean_when_a_bot_prints():
         ("crashes", 1, False, "raised ValueError: [red]no\x1b[2J (faulty.py, line 16)"),
         ("cheats", 2, False, "answered '1X', but the legal moves were "),
         ("dies", 2, False, "ended its process with code 3"),
-        ("hangs", 1, False, "did not answer in 1 s"),
+        ("hangs", 1, False, "did not answer in 1 s (faulty.py, line 22)"),
         ("dies", 2, True, "ended its process with code 3"),
     ],
 )
@@ -82,6 +82,11 @@ def test_a_failing_bot_forfeits_that_game_only(bot, others, on_server, reason, s
     (resignation,) = (move for move in record.moves if move.move is None)
     assert (resignation.seat, resignation.turn) == (forfeit["seat"], forfeit["turn"])
     assert forfeit["seat"] == 0 and 0 not in record.verify().result.winners
+
+
+def test_the_table_counts_seats_only_if_a_bot_has_several():
+    assert "seats" not in kosyak("arena", "greedy", "random", "--games", 2).stdout
+    assert "seats" in kosyak("arena", "greedy", "random", "random", "--games", 3).stdout
 
 
 def test_the_table_says_why_in_plain_text_and_the_game_replays():

@@ -65,7 +65,7 @@ def test_a_tournament_ranks_a_class_and_saves_all_that_it_played():
         assert len(row["against"]) == 2
 
     logs = {log.stem: log.read_text() for log in Path("out/logs").iterdir()}
-    assert set(logs["Аня"].split()) == {"thinking"} and not logs["random"]
+    assert set(logs["Аня"].split()) == {"thinking"} and "random" not in logs
     assert "Traceback" in logs["crash"] and "thinking" not in logs["crash"]
     page = Path("out/index.html").read_text("utf-8")
     assert page.count("<circle") == 3 and "&lt;script&gt;" in page
@@ -97,6 +97,18 @@ def test_long_names_keep_what_tells_them_apart():
         "bot_3",
         "bot_4",
     ]
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["{}_1234_assignsubmission_file", "Submission to exercise 3 by {}", "{}/final/bot.py:play"],
+)
+def test_a_students_name_stays_wherever_it_stands(form):
+    students = "Anna Ivanova", "Anna Petrova", "Константин Боря"
+    names = [form.format(student) + "_a_second_attempt" * 2 for student in students]
+    for short in (shortened(names, 28), for_files(names)):
+        for student, name in zip(students, short.values(), strict=True):
+            assert student.split()[1] in name and len(name) <= 28
 
 
 def test_the_function_plays_the_games_of_the_command():

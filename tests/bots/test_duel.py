@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kosyak.bots import distinct_moves, greedy, position_key, strong
+from kosyak.bots import distinct_moves, greedy, position_key, strong, win_chances
 from kosyak.bots.strong_play.duel import search, tricks, value, views
-from kosyak.bots.strong_play.judge import win_chances
 from kosyak.bots.strong_play.weights import weights_of
 from kosyak.engine import Deal, Game, PileDiscarded, Rules
 from tests.bots.positions import arranged, course_of, standard_game

@@ -3,7 +3,6 @@
 import json
 import os
 import resource
-import signal
 from functools import partial
 from pathlib import Path
 
@@ -13,21 +12,13 @@ from kosyak.arena.schedule import Plan
 from kosyak.bots.referee import move_seed
 from kosyak.engine import Rules
 from kosyak.records import Record
-from tests.bots.hand_ins import FAULTY, results_of, write
-from tests.cli.running import at_a_keyboard, error_of, kosyak, kosyak_process
+from tests.bots.hand_ins import FAULTY, records, results_of, write
+from tests.cli.running import kosyak, kosyak_process
 
 
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def rates(results):
-    return [(row["bot"], row["win_rate"], row["forfeits"]) for row in results["bots"]]
-
-
-def records(folder):
-    return {file.name: file.read_text() for file in Path(folder, "games").iterdir()}
 
 
 def test_the_seed_is_a_secret_that_repeats_the_contest_and_is_in_no_record():
@@ -163,43 +154,6 @@ def test_a_second_contest_keeps_the_first_ones_forfeits():
     (second,) = results_of(*command)["forfeits"]
     assert Path(first["record"]).read_text() == "mine"
     Record.from_json(Path(second["record"]).read_bytes()).verify()
-
-
-PAUSES = """
-    import os, pathlib, time
-    from kosyak.bots import greedy
-    keys = set()
-    def play(view):
-        keys.add(view.game_key)
-        if len(keys) == 3 and os.path.exists("pause"):
-            pathlib.Path("pause").write_text("now")
-            time.sleep(600)
-        return greedy(view)
-    """
-
-
-@pytest.mark.parametrize("way", [signal.SIGTERM, signal.SIGKILL])
-def test_a_saved_contest_has_its_folder_to_itself_and_is_resumed(way):
-    command = "arena", write("pauses.py", PAUSES), "greedy", "--games", 8, "--jobs", 1
-    command += "--turn-limit", 6, "--move-timeout", 600, "--save"
-    os.mkfifo("pause")
-    with at_a_keyboard(*command, "out") as arena:
-        Path("pause").read_text()
-        assert "add --resume" in error_of(kosyak(*command, "out"))
-        assert "another contest is running" in error_of(kosyak(*command, "out", "--resume"))
-        arena.process.send_signal(way)
-        arena.ending()
-    Path("pause").unlink()
-    assert len(records("out")) == 4 and Path("out/.unfinished").stat().st_mode & 0o77 == 0
-    next(Path("out/games").iterdir()).write_text("")  # as after a power cut
-    changed = kosyak(*command, "out", "--resume", "--joker-optional")
-    assert "differs in its rules" in error_of(changed)
-
-    resumed = results_of(*command, "out", "--resume")
-    whole = results_of(*command, "whole", "--seed", resumed["seed"])
-    assert rates(resumed) == rates(whole) and records("out") == records("whole")
-    assert json.loads(Path("out/results.json").read_text()) == resumed
-    assert "no unfinished contest" in error_of(kosyak(*command, "out", "--resume"))
 
 
 def test_a_contest_that_cannot_save_a_game_still_gives_its_results():

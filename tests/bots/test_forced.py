@@ -1,8 +1,7 @@
 """What the known cards force within a trick, held to the engine."""
 
-from kosyak.bots import Knowledge, distinct_moves, greedy, strong
+from kosyak.bots import Knowledge, distinct_moves, greedy, strong, win_chances
 from kosyak.bots.strong_play.forced import bounds
-from kosyak.bots.strong_play.judge import win_chances
 from tests.bots.positions import arranged, course_of, odd_game
 
 

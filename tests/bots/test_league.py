@@ -9,7 +9,7 @@ from kosyak.records import Record
 from kosyak_client import Client
 from kosyak_service.testing import running_server
 from tests.bots.hand_ins import FAULTY, results_of, write
-from tests.cli.running import at_a_keyboard, error_of, kosyak
+from tests.cli.running import at_a_keyboard, kosyak
 
 KEY = "the-key-of-the-league"
 
@@ -35,8 +35,8 @@ def laptop(league, player, bot):
 
 
 def tournament(league, *args):
-    flags = "--server", league, "--api-key", KEY, "--turn-limit", 10
-    return results_of("tournament", *args, *flags)
+    variables = {"KOSYAK_SERVER": league, "KOSYAK_API_KEY": KEY}
+    return results_of("tournament", *args, "--turn-limit", 10, env=variables)
 
 
 def test_remote_players_are_ranked_beside_local_bots_on_deals_of_their_own(league):
@@ -76,7 +76,5 @@ def test_a_player_who_is_online_but_late_forfeits(league):
     assert reasons == {("@grisha", "did not answer in 0.5 s")} and not results["absent"]
 
 
-def test_what_a_league_lacks_is_named(league):
-    assert "needs --server" in kosyak("tournament", "@anya", "greedy").stderr
-    assert "player's token" in kosyak("bot", "greedy").stderr
-    assert "TOKEN" in error_of(kosyak("bot", "greedy", "--server", league, "--token", "wrong"))
+def test_a_league_needs_the_key():
+    assert "needs the server's KOSYAK_API_KEY" in kosyak("tournament", "@anya", "greedy").stderr

@@ -11,7 +11,10 @@ FAULTY = Path(__file__).with_name("faulty.py")
 COUNTING_BOT = Path(__file__).parents[2] / "examples" / "counting_bot.py"
 
 
-def test_kosyak_bot_leaves_the_seat_after_a_crash_and_plays_on_when_run_again(server):
+def test_kosyak_bot_leaves_the_seat_after_a_crash_and_plays_on_when_run_again(
+    server, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     with Client(server.address) as client:
         seat = client.create_game(["Аня", Bot("strong"), Bot("random")], seed="live").seat(0)
         assert "raised ValueError" in error_of(kosyak("bot", f"{FAULTY}:crashes", seat.link))

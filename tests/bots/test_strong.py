@@ -4,10 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kosyak.bots import Knowledge, casual, greedy, strong
+from kosyak.bots import Knowledge, casual, greedy, strong, win_chances
 from kosyak.bots.strong_play import features, policy
 from kosyak.bots.strong_play.belief import count_ranks
-from kosyak.bots.strong_play.judge import win_chances
 from kosyak.engine import Deal, Game, PileTaken, Rank, Rules, pack
 from tests.bots.positions import arranged, course_of, end_of, odd_game, standard_game
 

@@ -4,7 +4,9 @@ import re
 import shlex
 import sys
 from functools import cache
+from itertools import chain, count, repeat
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -99,6 +101,51 @@ def test_the_move_that_lost_is_listed_with_the_better_one():
     assert worst.split()[:6] == [str(before.turn), played, "0%", better, "100%", better]
 
 
+def test_a_bot_that_plays_as_it_did_gets_no_column_for_that_and_prints_nothing():
+    kosyak("arena", f"me={FAULTY}:chatters", "casual", "--games", 2, "--seed", 0, "--save", "out")
+    file = next(Path("out/games").iterdir())
+    run = kosyak_process("ask", f"me={FAULTY}:chatters", file, text=True)
+    assert run.stdout.splitlines()[2].split() == [
+        "turn",
+        "played",
+        "chance",
+        "better",
+        "chance",
+        "kind",
+    ]
+    assert "thinking" not in run.stdout + run.stderr
+
+
+def test_forfeits_come_first_and_are_not_blamed_on_moves():
+    source = "def play(view):\n    return view.legal_moves[99 * (view.turn > 12)]\n"
+    Path("buggy.py").write_text(source)
+    kosyak("arena", "buggy.py", "greedy", "--games", 4, "--seed", 0, "--save", "out")
+    won, why, hint = kosyak("ask", "buggy.py", "out").stdout.splitlines()
+    assert won == "buggy.py won 0 of 4 games."
+    assert re.fullmatch(r"It forfeited 4 games .* raised IndexError.* \(buggy.py, line 2\)", why)
+    assert "raised IndexError" in kosyak(*shlex.split(hint)[1:]).stderr
+    file = Path(shlex.split(hint)[3])
+    assert "raised IndexError" in kosyak("ask", "buggy.py", file).stdout.splitlines()[1]
+
+    file.write_text(re.sub(', "forfeit": "[^"]*"', "", file.read_text()))
+    assert "1 game like this: resigned" in kosyak("ask", "buggy.py", "out").stdout
+
+
+@pytest.mark.parametrize("flags", [(), ("--json",)])
+def test_the_hint_for_a_bot_that_hangs_says_where(flags):
+    command = "arena", f"{FAULTY}:hangs", "greedy", "--games", 2, "--move-timeout", "500ms"
+    hint = re.search("kosyak (ask .*)", kosyak(*command).stdout)[1]
+    run = kosyak(*shlex.split(hint), *flags)
+    assert run.stderr.endswith("did not answer in 0.5 s (faulty.py, line 22)\n")
+
+
+def test_a_breakpoint_may_outlast_the_time_for_a_move(short_game):
+    Path("stops.py").write_text("def play(view):\n    breakpoint()\n    return '7H'\n")
+    command = "ask", "stops.py", short_game, "--turn", 1, "--move-timeout", 1
+    run = kosyak_process(*command, input="import time; time.sleep(1.2)\nc\n", text=True)
+    assert run.returncode == 0 and "The bot plays" in run.stdout
+
+
 def test_a_folder_of_games_is_summed_up_by_kind():
     before, good, bad, end = a_win_thrown_away()
     players = [RecordedPlayer("me" if seat == before.seat_to_move else "you") for seat in (0, 1)]
@@ -112,9 +159,26 @@ def test_a_folder_of_games_is_summed_up_by_kind():
     assert [(m["record"], m["played"], m["better"], m["now"]) for m in report["moves"][:2]] == [
         (f"out/games/{name}.json", bad, good, good) for name in "ab"
     ]
-    (kind,) = (row for row in report["kinds"] if row["kind"] == "missed a sure win")
-    assert kind["moves"] % 2 == 0 and kind["cost"] >= 2
+    assert report["kinds"] == [{"kind": "missed a sure win", "games": 2}]
     assert "The names: me, you" in kosyak("ask", "greedy", "out").stderr
+
+
+def test_a_slow_machine_judges_a_sample_and_says_so(monkeypatch):
+    flags = "--games", 12, "--turn-limit", 60, "--seed", 0, "--save", "out"
+    kosyak("arena", "random", "greedy", "casual", *flags)
+    whole = json.loads(kosyak("ask", "random", "out", "--json").stdout)
+    assert sum(row["games"] for row in whole["kinds"]) == 12 - whole["won"] > 2
+
+    for seconds_a_game, words in ((2, "games, which are a random sample"), (9, "of 1 game,")):
+        clock = SimpleNamespace(monotonic=count(step=seconds_a_game).__next__)
+        monkeypatch.setattr("kosyak_cli.review.games.time", clock)
+        assert words in kosyak("ask", "random", "out").stdout
+    assert json.loads(kosyak("ask", "random", "out", "--json", "--all").stdout) == whole
+
+    clock = SimpleNamespace(monotonic=chain([0] * 14, repeat(99)).__next__)
+    monkeypatch.setattr("kosyak_cli.review.games.time", clock)
+    shown = kosyak("ask", "random", "out").stdout
+    assert "a random sample of 1 of them" in shown and "100%" in shown
 
 
 def test_a_name_says_whose_moves_to_list(short_game):

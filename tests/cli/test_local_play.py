@@ -85,7 +85,7 @@ def test_an_ascii_terminal_shows_the_help_and_the_hand():
     [
         (["--against", "greedy"] * 5, "at most five seats"),
         (["--against", "nobody"], "'nobody' is not a bot"),
-        (["--pace", "nan"], "not a number of seconds"),
+        (["--pace", "nan"], "not a time from 0 to 1m"),
         (["--seed", ""], "1 to 256"),
         (["--name", "\udcff"], "valid text"),
         (["--record", "no/such/folder.json"], "there is no folder"),

@@ -81,6 +81,20 @@ def test_tls_settings_that_are_not_the_servers_fail(tmp_path, server):
         assert "cannot read a PEM certificate" in failure(server.address, "--tls-cert", unusable)
 
 
+def test_it_asks_the_server_that_clients_use_unless_it_runs_beside_one(tmp_path, server):
+    authority, root = trustme.CA(), tmp_path / "root.pem"
+    authority.cert_pem.write_to_path(root)
+    chain, key = certificate_files(tmp_path, authority.issue_cert("127.0.0.1"))
+    with running_server("--tls-cert", chain, "--tls-key", key) as secure:
+        client = {"KOSYAK_SERVER": secure.address, "KOSYAK_TLS_CA": str(root)}
+        both = client | {"KOSYAK_LISTEN": server.address}
+        assert kosyak("health", env=client).output == f"{secure.address} is serving\n"
+        assert kosyak("health", env=both).output == f"{server.address} is serving\n"
+        assert secure.address in kosyak("health", "--server", secure.address, env=both).stdout
+        assert "give its file" in error_of(kosyak("health", "--server", secure.address, "--tls"))
+    assert "a host and a port" in error_of(kosyak("health", env={"KOSYAK_SERVER": "50051"}))
+
+
 def test_a_bad_address_is_named():
     run = kosyak("health", env={"KOSYAK_LISTEN": "50051"})
     assert run.exit_code == 2

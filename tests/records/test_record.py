@@ -60,7 +60,7 @@ def test_a_void_game_keeps_the_move_that_finished_it_and_never_shows_a_winner():
 
 def test_times_and_departures_are_kept():
     times = [datetime(2027, 1, 2, tzinfo=UTC) + timedelta(seconds=n / 4) for n in range(3)]
-    players = [RecordedPlayer(), RecordedPlayer(departure="timed_out")]
+    players = [RecordedPlayer(), RecordedPlayer(departure="timed_out", forfeit="hung")]
     record = with_times(Record.of(played("7S 2C/8S", "7S").resign(1), players=players), times)
     assert [record.deal_time, *(made.time for made in record.moves)] == times
     assert round_trip(record) == record

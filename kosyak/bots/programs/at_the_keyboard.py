@@ -13,11 +13,14 @@ from kosyak.bots.referee import move_seed
 from kosyak.engine import Move, View
 
 
-def ask_at_the_keyboard(bot: str, view: View, bot_seed: str, *, in_pdb: bool) -> Move | None:
+def ask_at_the_keyboard(
+    bot: str, view: View, bot_seed: str, seconds: float, *, in_pdb: bool
+) -> Move | None:
     """None if the person quits. A `BotError` has the bot's traceback as its note."""
     views = [(each, move_seed(bot_seed, each.turn)) for each in (*missed_views(view, 0), view)]
     with TemporaryDirectory() as folder:
-        (file := Path(folder, "job")).write_bytes(pickle.dumps({"views": views, "pdb": in_pdb}))
+        job = {"views": views, "seconds": seconds, "pdb": in_pdb}
+        (file := Path(folder, "job")).write_bytes(pickle.dumps(job))
         command, where, environment = launch.of_python(bot, "debug_host", str(file))
         code = subprocess.call(command, cwd=where, env=environment)
         try:

@@ -3,19 +3,23 @@
 A file brings it the views, and takes back the move, or else the error and its traceback.
 """
 
+import bdb
 import json
 import os
 import pdb
 import pickle
+import signal
 import sys
 import traceback
-from bdb import BdbQuit
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
+from types import FrameType
 from typing import cast
 
-from kosyak.bots.programs.loading import BotError, ask, load_bot
+from kosyak.bots.programs.loading import BotError, ask, load_bot, place_in
+from kosyak.bots.programs.python_host import as_late
 from kosyak.bots.referee import seeded
 from kosyak.engine import Move, Strategy, View
 
@@ -23,30 +27,56 @@ from kosyak.engine import Move, Strategy, View
 def main(bot_name: str, file: str) -> None:
     *earlier, (view, seed) = (job := pickle.loads(Path(file).read_bytes()))["views"]
     sys.argv = [bot_name.rpartition(":")[0]]
+    reply = Path(f"{file}.answer")
+    limit = partial(_time_limit, job["seconds"], reply)
     try:
         bot = load_bot(bot_name)
-        _catch_up(bot, earlier)
-        with seeded(seed):
+        with _quietly():
+            for earlier_view, earlier_seed in earlier:
+                with suppress(BotError), seeded(earlier_seed), limit():
+                    ask(bot, earlier_view)
+        with seeded(seed), limit():
             answer = {"move": str(ask(partial(_debugged, bot) if job["pdb"] else bot, view))}
     except BotError as error:
         cause = error.__cause__
-        answer = {} if isinstance(cause, BdbQuit) else {"error": str(error)}
+        answer = {} if isinstance(cause, bdb.BdbQuit) else {"error": str(error)}
         if answer and cause and job["pdb"]:
             traceback.print_exception(cause)
             pdb.post_mortem(cause.__traceback__)
         elif answer and cause:
             answer["traceback"] = "".join(traceback.format_exception(cause))
-    Path(f"{file}.answer").write_text(json.dumps(answer))
+    reply.write_text(json.dumps(answer))
 
 
-def _catch_up(bot: Strategy, views: list[tuple[View, int]]) -> None:
-    """Quietly, and past its breakpoints."""
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """And past the bot's breakpoints."""
     hook, sys.breakpointhook = sys.breakpointhook, lambda *_, **__: None
     with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere), redirect_stderr(nowhere):
-        for view, seed in views:
-            with suppress(BotError), seeded(seed):
-                ask(bot, view)
+        yield
     sys.breakpointhook = hook
+
+
+@contextmanager
+def _time_limit(seconds: float, reply: Path) -> Iterator[None]:
+    """Ends the process if the block takes longer, unless a person is debugging it."""
+
+    def give_up(_: int, frame: FrameType | None) -> None:
+        stack = traceback.extract_stack(frame)
+        if all(each.filename != bdb.__file__ for each in stack):
+            error = f"did not answer in {seconds:g} s{place_in(stack)}"
+            reply.write_text(json.dumps({"error": error, "traceback": as_late(stack)}))
+            os._exit(1)
+
+    if sys.platform == "win32":
+        yield
+        return
+    signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 class _Debugger(pdb.Pdb):
@@ -63,5 +93,5 @@ def _debugged(bot: Strategy, view: View) -> Move:
     debugger = _Debugger()
     move = debugger.runcall(bot, view)
     if debugger.has_quit:
-        raise BdbQuit
+        raise bdb.BdbQuit
     return cast(Move, move)

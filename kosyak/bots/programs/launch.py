@@ -36,7 +36,9 @@ class Launch(NamedTuple):
 
 
 def of_command(bot: str) -> Launch:
-    """It runs where it was typed, since the paths in it start from there."""
+    if found := file_of(bot):
+        return Launch(["node", str(found[0])], found[0].parent, _environment())
+    # It runs where it was typed, since the paths in it start from there.
     try:
         words = shlex.split(bot.removeprefix(COMMAND), posix=os.name == "posix")
     except ValueError as error:
@@ -52,18 +54,26 @@ def of_python(bot: str, host: str, argument: str) -> Launch:
     if found := file_of(bot):
         file, function = found
         folder = file.parent
-        if is_folder(bot) and (folder / ".venv").exists():
-            own = folder / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+        if venv := _venv_of(bot, file):
+            own = venv / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
             if not own.exists():
                 raise BotError(f"the .venv in {bot!r} has no Python that runs here: make it again")
-            python, environment["VIRTUAL_ENV"] = str(own), str(folder / ".venv")
+            python, environment["VIRTUAL_ENV"] = str(own), str(venv)
             environment["PATH"] = f"{own.parent}{os.pathsep}{environment.get('PATH', os.defpath)}"
         bot = f"{file.name}:{function}"
     if paths := environment.get("PYTHONPATH"):
         whole = (str(Path(path).absolute()) for path in paths.split(os.pathsep))
         environment["PYTHONPATH"] = os.pathsep.join(whole)
     start = str(Path(__file__).with_name("start_host.py"))
-    return Launch([python, start, _NUMPY_FOLDER, host, bot, argument], folder, environment)
+    numpy = _NUMPY_FOLDER, sys.implementation.cache_tag
+    return Launch([python, start, *numpy, host, bot, argument], folder, environment)
+
+
+def _venv_of(bot: str, file: Path) -> Path | None:
+    """The nearest one above the bot's file, within the folder that was named."""
+    within = (each for each in file.parents if each.is_relative_to(Path(bot).resolve()))
+    venvs = (each / ".venv" for each in within) if is_folder(bot) else ()
+    return next(filter(Path.exists, venvs), None)
 
 
 def _environment() -> dict[str, str]:

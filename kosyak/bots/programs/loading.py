@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import traceback
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
@@ -14,6 +15,7 @@ from types import ModuleType
 from typing import cast
 
 from kosyak.bots import BUILT_IN
+from kosyak.bots.programs.hand_ins import bots_in, files_in
 from kosyak.engine import Move, Strategy, View
 
 COMMAND = "cmd:"
@@ -31,13 +33,18 @@ class BotError(Exception):
         """The message without the bot's own words, which could quote its hand."""
 
 
+def kind_of(reason: str) -> str:
+    """What the messages of one kind of failure have in common, such as "raised KeyError"."""
+    return re.sub(r"(?s)^(raised \w+|\w+).*", r"\1", reason)
+
+
 def named(text: str) -> tuple[str, str]:
     """The name and the bot in `NAME=BOT`. With no name, a folder has its own, and so has a bot."""
     if is_folder(text):
         return os.path.basename(os.path.abspath(text)), text  # noqa: PTH100, PTH119 (keeps a link)
     match = re.fullmatch(r"(\w[\w .-]{0,63})=(.+)", text, re.DOTALL)
     # A folder may be called lr=0.1. This `isfile`, unlike pathlib's, bears any text.
-    if not match or os.path.isfile(text.rpartition(":")[0]):  # noqa: PTH113
+    if not match or any(map(os.path.isfile, (text, text.rpartition(":")[0]))):
         return text, text
     return match[1], match[2]
 
@@ -46,25 +53,46 @@ def is_folder(bot: str) -> bool:
     return bot not in BUILT_IN and os.path.isdir(bot)  # noqa: PTH112
 
 
+def is_command(bot: str) -> bool:
+    """Whether it is a program that reads JSON, and not a Python function."""
+    with suppress(BotError):
+        if found := file_of(bot):
+            return found[0].suffix == ".js"
+    return bot.startswith(COMMAND)
+
+
 def file_of(bot: str) -> tuple[Path, str] | None:
-    """The file and the function of a Python bot. None for a built-in one, or one in a module."""
-    if bot in BUILT_IN:
+    """A bot's file and function. None for a built-in bot, a command, or a bot in a module."""
+    if bot in BUILT_IN or bot.startswith(COMMAND):
         return None
     if is_folder(bot):
-        if not (file := Path(bot).resolve() / "bot.py").is_file():
-            raise BotError(f"the folder {bot!r} has no bot.py")
-        return file, "play"
+        return _bot_in(bot), "play"
     source, _, function = bot.rpartition(":")
-    if not source or not function.isidentifier():
+    if bot.endswith((".py", ".js")):
+        source, function = bot, "play"
+    elif not source or not function.isidentifier():
         raise BotError(
             f"{bot!r} is not a bot: name one of {', '.join(BUILT_IN)}, a folder, "
             "a function like my_bot.py:play, or a program like 'cmd:node bot.js'"
         )
-    if not source.endswith(".py"):
+    elif not source.endswith(".py"):
         return None
     if not os.path.isfile(source):  # noqa: PTH113
         raise BotError(f"there is no file {source!r}")
     return Path(source).resolve(), function
+
+
+def _bot_in(text: str) -> Path:
+    if len(found := bots_in(folder := Path(text).resolve())) == 1:
+        return found[0]
+    names = [file.relative_to(folder).as_posix() for file in found or files_in(folder)]
+    listed = ", ".join(names[:5]) + f" and {len(names) - 5:,} more" * (len(names) > 5)
+    if found:
+        raise BotError(f"the folder {text!r} has several bots, so keep only one: {listed}")
+    raise BotError(
+        f"the folder {text!r} has no bot.py, no bot.js and no file with a function play. "
+        f"It holds {listed or 'no file'}"
+    )
 
 
 def load_bot(name: str) -> Strategy:
@@ -130,13 +158,16 @@ def _is_elsewhere(path: Path) -> bool:
     return bool(found and found.origin and Path(found.origin).resolve() != path)
 
 
-def _blame(error: BaseException, doing: str = "") -> BotError:
-    """The error, and the deepest line that led to it outside Python and its installed packages."""
+def place_in(frames: traceback.StackSummary) -> str:
+    """The deepest line outside Python and its installed packages, to go after a message."""
     folders = get_path("stdlib"), get_path("purelib"), Path(__file__).parents[2]
     libraries = ("<", *(f"{folder}{os.sep}" for folder in folders))
-    frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if not frame.filename.startswith(libraries)]
-    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+
+
+def _blame(error: BaseException, doing: str = "") -> BotError:
+    place = place_in(traceback.extract_tb(error.__traceback__))
     message = f": {error!s:.300}" if str(error) else ""
     raised = f"{doing}raised {type(error).__name__}"
     return BotError(f"{raised}{message}{place}", f"{raised}{place}")

@@ -1,6 +1,7 @@
 """A child process that answers in lines. It is killed, with its children, if late or too big."""
 
 import errno
+import json
 import math
 import os
 import signal
@@ -17,9 +18,11 @@ import psutil
 
 from kosyak.bots.programs.launch import Launch
 from kosyak.bots.programs.loading import BotError
+from kosyak.bots.programs.python_host import WHERE, WHERE_IT_WAS
 
 EXIT_SECONDS = 5
 _LONGEST_LINE = 16_384
+_SECONDS_TO_SAY_WHERE = 1
 SHORTAGES = errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN
 
 _running: set["Process"] = set()
@@ -69,6 +72,8 @@ class Process:
         self._deadline = self._last_deadline = math.inf
         self.most_bytes, self.pid = most_bytes, self._child.pid
         self._was_late = self._was_too_big = False
+        self.can_say_where = False
+        """Whether it is a Python bot's host, which is asked where it is before it is killed."""
         _running.add(self)
 
     @property
@@ -93,7 +98,8 @@ class Process:
         if self.most_bytes and self._was_too_big:
             raise NoAnswer(f"used more than {self.most_bytes >> 20} MB of memory")
         if line or self._was_late:
-            raise Late(f"did not answer in {timeout:g} s")
+            is_place = self.can_say_where and line.startswith(WHERE_IT_WAS.encode())
+            raise Late(f"did not answer in {timeout:g} s{json.loads(line[1:]) if is_place else ''}")
         raise Doubtful(f"ended its process with code {self._child.returncode}")
 
     def hurry(self, seconds: float) -> None:
@@ -126,8 +132,14 @@ class Process:
         is_asked = self._deadline < math.inf
         if self.most_bytes and size > self.most_bytes:
             self._was_too_big = True
-        elif is_asked and time.monotonic() > min(self._deadline, self._last_deadline):
+        elif is_asked and time.monotonic() > self._last_deadline:
             self._was_late = True
+        elif time.monotonic() > self._deadline and not self._was_late:
+            self._was_late = True
+            if WHERE and self.can_say_where:
+                self.hurry(_SECONDS_TO_SAY_WHERE)
+                self._child.send_signal(WHERE)
+                return
         elif self._child.poll() is None:
             return
         self._kill()  # also once it has ended, since its children could hold the pipe open

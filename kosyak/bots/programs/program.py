@@ -9,22 +9,25 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import fields
+from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from kosyak.bots.programs import launch
 from kosyak.bots.programs.catching_up import missed_views
 from kosyak.bots.programs.json_view import json_line
-from kosyak.bots.programs.loading import COMMAND, BotError, legal_move
+from kosyak.bots.programs.loading import BotError, is_command, is_folder, kind_of, legal_move
 from kosyak.bots.programs.process import EXIT_SECONDS, Doubtful, NoAnswer, Process
 from kosyak.bots.programs.python_host import VIEWS_A_PICKLER
-from kosyak.bots.referee import HASHED, move_seed
+from kosyak.bots.referee import HASHED, course, move_seed
 from kosyak.engine import Deal, Game, Move, View
 
 _LOAD_SECONDS = 120
 _COMMAND_START_SECONDS = 15
+_TRIAL_SECONDS, _TRIAL_MOVES = 2, 200
 _GAMES_REMEMBERED = 20_000
-_OWN_SEED = HASHED + secrets.token_hex(16)
+_SECRET = secrets.token_bytes(16)
 
 
 class Answer(NamedTuple):
@@ -53,12 +56,16 @@ class Program(ABC):
         bot: str, timeout: float, log: Path | None = None, most_bytes: int | None = None
     ) -> "Program":
         """What the bot prints goes to `log`, with the tracebacks of its errors, or to stderr."""
-        kind = _Command if bot.startswith(COMMAND) else _Python
+        kind = _Command if is_command(bot) else _Python
         return kind(bot, timeout, log, most_bytes)
 
     @property
     def is_started(self) -> bool:
         return bool(self._process and not self._process.is_closed)
+
+    def load(self) -> None:
+        """Starts it for the first time. Raises `BotError` if the bot cannot run."""
+        self.start()
 
     def start(self) -> Process:
         """Raises `BotError` if the bot cannot be loaded."""
@@ -80,7 +87,7 @@ class Program(ABC):
     ) -> Answer:
         """A legal move. Raises `BotError`."""
         self.start()
-        bot_seed = _OWN_SEED + view.game_key if bot_seed is None else bot_seed
+        bot_seed = own_seed(view) if bot_seed is None else bot_seed
         if not view.game_key:
             return self._timed(view, bot_seed)
         turn, answer = self._latest.pop(view.game_key, (0, None))
@@ -134,6 +141,11 @@ class Program(ABC):
     def _await_loading(self, process: Process) -> None: ...
 
 
+def own_seed(view: View) -> str:
+    """The bot seed of a game that is not a contest's. It gives no other game's seed away."""
+    return HASHED + sha256(_SECRET + view.game_key.encode()).hexdigest()
+
+
 def close_all(programs: Iterable[Program]) -> None:
     """They exit side by side, and share the time for it."""
     waiting, until = list(programs), time.monotonic() + EXIT_SECONDS
@@ -144,6 +156,20 @@ def close_all(programs: Iterable[Program]) -> None:
 
 
 class _Python(Program):
+    def load(self) -> None:
+        """A folder's bot may import as it plays, so it tries a game in a process of its own."""
+        if is_folder(self._bot):
+            self.start().hurry(_TRIAL_SECONDS)
+            try:
+                list(islice(course(_trial_game(), self, "trial"), _TRIAL_MOVES))
+            except BotError as error:
+                if kind_of(str(error)) in ("raised ImportError", "raised ModuleNotFoundError"):
+                    complaint = f"cannot run on its Python: in a trial game, it {error}"
+                    raise type(error)(complaint, error.discreet) from None
+            finally:
+                self.close()
+        self.start()
+
     def _ask(self, process: Process, view: View, seed: int) -> tuple[Move, float | None]:
         if self._sent % VIEWS_A_PICKLER == 0:
             self._pickler = pickle.Pickler(self._buffer)
@@ -159,7 +185,7 @@ class _Python(Program):
         return launch.of_python(self._bot, "python_host", "tracebacks" if self._log else "")
 
     def _await_loading(self, process: Process) -> None:
-        self._sent, self._buffer = 0, io.BytesIO()
+        self._sent, self._buffer, process.can_say_where = 0, io.BytesIO(), True
         try:
             line = process.exchange(b"", _LOAD_SECONDS)
             # Python's own start-up files may print before the host takes the output over.
@@ -185,9 +211,8 @@ class _Command(Program):
 
     def _await_loading(self, process: Process) -> None:
         """A trial view shows that the program runs, and keeps its start-up off the clock."""
-        game = Game.start(Deal.shuffled(2, "trial", dealer=1))
         # Even where moves have no limit, a program that never flushes should be found out.
-        view, patience = game.view(0, "trial"), min(self._timeout, _LOAD_SECONDS)
+        view, patience = _trial_game().view(0, "trial"), min(self._timeout, _LOAD_SECONDS)
         try:
             line = process.exchange(json_line(view, 0), _COMMAND_START_SECONDS + patience)
         except NoAnswer as error:
@@ -201,6 +226,10 @@ class _Command(Program):
             raise BotError(
                 f"given a trial view, {self._bot!r} {error}. It must print all else to stderr"
             ) from None
+
+
+def _trial_game() -> Game:
+    return Game.start(Deal.shuffled(2, "trial", dealer=1))
 
 
 def _plain(view: View) -> View:

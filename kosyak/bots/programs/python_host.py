@@ -1,7 +1,8 @@
 """The main function of a Python bot's process.
 
 It reads pickled pairs of a view and a seed. It answers its loading, and then each view, with a
-line of text: a move and its CPU nanoseconds, or `!` and an error as JSON.
+line of text: a move and its CPU nanoseconds, or `!` and an error as JSON. At the signal `WHERE`, it
+answers with `WHERE_IT_WAS` and the place of the bot's code that is running, and ends.
 """
 
 import io
@@ -14,12 +15,15 @@ import threading
 import time
 import traceback
 from contextlib import suppress
+from types import FrameType
 
-from kosyak.bots.programs.loading import BotError, ask, load_bot
+from kosyak.bots.programs.loading import BotError, ask, load_bot, place_in
 from kosyak.bots.referee import seeded
 
 VIEWS_A_PICKLER = 1000
 """A pickler sends each card and event once, and a reference after that. It also keeps them all."""
+WHERE = getattr(signal, "SIGUSR1", None)
+WHERE_IT_WAS = "?"
 
 
 def main(bot_name: str, shows_tracebacks: str) -> None:
@@ -38,6 +42,18 @@ def main(bot_name: str, shows_tracebacks: str) -> None:
         complaint = [_may_be_a_shortage(error.__cause__), str(error), error.discreet]
         os.write(answers, f"!{json.dumps(complaint)}\n".encode())
 
+    def say_where(_: int, frame: FrameType | None) -> None:
+        stack = traceback.extract_stack(frame)
+        try:
+            if shows_tracebacks:
+                # Not through sys.stderr, which the bot may be in the middle of.
+                os.write(2, as_late(stack).encode(errors="replace"))
+        finally:
+            os.write(answers, f"{WHERE_IT_WAS}{json.dumps(place_in(stack))}\n".encode())
+            os._exit(1)
+
+    if WHERE:
+        signal.signal(WHERE, say_where)
     with suppress(EOFError, BrokenPipeError):
         try:
             bot = load_bot(bot_name)
@@ -56,6 +72,10 @@ def main(bot_name: str, shows_tracebacks: str) -> None:
                     complain(error)
                 else:
                     os.write(answers, f"{move} {time.process_time_ns() - began}\n".encode())
+
+
+def as_late(stack: traceback.StackSummary) -> str:
+    return "".join(["Its time ran out here (most recent call last):\n", *stack.format()])
 
 
 def _may_be_a_shortage(error: BaseException | None) -> bool:

@@ -25,6 +25,7 @@ if __name__ == "__main__":
         os.write(1, b'![false, "its Python is older than 3.11", ""]\n')
         sys.exit(1)
     del sys.path[0]  # this folder, whose files would hide the bot's
-    numpy_folder, host, bot, argument = sys.argv[1:]
-    sys.meta_path.append(Lender("numpy", numpy_folder))  # for `strong`, unless it has its own
+    numpy_folder, built_for, host, bot, argument = sys.argv[1:]
+    if built_for == sys.implementation.cache_tag:
+        sys.meta_path.append(Lender("numpy", numpy_folder))  # for `strong`, unless it has its own
     import_module(f"kosyak.bots.programs.{host}").main(bot, argument)

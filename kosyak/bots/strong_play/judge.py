@@ -14,11 +14,6 @@ def best_move(view: View) -> Move:
 
 
 def win_chances(view: View) -> dict[Move, float]:
-    """For each legal move, the seat's chance to win if it makes that move and goes on to play well.
-
-    It takes the other seats for good players. A shared win counts as its share. The result is
-    empty unless the seat is to move.
-    """
     merits = _merits(view, until_sure=False) if view.legal_moves else {}
     return {move: chance for move, (chance, *_) in merits.items()}
 

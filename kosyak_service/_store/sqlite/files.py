@@ -12,7 +12,7 @@ APPLICATION_ID = int.from_bytes(b"KSYK")
 _OLDEST_SQLITE = (3, 35)
 # In the file's header: see https://sqlite.org/fileformat.html
 _MODE_OFFSET, _WAL_MODE = 18, b"\2"
-_PLAIN_PATH = re.compile(r"[\w .~/\\-]+")
+_PLAIN_PATH = re.compile(r"(?!-$)[\w .~/\\-]+")
 
 
 def refuse_an_old_sqlite() -> None:

@@ -11,8 +11,8 @@ _HINTS = {
 _CLOSED_AT_ONCE = re.compile("Socket closed|Connection reset|Broken pipe")
 
 
-def target_of(address: str) -> tuple[str, bool | None]:
-    """The target for gRPC, and whether the address itself asks for TLS, if it says."""
+def target_of(address: str, tls: bool | None) -> tuple[str, bool]:
+    """The target for gRPC, and whether to use TLS. Either the address or `tls` can ask for it."""
     if not isinstance(address, str):
         raise TypeError(f"address must be a str such as localhost:50051, not {address!r:.40}")
     address = address.strip()
@@ -22,10 +22,10 @@ def target_of(address: str) -> tuple[str, bool | None]:
         # Not quoted, since a link of the browser's holds a token.
         raise ValueError("an address is a host and a port, such as localhost:50051")
     if not (url := _URL.fullmatch(address)):
-        return address, None
+        return address, not is_on_this_machine(address) if tls is None else tls
     scheme, is_secure, target = url.groups()
     has_port = re.search(r":\d+$", target) or is_secure or scheme.lower() == "grpc"
-    return target if has_port else f"{target}:80", bool(is_secure)
+    return target if has_port else f"{target}:80", bool(is_secure or tls)
 
 
 def is_on_this_machine(target: str) -> bool:

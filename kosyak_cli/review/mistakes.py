@@ -1,20 +1,19 @@
 """Finds the moves of a saved game that cost most, by `strong`'s estimate, and names their kinds."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kosyak.bots import Knowledge, distinct_moves
+from kosyak.bots import Knowledge, distinct_moves, win_chances
 from kosyak.engine import Move, View
 from kosyak.records import Record
+from kosyak_cli.review.games import Played
 
 LEAST_COST = 0.01
 
 
 @dataclass(frozen=True)
 class Mistake:
-    file: str
-    record: Record
+    game: Played
     view: View
     played: Move
     better: Move
@@ -47,28 +46,16 @@ def views_by_turn(record: Record) -> dict[int, View]:
     return views
 
 
-def win_chances(view: View) -> dict[Move, float]:
-    # Imported late, so that `kosyak --help` does not wait for NumPy.
-    from kosyak.bots.strong_play import judge
-
-    return judge.win_chances(view)
-
-
-def resigned_on(record: Record, seat: int) -> int | None:
-    return next((each.turn for each in record.moves if each.seat == seat and not each.move), None)
-
-
-def mistakes_of(file: str, record: Record, seat: int) -> Iterator[Mistake]:
-    made = {each.turn: each.move for each in record.moves if each.move}
-    made.pop(resigned_on(record, seat) or 0, None)
-    for turn, view in views_by_turn(record).items():
-        if view.seat == seat and turn in made and len(distinct_moves(view)) > 1:
+def mistakes_in(game: Played) -> list[Mistake]:
+    """The costliest first."""
+    made, found = {each.turn: each.move for each in game.record.moves if each.move}, []
+    made.pop(game.resigned_on or 0, None)
+    for turn, view in views_by_turn(game.record).items():
+        if view.seat == game.seat and turn in made and len(distinct_moves(view)) > 1:
             chances = win_chances(view)
             best = max(chances, key=chances.__getitem__)
-            if (
-                mistake := Mistake(file, record, view, made[turn], best, chances)
-            ).cost >= LEAST_COST:
-                yield mistake
+            found.append(Mistake(game, view, made[turn], best, chances))
+    return sorted((each for each in found if each.cost >= LEAST_COST), key=lambda each: -each.cost)
 
 
 def _is_a_trap(view: View, move: Move) -> bool:

@@ -1,0 +1,1 @@
+"""How `kosyak bot` plays on a server."""

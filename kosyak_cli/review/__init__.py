@@ -1,0 +1,1 @@
+"""What `kosyak ask` finds in saved games."""
