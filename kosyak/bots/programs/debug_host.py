@@ -10,6 +10,7 @@ import pdb
 import pickle
 import signal
 import sys
+import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
@@ -18,8 +19,8 @@ from pathlib import Path
 from types import FrameType
 from typing import cast
 
-from kosyak.bots.programs.loading import BotError, ask, load_bot, place_in
-from kosyak.bots.programs.python_host import as_late
+from kosyak.bots.programs.loading import LOAD_SECONDS, BotError, ask, load_bot, place_in
+from kosyak.bots.programs.python_host import WHERE, as_late
 from kosyak.bots.referee import seeded
 from kosyak.engine import Move, Strategy, View
 
@@ -30,7 +31,8 @@ def main(bot_name: str, file: str) -> None:
     reply = Path(f"{file}.answer")
     limit = partial(_time_limit, job["seconds"], reply)
     try:
-        bot = load_bot(bot_name)
+        with _time_limit(LOAD_SECONDS, reply):
+            bot = load_bot(bot_name)
         with _quietly():
             for earlier_view, earlier_seed in earlier:
                 with suppress(BotError), seeded(earlier_seed), limit():
@@ -68,15 +70,15 @@ def _time_limit(seconds: float, reply: Path) -> Iterator[None]:
             reply.write_text(json.dumps({"error": error, "traceback": as_late(stack)}))
             os._exit(1)
 
-    if sys.platform == "win32":
-        yield
-        return
-    signal.signal(signal.SIGALRM, give_up)
-    signal.setitimer(signal.ITIMER_REAL, seconds)
+    # Not an alarm, which a bot may use to time its own search.
+    timer = threading.Timer(seconds, os.kill, (os.getpid(), WHERE))
+    if WHERE:
+        signal.signal(WHERE, give_up)
+        timer.start()
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        timer.cancel()
 
 
 class _Debugger(pdb.Pdb):

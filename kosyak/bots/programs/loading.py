@@ -22,6 +22,7 @@ COMMAND = "cmd:"
 """What a bot begins with if it is a program in any language."""
 INSTANT = ("random", "greedy", "casual")
 """These take less time over a move than another process would take to hear of it."""
+LOAD_SECONDS = 120
 
 
 class BotError(Exception):

@@ -17,13 +17,19 @@ from typing import NamedTuple
 from kosyak.bots.programs import launch
 from kosyak.bots.programs.catching_up import missed_views
 from kosyak.bots.programs.json_view import json_line
-from kosyak.bots.programs.loading import BotError, is_command, is_folder, kind_of, legal_move
+from kosyak.bots.programs.loading import (
+    LOAD_SECONDS,
+    BotError,
+    is_command,
+    is_folder,
+    kind_of,
+    legal_move,
+)
 from kosyak.bots.programs.process import EXIT_SECONDS, Doubtful, NoAnswer, Process
 from kosyak.bots.programs.python_host import VIEWS_A_PICKLER
 from kosyak.bots.referee import HASHED, course, move_seed
 from kosyak.engine import Deal, Game, Move, View
 
-_LOAD_SECONDS = 120
 _COMMAND_START_SECONDS = 15
 _TRIAL_SECONDS, _TRIAL_MOVES = 2, 200
 _GAMES_REMEMBERED = 20_000
@@ -187,10 +193,10 @@ class _Python(Program):
     def _await_loading(self, process: Process) -> None:
         self._sent, self._buffer, process.can_say_where = 0, io.BytesIO(), True
         try:
-            line = process.exchange(b"", _LOAD_SECONDS)
+            line = process.exchange(b"", LOAD_SECONDS)
             # Python's own start-up files may print before the host takes the output over.
             while line != "ready" and not line.startswith("!["):
-                line = process.exchange(b"", _LOAD_SECONDS)
+                line = process.exchange(b"", LOAD_SECONDS)
         except NoAnswer as error:
             # A process that cannot get memory or a thread as it starts may end in any way.
             raise Doubtful(f"while being loaded, {self._bot!r} {error}") from None
@@ -212,7 +218,7 @@ class _Command(Program):
     def _await_loading(self, process: Process) -> None:
         """A trial view shows that the program runs, and keeps its start-up off the clock."""
         # Even where moves have no limit, a program that never flushes should be found out.
-        view, patience = _trial_game().view(0, "trial"), min(self._timeout, _LOAD_SECONDS)
+        view, patience = _trial_game().view(0, "trial"), min(self._timeout, LOAD_SECONDS)
         try:
             line = process.exchange(json_line(view, 0), _COMMAND_START_SECONDS + patience)
         except NoAnswer as error:
