@@ -90,8 +90,10 @@ class Entrants:
         try:
             with self._slot(bot, 0) as slot:
                 self._fairly(slot, slot.program.load)
-        except BotError as error:
+        except (BotError, BotChanged) as error:
             return str(error)
+        if change := self._change_in(bot):
+            return f"{change} by itself. Keep what it learns in a file that is not source code"
         return None
 
     @contextmanager
@@ -193,8 +195,9 @@ class Entrants:
                 raise Stopped
             if leaving:
                 close_all(each.program for each in leaving)
-            if not slot.program.is_started:
-                self._require_unchanged(slot.bot)
+            # A new process would run the new code, and one row would then count two bots.
+            if not slot.program.is_started and (change := self._change_in(slot.bot)):
+                raise BotChanged(change)
             yield
         finally:
             with self._changed:
@@ -204,10 +207,8 @@ class Entrants:
                 self._wanting_quiet -= is_alone
                 self._changed.notify_all()
 
-    def _require_unchanged(self, bot: str) -> None:
-        """A new process would run the new code, and one row would then count two bots."""
-        if change := change_in(bot, self._identities[bot], identity_of(str(self._bots[bot]))):
-            raise BotChanged(change)
+    def _change_in(self, bot: str) -> str | None:
+        return change_in(bot, self._identities[bot], identity_of(str(self._bots[bot])))
 
     def _make_room(self, newcomer: _Slot) -> list[_Slot]:
         if newcomer.program.is_started:

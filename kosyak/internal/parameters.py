@@ -71,12 +71,19 @@ def is_typed(name: str) -> bool:
     return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
-def server_option(help: str) -> Decorator:
+def _blank_for_later(ctx: click.Context, param: click.Parameter, address: str) -> str:
+    with suppress(click.BadParameter):
+        return not_blank(ctx, param, address)
+    return ""
+
+
+def server_option(help: str, *, may_go_unused: bool = False) -> Decorator:
+    """Where it may go unused, a blank is refused only by whatever connects to it."""
     return click.option(
         "--server",
         default="localhost:50051",
         show_default=True,
-        callback=not_blank,
+        callback=_blank_for_later if may_go_unused else not_blank,
         envvar="KOSYAK_SERVER",
         show_envvar=True,
         metavar="HOST:PORT",

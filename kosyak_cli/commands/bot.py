@@ -55,13 +55,14 @@ def bot(
     a shared machine put it in KOSYAK_SEAT. With a player's token in place of SEAT, the bot stays
     online, and plays that player's games as they appear.
     """
+    token = (token or "").strip()
     if is_typed("token") or is_typed("server"):
-        if is_typed("link"):
+        if is_typed("link") or (link and not token):
             raise click.UsageError("A link names its own server and token: give it alone.")
         link = None
     if link is None and not token:
         raise click.UsageError("Give a seat's link, or a player's token in KOSYAK_TOKEN.")
-    if link is None and "://" in (token or ""):
+    if link is None and "://" in token:
         raise click.UsageError("That token is a link: give it after the bot, or in KOSYAK_SEAT.")
     if link and link.strip().startswith("ki_"):
         raise click.UsageError("That is a token, not a link: put it in KOSYAK_TOKEN.")
@@ -72,7 +73,7 @@ def bot(
         # Loaded first, so that a bot with a mistake in it does not use an invitation up.
         sitter.load()
         if link is None:
-            sitting = _as_a_player(sitter, server, token or "", tls_ca or tls, stay=stay)
+            sitting = _as_a_player(sitter, server, token, tls_ca or tls, stay=stay)
         else:
             command = f"kosyak bot {shlex.quote(text)}{' --stay' * stay}"
             with seated(link, tls_ca or tls, name if name != source else "", command) as seat:

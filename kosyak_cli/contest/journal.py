@@ -43,7 +43,7 @@ class Journal:
         began, names = json.loads(row[0]), dict[str, str]()
         for name, identity in began.items():
             others = (bot for bot in bots if bot not in began and bot not in names)
-            same = (bot for bot in others if bots[bot] == identity)
+            same = (bot for bot in others if not change_in(name, identity, bots[bot]))
             if (bot := name if name in bots else next(same, None)) is None:
                 raise _differs(f"{name} is missing, or has changed")
             if change := change_in(name, identity, bots[bot]):

@@ -98,7 +98,8 @@ _OPTIONS = [
     click.option("--json", "as_json", is_flag=True, help="Print the results as JSON."),
     server_option(
         "Where the players with an @ID are. If you type it, any contest is played on this server, "
-        "which keeps the games. The bots still run here."
+        "which keeps the games. The bots still run here.",
+        may_go_unused=True,
     ),
     api_key_option,
     tls_option,

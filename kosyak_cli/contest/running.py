@@ -109,7 +109,7 @@ class Contest:
         if isinstance(error, MachineTrouble | MemoryError):
             raise Failure(f"the machine is at its limits: {str(error) or 'no memory is left'}")
         if isinstance(error, BotChanged):
-            raise Failure(f"the contest cannot go on, since {error}")
+            raise Failure(f"{error}: undo that, or begin a new contest")
 
     def load(self) -> dict[str, str]:
         """The reason for each bot that cannot be loaded."""

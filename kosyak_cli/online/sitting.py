@@ -70,6 +70,7 @@ class Sitter:
     def _save_position(self, view: SeatView) -> list[str]:
         """The server gives no record of a live game, but any deal that fits the view will do."""
         players = [RecordedPlayer(player.name, player.bot) for player in view.players]
+        players[view.seat] = replace(players[view.seat], bot=self.name)
         record = Record.of(Knowledge.of(view).sample().abort(), players=players)
         text = replace(record, bot_seed=own_seed(view)).to_json()
         try:

@@ -11,6 +11,7 @@ import click
 
 from kosyak.internal.terminal import Failure
 from kosyak.records import MAX_RECORD_BYTES, Record
+from kosyak_cli.contest.names import REMOTE
 from kosyak_cli.files import opened_record, records_in
 from kosyak_cli.table.names import seat_names
 
@@ -87,7 +88,7 @@ def games_in(folder: str, name: str, seat: int | None, seconds: float) -> tuple[
         except Failure as error:
             click.echo(f"Skipped {error.message}", err=True)
             continue
-        names.update(each.name or each.bot for each in record.players)
+        names.update(each.name.removeprefix(REMOTE) or each.bot for each in record.players)
         own = _seats_named(name, record) if seat is None else [seat]
         games += [Played(file, record, each) for each in own if each < len(record.players)]
     if not names:
@@ -109,4 +110,6 @@ def _may_name(name: str, file: str) -> bool:
 
 
 def _seats_named(name: str, record: Record) -> list[int]:
-    return [seat for seat, each in enumerate(record.players) if name in (each.name, each.bot)]
+    """A league's player is @anya in its records, and anya in NAME=BOT."""
+    names = {name, REMOTE + name}
+    return [seat for seat, each in enumerate(record.players) if names & {each.name, each.bot}]

@@ -24,6 +24,11 @@ class Mistake:
         return self.chances[self.better] - self.chances[self.played]
 
     @property
+    def is_clear(self) -> bool:
+        """Whether it cost a fifth of an even share of the win."""
+        return self.cost >= 0.2 / len(self.view.card_counts)
+
+    @property
     def kind(self) -> str:
         view, played, better = self.view, self.played, self.better
         if self.chances[better] == 1:

@@ -22,8 +22,6 @@ from kosyak_cli.table.cards import face
 from kosyak_cli.table.names import seat_names
 
 _MOVES_LISTED = 5
-_CLEAR_COST = 0.1
-_NOT_CLEAR = f"no move cost {100 * _CLEAR_COST:.0f} points"
 
 Report = dict[str, Any]
 Hint = Callable[[str, int], str]
@@ -39,7 +37,7 @@ def report_on(
         to_judge, "Judging", console=console, transient=True, disable=not console.is_terminal
     )
     by_game = [mistakes_in(game) for game in within(seconds, shown)]
-    kinds = Counter(m[0].kind if m and m[0].cost >= _CLEAR_COST else _NOT_CLEAR for m in by_game)
+    kinds = Counter(m[0].kind if m and m[0].is_clear else "no clear mistake" for m in by_game)
     mistakes = sorted((m for each in by_game for m in each), key=lambda m: (-m.cost, m.game.file))
     return {
         "games": len(games),

@@ -15,7 +15,7 @@ _HEALTH_SECONDS = 5
 
 
 @click.command()
-@server_option("The server to ask, as its clients reach it.")
+@server_option("The server to ask, as its clients reach it.", may_go_unused=True)
 @tls_option
 @tls_ca_option
 @click.option(

@@ -40,7 +40,11 @@ def online(address, client, player):
     @contextmanager
     def start(way, bot, table, *flags):
         token = client.issue_token(player).token
-        how = [table.seat(0).link] if way == "link" else ["--server", address, "--token", token]
+        how = (
+            [table.seat(0).link]
+            if way == "link"
+            else ["--server", address, "--token", f"{token}\r"]
+        )
         with at_a_keyboard("bot", bot, *how, *flags) as running:
             yield running
 

@@ -100,13 +100,18 @@ STOPS = """
             os.kill(os.getppid(), signal.SIGTERM)
         return first(view)
     """
+IMPORTS_BY_NAME = f"""
+    import importlib
+    WEIGHTS, NAME = {[0.123] * 30_000}, "helpers.moves"
+    play = importlib.import_module(NAME).first
+    """
 FLAGS = "--games", 12, "--turn-limit", 6, "--jobs", 1, "--seed", 0, "--json", "--save"
 
 
 @pytest.mark.parametrize("command", ["tournament", "arena"])
 def test_a_bot_is_known_by_its_source_files_however_it_is_typed(command):
     for file in ("anya/bot.py", "mine.py"):
-        write(file, STOPS if file == "anya/bot.py" else "from helpers.moves import first as play")
+        write(file, STOPS if file == "anya/bot.py" else IMPORTS_BY_NAME)
         write(Path(file).with_name("helpers") / "moves.py", "first = lambda v: v.legal_moves[0]")
     bots = "anya/", "mine.py:play", "greedy"
     assert kosyak(command, *bots, *FLAGS, "out").exit_code == 130
@@ -128,6 +133,7 @@ def test_a_bot_is_known_by_its_source_files_however_it_is_typed(command):
     assert "random was not in it" in refusal(*bots, "random")
 
     write("unrelated.py", "")
+    write("anya/cache.py", "")
     retyped = "greedy", Path("mine.py").absolute(), "./anya"
     resumed = results_of(command, *retyped, *FLAGS, "out", "--resume")
     assert rates(resumed) == rates(results_of(command, *bots, *FLAGS, "whole"))
@@ -148,3 +154,13 @@ def test_a_bot_that_is_edited_meanwhile_stops_the_contest():
     run = kosyak("arena", f"me={write('edited.py', source)}", "greedy", *FLAGS, "out")
     assert run.exit_code == 1 and "me has changed in edited.py" in run.stderr
     assert (json.loads(run.stdout)["games"], json.loads(run.stdout)["forfeits"]) == (4, [])
+
+
+def test_a_hand_in_that_writes_source_files_does_not_stop_the_class():
+    plays = "play = lambda view: view.legal_moves[0]"
+    write("caches/bot.py", f"open('table.py', 'w').write('T = 1'); {plays}")
+    write("learns/bot.py", f"open('learned.py', 'a').write('T = 1\\n'); {plays}")
+    write("learns/learned.py", "")
+    results = results_of("tournament", "caches", "learns", "greedy", "--games", 2)
+    assert {row["bot"] for row in results["bots"]} == {"caches", "greedy"}
+    assert "has changed in learned.py by itself" in results["not_loaded"]["learns"]

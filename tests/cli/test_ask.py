@@ -139,10 +139,27 @@ def test_the_hint_for_a_bot_that_hangs_says_where(flags):
     assert run.stderr.endswith("did not answer in 0.5 s (faulty.py, line 22)\n")
 
 
+def test_a_loop_in_compiled_code_is_stopped_too(short_game):
+    Path("sums.py").write_text("import itertools\ndef play(view):\n    sum(itertools.repeat(0))\n")
+    run = kosyak_process("ask", "sums.py", short_game, "--turn", 1, "--move-timeout", "100ms")
+    assert run.returncode == 1 and b'sums.py", line 3 in play' in run.stderr
+
+
+def test_two_bugs_are_counted_apart_and_a_leagues_player_is_found():
+    reasons = [f"raised KeyError: ({n}) (bot.py, line {line})" for n, line in enumerate((2, 3, 3))]
+    Path("out").mkdir()
+    for number, reason in enumerate(reasons):
+        game = Game.start(Deal(["7H KC", "QS"], dealer=1)).resign(0)
+        players = [RecordedPlayer("@anya", forfeit=reason), RecordedPlayer("@boris")]
+        Path(f"out/{number}.json").write_text(Record.of(game, players=players).to_json())
+    forfeits = json.loads(kosyak("ask", "anya=greedy", "out", "--json").stdout)["forfeits"]
+    assert [(row["reason"], row["games"]) for row in forfeits] == [(reasons[1], 2), (reasons[0], 1)]
+
+
 def test_a_breakpoint_may_outlast_the_time_for_a_move(short_game):
     Path("stops.py").write_text("def play(view):\n    breakpoint()\n    return '7H'\n")
-    command = "ask", "stops.py", short_game, "--turn", 1, "--move-timeout", 1
-    run = kosyak_process(*command, input="import time; time.sleep(1.2)\nc\n", text=True)
+    command = "ask", "stops.py", short_game, "--turn", 1, "--move-timeout", "300ms"
+    run = kosyak_process(*command, input="import time; time.sleep(1.5)\nc\n", text=True)
     assert run.returncode == 0 and "The bot plays" in run.stdout
 
 

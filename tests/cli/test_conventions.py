@@ -63,6 +63,9 @@ def test_a_contest_of_local_bots_goes_to_a_server_only_if_that_is_typed(cli_serv
         run = kosyak("arena", "at home=greedy", "random", "--games", 2, *flags, env=variables)
         names = [player.name for game in client.list_games() for player in game.players]
         assert run.exit_code == 0 and names.count("at home") == kept
+    variables["KOSYAK_SERVER"] = ""
+    assert kosyak("arena", "greedy", "random", "--games", 2, env=variables).exit_code == 0
+    assert "a host and a port" in kosyak("arena", "@anya", "random", env=variables).stderr
 
 
 def test_help_lists_every_command_and_option_once():

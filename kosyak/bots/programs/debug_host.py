@@ -4,6 +4,7 @@ A file brings it the views, and takes back the move, or else the error and its t
 """
 
 import bdb
+import faulthandler
 import json
 import os
 import pdb
@@ -23,6 +24,8 @@ from kosyak.bots.programs.loading import LOAD_SECONDS, BotError, ask, load_bot, 
 from kosyak.bots.programs.python_host import WHERE, as_late
 from kosyak.bots.referee import seeded
 from kosyak.engine import Move, Strategy, View
+
+_STDERR = 2
 
 
 def main(bot_name: str, file: str) -> None:
@@ -64,6 +67,7 @@ def _time_limit(seconds: float, reply: Path) -> Iterator[None]:
     """Ends the process if the block takes longer, unless a person is debugging it."""
 
     def give_up(_: int, frame: FrameType | None) -> None:
+        faulthandler.cancel_dump_traceback_later()
         stack = traceback.extract_stack(frame)
         if all(each.filename != bdb.__file__ for each in stack):
             error = f"did not answer in {seconds:g} s{place_in(stack)}"
@@ -75,10 +79,13 @@ def _time_limit(seconds: float, reply: Path) -> Iterator[None]:
     if WHERE:
         signal.signal(WHERE, give_up)
         timer.start()
+        # No handler runs during a loop in compiled code. This prints the stack even then.
+        faulthandler.dump_traceback_later(seconds + 1, file=_STDERR, exit=True)
     try:
         yield
     finally:
         timer.cancel()
+        faulthandler.cancel_dump_traceback_later()
 
 
 class _Debugger(pdb.Pdb):

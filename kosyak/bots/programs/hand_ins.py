@@ -46,14 +46,16 @@ def sources_in(folder: Path) -> list[Path]:
 
 
 def sources_behind(file: Path) -> list[Path]:
-    """The file, and the modules and packages beside it that its imports name, or theirs do."""
-    found = [file]
+    """The file, and each module or package beside it whose name is a word in it, or in those."""
+    found, unnamed = [file], {*file.parent.glob("*")} - {file}
     for source in found:
-        imports = re.findall(rb".*\b(?:import|require).*", contents(source))
-        for word in set(re.findall(r"[\w-]+", b" ".join(imports).decode(errors="replace"))):
-            modules = [file.with_name(word + suffix) for suffix in _SOURCES]
-            named = *filter(os.path.isfile, modules), *sources_in(file.with_name(word))
-            found.extend(each for each in named if each not in found)
+        words = set(re.findall(r"[\w-]+", contents(source).decode(errors="replace")))
+        unnamed -= (named := {entry for entry in unnamed if entry.stem in words})
+        for entry in sorted(named):
+            if entry.suffix in _SOURCES:
+                found.append(entry)
+            elif any(each.suffix in _SOURCES for each in entry.glob("*")):
+                found.extend(sources_in(entry))
     return found
 
 

@@ -13,20 +13,21 @@ Identity = dict[str, str]
 
 def identity_of(bot: str) -> Identity:
     """A file's or a folder's bot is its source files, and any other is its text."""
-    if is_folder(bot):
-        return _hashes(Path(bot), sources_in(Path(bot))) | {"": "play"}
     with suppress(BotError):
         if found := file_of(bot):
             file, function = found
-            return _hashes(file.parent, sources_behind(file)) | {"": function}
-    return {"": bot}
+            folder = Path(bot).resolve() if is_folder(bot) else file.parent
+            files = sources_in(folder) if is_folder(bot) else sources_behind(file)
+            start = f"{file.relative_to(folder).as_posix()}:{function}"
+            return _hashes(folder, files) | {"": start}
+    return {"": "a folder with no bot" if is_folder(bot) else bot}
 
 
 def change_in(name: str, before: Identity, now: Identity) -> str | None:
-    """Says what has changed in the bot with this name, if anything has."""
+    """Says what has changed in this bot. A new file does not count, since it may be a cache."""
     if before[""] != now[""]:
         return f"{name} is now another bot"
-    files = sorted({file for file, _ in before.items() ^ now.items()})
+    files = [file for file in before if before[file] != now.get(file)]
     return f"{name} has changed in {', '.join(files[:3])}" if files else None
 
 

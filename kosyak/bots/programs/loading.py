@@ -35,8 +35,10 @@ class BotError(Exception):
 
 
 def kind_of(reason: str) -> str:
-    """What the messages of one kind of failure have in common, such as "raised KeyError"."""
-    return re.sub(r"(?s)^(raised \w+|\w+).*", r"\1", reason)
+    """What the messages of one failure share: an exception's type and place, or the first word."""
+    if raised := re.fullmatch(r"(?s)(raised \w+).*?( \([^()]*, line \d+\))?", reason):
+        return raised[1] + (raised[2] or "")
+    return reason.partition(" ")[0]
 
 
 def named(text: str) -> tuple[str, str]:

@@ -22,7 +22,6 @@ from kosyak.bots.programs.loading import (
     BotError,
     is_command,
     is_folder,
-    kind_of,
     legal_move,
 )
 from kosyak.bots.programs.process import EXIT_SECONDS, Doubtful, NoAnswer, Process
@@ -169,7 +168,7 @@ class _Python(Program):
             try:
                 list(islice(course(_trial_game(), self, "trial"), _TRIAL_MOVES))
             except BotError as error:
-                if kind_of(str(error)) in ("raised ImportError", "raised ModuleNotFoundError"):
+                if str(error).startswith(("raised ImportError", "raised ModuleNotFoundError")):
                     complaint = f"cannot run on its Python: in a trial game, it {error}"
                     raise type(error)(complaint, error.discreet) from None
             finally:
