@@ -7,6 +7,7 @@ from collections.abc import Callable
 import click
 
 from kosyak.bots import BUILT_IN
+from kosyak.bots.programs.loading import MOVE_SECONDS
 from kosyak.engine import Rules
 from kosyak.internal.options import options_of
 from kosyak.internal.parameters import Decorator, duration_between, not_blank
@@ -17,8 +18,6 @@ BOT_HELP = (
 )
 NO_TIME_LIMIT = 10**9
 """For a bot that only its own author waits for."""
-MOVE_SECONDS = 10
-"""What a contest allows for a move, unless it is told otherwise."""
 PACE = duration_between("0", "1m")
 _WATCHABLE_PACE = 0.3
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import click
 
-from kosyak.bots.programs.loading import BotError, is_command, named
+from kosyak.bots.programs.loading import MOVE_SECONDS, BotError, is_command, named
 from kosyak.bots.programs.program import Program
 from kosyak.internal.terminal import Failure, printable
 from kosyak_cli.files import is_folder
-from kosyak_cli.options import BOT_HELP, MOVE_SECONDS, ask_command, move_timeout_option
+from kosyak_cli.options import BOT_HELP, ask_command, move_timeout_option
 from kosyak_cli.review.games import game_in, games_in, verified
 from kosyak_cli.review.report import report_on, show_game, show_games
 from kosyak_cli.review.turn import ask_turn

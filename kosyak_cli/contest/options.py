@@ -8,14 +8,13 @@ from pathlib import Path
 import click
 
 from kosyak.bots.programs.hand_ins import LITTER
-from kosyak.bots.programs.loading import named
+from kosyak.bots.programs.loading import MOVE_SECONDS, named
 from kosyak.engine import Rules
 from kosyak.internal.headings import CommandWithHeadings
 from kosyak.internal.options import options_of
 from kosyak.internal.parameters import FileName, server_option, tls_ca_option, tls_option
 from kosyak_cli.options import (
     BOT_HELP,
-    MOVE_SECONDS,
     api_key_option,
     move_timeout_option,
     rule_options,

@@ -8,13 +8,13 @@ from tempfile import TemporaryDirectory
 
 from kosyak.bots.programs import launch
 from kosyak.bots.programs.catching_up import missed_views
-from kosyak.bots.programs.loading import BotError
+from kosyak.bots.programs.loading import MOVE_SECONDS, BotError
 from kosyak.bots.referee import move_seed
 from kosyak.engine import Move, View
 
 
 def ask_at_the_keyboard(
-    bot: str, view: View, bot_seed: str, seconds: float, *, in_pdb: bool
+    bot: str, view: View, bot_seed: str, seconds: float = MOVE_SECONDS, *, in_pdb: bool
 ) -> Move | None:
     """None if the person quits. A `BotError` has the bot's traceback as its note."""
     views = [(each, move_seed(bot_seed, each.turn)) for each in (*missed_views(view, 0), view)]

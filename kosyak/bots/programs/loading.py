@@ -23,6 +23,8 @@ COMMAND = "cmd:"
 INSTANT = ("random", "greedy", "casual")
 """These take less time over a move than another process would take to hear of it."""
 LOAD_SECONDS = 120
+MOVE_SECONDS = 10
+"""What a contest allows for a move, unless it is told otherwise."""
 
 
 class BotError(Exception):
