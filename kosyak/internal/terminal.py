@@ -26,6 +26,10 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(map(_harmless, text))
 
 
+def say(line: str) -> None:
+    click.echo(printable(line))
+
+
 def tolerate_any_encoding() -> None:
     """What stdout's encoding lacks comes out as a stand-in, not as an exception."""
     codecs.register_error("kosyak", _stand_in)

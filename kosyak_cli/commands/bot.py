@@ -12,10 +12,10 @@ from kosyak.bots.programs.loading import named
 from kosyak.internal.parameters import is_typed, not_blank, server_option, tls_ca_option, tls_option
 from kosyak.internal.terminal import Failure
 from kosyak_cli.online.player import OnlinePlayer
-from kosyak_cli.online.sitting import Crash, Sitter, agree_to_the_next_game
+from kosyak_cli.online.sitting import Crash, Sitter
 from kosyak_cli.options import BOT_HELP, move_timeout_option
 from kosyak_cli.sdk_errors import errors_as_one_line
-from kosyak_cli.seats import seated
+from kosyak_cli.seats import agree_to_the_next_game, seated
 from kosyak_client import AsyncClient, AsyncSeat, Tls
 
 _PLAYERS_MOVE_SECONDS = 30

@@ -3,13 +3,12 @@
 import shlex
 from collections.abc import Mapping
 
-import click
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from kosyak.arena.standings import Standing
-from kosyak.internal.terminal import printable
+from kosyak.internal.terminal import say
 from kosyak_cli.contest.names import REMOTE, shortened
 from kosyak_cli.contest.results import Results, places
 from kosyak_cli.options import ask_command
@@ -48,24 +47,24 @@ def show(results: Results, bots: Mapping[str, str], move_timeout: float, *, rank
     console = Console()
     if not console.is_terminal:
         console.width = 1000  # a file has no edge to fold a long name at
-    _say(results.heading())
+    say(results.heading())
     if results.bots:
         console.print(standings_table(results.bots, console.width, ranked=ranked))
     for name, reason in results.not_loaded.items():
-        _say(f"Last: {name} did not load: {reason}")
+        say(f"Last: {name} did not load: {reason}")
     for name in results.absent:
-        _say(f"Absent: {name} was offline, so none of its games count.")
+        say(f"Absent: {name} was offline, so none of its games count.")
     if ranked and results.bots:
         _show_crossings(results.bots, console)
     if verdict := results.verdict():
-        _say(verdict)
+        say(verdict)
     for name, bot in bots.items():
         for first, count in results.forfeits_of(name):
             more = f", and {count - 1:,} more like it" * (count > 1)
-            _say(f"Game {first.game}, turn {first.turn}{more}: {name} {first.reason}")
+            say(f"Game {first.game}, turn {first.turn}{more}: {name} {first.reason}")
             if not bot.startswith(REMOTE):
-                _say(ask_command(bot, first.record, first.turn, move_timeout))
-            _say(f"  kosyak replay {shlex.quote(first.record)}")
+                say(ask_command(bot, first.record, first.turn, move_timeout))
+            say(f"  kosyak replay {shlex.quote(first.record)}")
 
 
 def _show_crossings(rows: list[Standing], console: Console) -> None:
@@ -73,8 +72,8 @@ def _show_crossings(rows: list[Standing], console: Console) -> None:
     room = console.width - max(map(len, names.values())) - 8
     at_once = max(room // _WIDTH_OF_A_CROSSING, 1)
     numbered = list(enumerate(rows, 1))
-    _say("")
-    _say("Each row's wins in its games with each column's bot:")
+    say("")
+    say("Each row's wins in its games with each column's bot:")
     for first in range(0, len(rows), at_once):
         columns = numbered[first : first + at_once]
         grid = Table("", "", box=None, pad_edge=False)
@@ -85,7 +84,3 @@ def _show_crossings(rows: list[Standing], console: Console) -> None:
             cells = ("-" if rate is None else f"{rate:.0%}" for rate in rates)
             grid.add_row(f"({number})", Text(names[row.bot]), *cells)
         console.print(grid)
-
-
-def _say(line: str) -> None:
-    click.echo(printable(line))

@@ -5,8 +5,9 @@ import time
 from collections import deque
 from contextlib import suppress
 
-from kosyak.internal.terminal import Failure
-from kosyak_cli.online.sitting import Crash, Sitter, agree_to_the_next_game, say
+from kosyak.internal.terminal import Failure, say
+from kosyak_cli.online.sitting import Crash, Sitter
+from kosyak_cli.seats import agree_to_the_next_game
 from kosyak_client import AsyncClient, AsyncSeat, BadCursor, GameOver, KosyakError, NotAllowed
 
 _SECONDS_BETWEEN_LISTINGS = 1

@@ -1,22 +1,19 @@
-"""A bot in its seats: what it does in a game and after one, whichever way it came there."""
+"""A bot in its seats: what it does in a game, whichever way it came there."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, suppress
 from dataclasses import replace
 from pathlib import Path
-
-import click
 
 from kosyak.bots import Knowledge
 from kosyak.bots.programs.loading import BotError
 from kosyak.bots.programs.program import Program, own_seed
 from kosyak.engine import Move
-from kosyak.internal.terminal import Failure, printable
+from kosyak.internal.terminal import Failure, say
 from kosyak.records import Record, RecordedPlayer
 from kosyak_cli.files import write_numbered
 from kosyak_cli.options import NO_TIME_LIMIT, ask_command
-from kosyak_client import AsyncSeat, BadCursor, GameNotFound, SeatView
+from kosyak_client import AsyncSeat, SeatView
 
 _CRASHES = Path("crashes")
 
@@ -34,7 +31,7 @@ class Crash(Exception):
 
 
 class Sitter:
-    """It plays any number of games at once, with one process."""
+    """A bot that plays any number of games at once, with one process."""
 
     def __init__(self, name: str, bot: str, move_timeout: float | None) -> None:
         self.name, self._bot, self._move_timeout = name, bot, move_timeout
@@ -82,21 +79,3 @@ class Sitter:
             "This shows the position, from a record in which the unseen cards are made up:",
             ask_command(self._bot, file, view.turn, self._move_timeout),
         ]
-
-
-async def agree_to_the_next_game(seat: AsyncSeat) -> AsyncSeat:
-    """Waits until someone else deals it, and agrees if another seat offers it."""
-    while (latest := await seat.latest_game()).game_id == seat.game_id:
-        with suppress(BadCursor, GameNotFound):
-            async with aclosing(seat.updates(follow_table=True)) as updates:
-                async for update in updates:
-                    view = update.view
-                    if view.next_game_id or view.game_id != seat.game_id:
-                        break
-                    if view.wants_next:
-                        await seat.offer_next_game()
-    return latest
-
-
-def say(line: str) -> None:
-    click.echo(printable(line))

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from kosyak.bots.programs.loading import BotError
 from kosyak.bots.programs.program import Program
-from kosyak.internal.terminal import printable
+from kosyak.internal.terminal import printable, say
 from kosyak_cli.contest.results import commonest_first
 from kosyak_cli.review.games import Played, bot_seed_of, within
 from kosyak_cli.review.mistakes import LEAST_COST, Mistake, mistakes_in, views_by_turn
@@ -87,7 +87,7 @@ def _row(program: Program, mistake: Mistake) -> Report:
 
 def show_game(report: Report, game: Played, hint: Hint) -> None:
     name = seat_names(game.record.players)[game.seat]
-    _say(f"{name}, in seat {game.seat}, {'won' if game.has_won else 'did not win'}.")
+    say(f"{name}, in seat {game.seat}, {'won' if game.has_won else 'did not win'}.")
     for forfeit in report["forfeits"]:
         _show_forfeit(f"On turn {game.resigned_on}, it", forfeit, hint)
     _show_moves(report["moves"], "kind", lambda row: row["kind"])
@@ -96,16 +96,16 @@ def show_game(report: Report, game: Played, hint: Hint) -> None:
 def show_games(report: Report, name: str, hint: Hint) -> None:
     losses, judged = report["to_judge"], report["judged"]
     games = _games(report["games"]) + ", which are a random sample" * report["is_sample"]
-    _say(f"{name} won {report['won']:,} of {games}.")
+    say(f"{name} won {report['won']:,} of {games}.")
     for forfeit in report["forfeits"]:
         _show_forfeit(f"It forfeited {_games(forfeit['games'])} like this:", forfeit, hint)
     if not losses:
         return
     click.echo()
-    _say(f"It was outplayed in {_games(losses)}.")
+    say(f"It was outplayed in {_games(losses)}.")
     if judged < losses:
-        _say(f"What follows is from a random sample of {judged:,} of them. --all judges them all.")
-    _say("The costliest move of each game, by strong's estimate, was of this kind:")
+        say(f"What follows is from a random sample of {judged:,} of them. --all judges them all.")
+    say("The costliest move of each game, by strong's estimate, was of this kind:")
     grid = Table("kind", "games", "share", box=None, pad_edge=False)
     for row in report["kinds"]:
         grid.add_row(row["kind"], f"{row['games']:,}", f"{row['games'] / judged:.0%}")
@@ -115,16 +115,16 @@ def show_games(report: Report, name: str, hint: Hint) -> None:
 
 
 def _show_forfeit(lead: str, forfeit: Report, hint: Hint) -> None:
-    _say(f"{lead} {forfeit['reason']}")
+    say(f"{lead} {forfeit['reason']}")
     if forfeit["turn"]:
-        _say(hint(forfeit["record"], forfeit["turn"]))
+        say(hint(forfeit["record"], forfeit["turn"]))
 
 
 def _show_moves(moves: list[Report], heading: str, about: Callable[[Report], str]) -> None:
     if not moves:
-        _say(f"By strong's estimate, no move lowered its chance to win by {LEAST_COST:.0%}.")
+        say(f"By strong's estimate, no move lowered its chance to win by {LEAST_COST:.0%}.")
         return
-    _say("These moves lowered its chance to win most, by strong's estimate:")
+    say("These moves lowered its chance to win most, by strong's estimate:")
     has_changed = any(row["now"] != row["played"] for row in moves)
     columns = "turn", "played", "chance", "better", "chance", *["now"] * has_changed
     grid = Table(*columns, box=None, pad_edge=False)
@@ -142,12 +142,8 @@ def _show_moves(moves: list[Report], heading: str, about: Callable[[Report], str
         console.width = 1000  # a file has no edge to fold a record's name at
     console.print(grid)
     now = "'now' is what the bot plays there today. " * has_changed
-    _say(f"{now}To see a position, give its record and --turn N.")
+    say(f"{now}To see a position, give its record and --turn N.")
 
 
 def _games(count: int) -> str:
     return "1 game" if count == 1 else f"{count:,} games"
-
-
-def _say(line: str) -> None:
-    click.echo(printable(line))

@@ -1,5 +1,6 @@
 """A person in a seat on a server."""
 
+import asyncio
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -10,13 +11,12 @@ import click
 from kosyak_cli.files import save_record
 from kosyak_cli.options import at_keyboard
 from kosyak_cli.sdk_errors import errors_as_one_line
-from kosyak_cli.seats import seated
+from kosyak_cli.seats import agree_to_the_next_game, seated
 from kosyak_cli.table.inbox import Inbox
 from kosyak_cli.table.live import narrator_for, starting_over, tell_update
 from kosyak_cli.table.prompt import Prompt, Wish, drop_half_typed_line
 from kosyak_client import (
-    BadCursor,
-    GameNotFound,
+    AsyncSeat,
     GameOver,
     Link,
     NotAllowed,
@@ -52,16 +52,12 @@ def play_on_server(text: str, name: str, tls_ca: Path | None, record_file: Path 
                 seat = seat.next_game()
             else:
                 click.echo("Waiting for the table's host to deal the next game.")
-                seat = _dealt_by_the_host(seat)
+                seat = seat.in_game(asyncio.run(_id_of_the_next_game(seat.link, tls_ca)))
 
 
-def _dealt_by_the_host(seat: Seat) -> Seat:
-    while (latest := seat.latest_game()).game_id == seat.game_id:
-        with suppress(BadCursor, GameNotFound):
-            for update in seat.updates(follow_table=True):
-                if update.view.next_game_id or update.view.game_id != seat.game_id:
-                    break
-    return latest
+async def _id_of_the_next_game(link: str, tls_ca: Path | None) -> str:
+    async with AsyncSeat.connect(link, tls=tls_ca) as seat:
+        return (await agree_to_the_next_game(seat)).game_id
 
 
 def _play_to_end(seat: Seat, view: SeatView, inbox: Inbox) -> "_Sitting":

@@ -21,7 +21,7 @@ from types import FrameType
 from typing import cast
 
 from kosyak.bots.programs.loading import LOAD_SECONDS, BotError, ask, load_bot, place_in
-from kosyak.bots.programs.python_host import WHERE, as_late
+from kosyak.bots.programs.python_host import OVERRUN_SIGNAL, overrun_traceback
 from kosyak.bots.referee import seeded
 from kosyak.engine import Move, Strategy, View
 
@@ -55,7 +55,7 @@ def main(bot_name: str, file: str) -> None:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """And past the bot's breakpoints."""
+    """In this block, the bot prints nothing and stops at no breakpoint."""
     hook, sys.breakpointhook = sys.breakpointhook, lambda *_, **__: None
     with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere), redirect_stderr(nowhere):
         yield
@@ -71,13 +71,13 @@ def _time_limit(seconds: float, reply: Path) -> Iterator[None]:
         stack = traceback.extract_stack(frame)
         if all(each.filename != bdb.__file__ for each in stack):
             error = f"did not answer in {seconds:g} s{place_in(stack)}"
-            reply.write_text(json.dumps({"error": error, "traceback": as_late(stack)}))
+            reply.write_text(json.dumps({"error": error, "traceback": overrun_traceback(stack)}))
             os._exit(1)
 
     # Not an alarm, which a bot may use to time its own search.
-    timer = threading.Timer(seconds, os.kill, (os.getpid(), WHERE))
-    if WHERE:
-        signal.signal(WHERE, give_up)
+    timer = threading.Timer(seconds, os.kill, (os.getpid(), OVERRUN_SIGNAL))
+    if OVERRUN_SIGNAL:
+        signal.signal(OVERRUN_SIGNAL, give_up)
         timer.start()
         # No handler runs during a loop in compiled code. This prints the stack even then.
         faulthandler.dump_traceback_later(seconds + 1, file=_STDERR, exit=True)

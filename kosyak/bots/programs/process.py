@@ -18,7 +18,7 @@ import psutil
 
 from kosyak.bots.programs.launch import Launch
 from kosyak.bots.programs.loading import BotError
-from kosyak.bots.programs.python_host import WHERE, WHERE_IT_WAS
+from kosyak.bots.programs.python_host import OVERRUN_MARK, OVERRUN_SIGNAL
 
 EXIT_SECONDS = 5
 _LONGEST_LINE = 16_384
@@ -71,7 +71,7 @@ class Process:
         self._input, self._output = self._child.stdin, self._child.stdout
         self._deadline = self._last_deadline = math.inf
         self.most_bytes, self.pid = most_bytes, self._child.pid
-        self._was_late = self._was_too_big = False
+        self._woverrun_traceback = self._was_too_big = False
         self.can_say_where = False
         """Whether it is a Python bot's host, which is asked where it is before it is killed."""
         _running.add(self)
@@ -97,8 +97,8 @@ class Process:
         self.close()
         if self.most_bytes and self._was_too_big:
             raise NoAnswer(f"used more than {self.most_bytes >> 20} MB of memory")
-        if line or self._was_late:
-            is_place = self.can_say_where and line.startswith(WHERE_IT_WAS.encode())
+        if line or self._woverrun_traceback:
+            is_place = self.can_say_where and line.startswith(OVERRUN_MARK.encode())
             raise Late(f"did not answer in {timeout:g} s{json.loads(line[1:]) if is_place else ''}")
         raise Doubtful(f"ended its process with code {self._child.returncode}")
 
@@ -133,12 +133,12 @@ class Process:
         if self.most_bytes and size > self.most_bytes:
             self._was_too_big = True
         elif is_asked and time.monotonic() > self._last_deadline:
-            self._was_late = True
-        elif time.monotonic() > self._deadline and not self._was_late:
-            self._was_late = True
-            if WHERE and self.can_say_where:
+            self._woverrun_traceback = True
+        elif time.monotonic() > self._deadline and not self._woverrun_traceback:
+            self._woverrun_traceback = True
+            if OVERRUN_SIGNAL and self.can_say_where:
                 self.hurry(_SECONDS_TO_SAY_WHERE)
-                self._child.send_signal(WHERE)
+                self._child.send_signal(OVERRUN_SIGNAL)
                 return
         elif self._child.poll() is None:
             return

@@ -1,8 +1,10 @@
 """The main function of a Python bot's process.
 
 It reads pickled pairs of a view and a seed. It answers its loading, and then each view, with a
-line of text: a move and its CPU nanoseconds, or `!` and an error as JSON. At the signal `WHERE`, it
-answers with `WHERE_IT_WAS` and the place of the bot's code that is running, and ends.
+line of text: a move and its CPU nanoseconds, or `!` and an error as JSON.
+
+A bot whose time has run out gets `OVERRUN_SIGNAL`. It answers with `OVERRUN_MARK` and the file and
+line that it was running, and ends.
 """
 
 import io
@@ -22,8 +24,8 @@ from kosyak.bots.referee import seeded
 
 VIEWS_A_PICKLER = 1000
 """A pickler sends each card and event once, and a reference after that. It also keeps them all."""
-WHERE = getattr(signal, "SIGUSR1", None)
-WHERE_IT_WAS = "?"
+OVERRUN_SIGNAL = getattr(signal, "SIGUSR1", None)
+OVERRUN_MARK = "?"
 
 
 def main(bot_name: str, shows_tracebacks: str) -> None:
@@ -47,13 +49,13 @@ def main(bot_name: str, shows_tracebacks: str) -> None:
         try:
             if shows_tracebacks:
                 # Not through sys.stderr, which the bot may be in the middle of.
-                os.write(2, as_late(stack).encode(errors="replace"))
+                os.write(2, overrun_traceback(stack).encode(errors="replace"))
         finally:
-            os.write(answers, f"{WHERE_IT_WAS}{json.dumps(place_in(stack))}\n".encode())
+            os.write(answers, f"{OVERRUN_MARK}{json.dumps(place_in(stack))}\n".encode())
             os._exit(1)
 
-    if WHERE:
-        signal.signal(WHERE, say_where)
+    if OVERRUN_SIGNAL:
+        signal.signal(OVERRUN_SIGNAL, say_where)
     with suppress(EOFError, BrokenPipeError):
         try:
             bot = load_bot(bot_name)
@@ -74,7 +76,7 @@ def main(bot_name: str, shows_tracebacks: str) -> None:
                     os.write(answers, f"{move} {time.process_time_ns() - began}\n".encode())
 
 
-def as_late(stack: traceback.StackSummary) -> str:
+def overrun_traceback(stack: traceback.StackSummary) -> str:
     return "".join(["Its time ran out here (most recent call last):\n", *stack.format()])
 
 
