@@ -57,6 +57,9 @@ class SkippingClock(Clock):
             waits = [await self._settle(server) for server in list(self._servers)]
             if not left:
                 break
+            # A paced bot wakes a moment after its deadline, when the store has nothing more due.
+            naps = (until - self.now() for until in self._asleep_until.values())
+            waits += [max(nap, 0) for nap in naps if nap < SECOND]
             step = min([left, *(wait for wait in waits if wait is not None)])
             self.skip(step / SECOND)
             left -= step
