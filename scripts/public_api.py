@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, cast
 
 import griffe
 
@@ -40,7 +41,7 @@ def names_in_the_upgrade_steps(folder: Path) -> set[str]:
 def is_accepted(breakage: griffe.Breakage, announced: set[str]) -> bool:
     if isinstance(breakage, griffe.ClassRemovedBaseBreakage):
         # griffe knows a base by the private module that defines it, which may change.
-        kept = {base.canonical_name for base in breakage.new_value}
+        kept = {base.canonical_name for base in cast(Any, breakage.obj).bases}
         return all(base.canonical_name in kept for base in breakage.old_value)
     is_a_default = isinstance(breakage, griffe.ParameterChangedDefaultBreakage)
     return is_a_default and breakage.old_value.name in announced
