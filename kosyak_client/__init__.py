@@ -42,16 +42,11 @@ from kosyak.internal.errors import (
 from kosyak.records import DealKind, Mover
 from kosyak_client._blocking import Client, Host, Invitation, Role, Seat, Spectator, Table
 from kosyak_client._client import AsyncClient
+from kosyak_client._host import AsyncHost, AsyncTable
 from kosyak_client._link import Link, RoleName
-from kosyak_client._roles import (
-    AsyncHost,
-    AsyncInvitation,
-    AsyncRole,
-    AsyncSeat,
-    AsyncSpectator,
-    AsyncTable,
-)
+from kosyak_client._role import AsyncRole, AsyncSpectator
 from kosyak_client._runner import AnyStrategy
+from kosyak_client._seat import AsyncInvitation, AsyncSeat
 from kosyak_client._transports.tls import Tls
 from kosyak_client._values import (
     AbortCause,

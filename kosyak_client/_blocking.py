@@ -17,14 +17,9 @@ from kosyak_client._bridge import (
     like,
     twin_of,
 )
-from kosyak_client._roles import (
-    AsyncHost,
-    AsyncInvitation,
-    AsyncRole,
-    AsyncSeat,
-    AsyncSpectator,
-    AsyncTable,
-)
+from kosyak_client._host import AsyncHost, AsyncTable
+from kosyak_client._role import AsyncRole, AsyncSpectator
+from kosyak_client._seat import AsyncInvitation, AsyncSeat
 from kosyak_client._transports.mailbox import ThreadMailbox
 from kosyak_client._transports.tls import Tls
 from kosyak_client._values import (

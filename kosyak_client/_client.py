@@ -14,15 +14,10 @@ from kosyak.internal import codec
 from kosyak.internal.errors import TryAgain
 from kosyak.v1 import kosyak_pb2 as pb
 from kosyak_client import _decode, _encode
+from kosyak_client._host import AsyncHost, AsyncTable
 from kosyak_client._link import Link
-from kosyak_client._roles import (
-    AsyncHost,
-    AsyncInvitation,
-    AsyncRole,
-    AsyncSeat,
-    AsyncSpectator,
-    AsyncTable,
-)
+from kosyak_client._role import AsyncRole, AsyncSpectator
+from kosyak_client._seat import AsyncInvitation, AsyncSeat
 from kosyak_client._streams import never_cut_short
 from kosyak_client._transports.connection import Options, Patience
 from kosyak_client._transports.grpc import GrpcConnection

@@ -8,7 +8,7 @@ import ast
 import re
 from pathlib import Path
 
-SOURCES = ["kosyak_client/_roles.py", "kosyak_client/_client.py"]
+SOURCES = [f"kosyak_client/_{name}.py" for name in ("role", "seat", "host", "client")]
 HEADER = '''
 """The blocking client. `make blocking` writes this file from the asyncio client: do not edit it."""
 
