@@ -9,6 +9,8 @@ _HINTS = {
     "http1.x server|Failed parsing HTTP/2": "this may be the server's --http port, not --listen",
 }
 _CLOSED_AT_ONCE = re.compile("Socket closed|Connection reset|Broken pipe")
+# Python and each version of gRPC have their own words for it.
+WRONG_NAME = "(Hostname|IP address) mismatch|not in peer cert|Hostname Verification"
 
 
 def target_of(address: str, tls: bool | None) -> tuple[str, bool]:
@@ -41,7 +43,7 @@ def is_on_this_machine(target: str) -> bool:
 
 def hint_for(failure: str, *, tls: bool, has_authority: bool) -> str:
     """For a server that has never answered. It begins with a semicolon, or is empty."""
-    if re.search("(Hostname|IP address) mismatch|not in peer cert|Hostname Verification", failure):
+    if re.search(WRONG_NAME, failure):
         return "; use a name or an address that the server's certificate has"
     if "CERTIFICATE_VERIFY_FAILED" in failure and "expired" not in failure:
         if has_authority:

@@ -14,7 +14,7 @@ from typing import Any, Protocol, Self, TypeVar
 from google.protobuf.message import Message
 
 from kosyak.engine import Move
-from kosyak.internal.address import hint_for
+from kosyak.internal.address import WRONG_NAME, hint_for
 from kosyak.internal.errors import (
     GameOver,
     KosyakError,
@@ -37,7 +37,7 @@ _LONGEST_TIMEOUT = 1_000_000
 TOO_LATE = StaleTurn, GameOver, NotAllowed
 """The clock, the host or a resignation came before a move, as the next update tells."""
 
-_WRONG_TLS = re.compile("CERTIFICATE_VERIFY_FAILED|WRONG_VERSION_NUMBER|not in peer certificate")
+_WRONG_TLS = re.compile(f"CERTIFICATE_VERIFY_FAILED|WRONG_VERSION_NUMBER|{WRONG_NAME}")
 # Refusals that carry no reason and yet are no proxy's, since gRPC itself makes them.
 _TOO_LARGE = re.compile("message larger than max|metadata size exceeds")
 _UNKNOWN_CALL = re.compile("Method not found")

@@ -140,7 +140,8 @@ def test_both_kinds_of_link_take_an_authority_from_plain_openssl(tmp_path, name,
             f"https://{server.http_address}/#seat/game/{token}",
         ):
             with (
-                sdk.Seat.connect(link, tls=trusted and tmp_path / trusted) as seat,
+                # A wrong certificate is refused at once, however patient the client is.
+                sdk.Seat.connect(link, tls=trusted and tmp_path / trusted, timeout=3600) as seat,
                 pytest.raises(sdk.TryAgain if saying else sdk.GameNotFound, match=saying),
             ):
                 seat.view()
