@@ -14,8 +14,9 @@ demo: .venv/with-web ## Watch bots play a game on a real server
 play: .venv/with-web ## Open the table in a browser
 	$(BIN)/kosyak serve --http 127.0.0.1:8080 --open
 
+# Three workers keep two cores busy, since many tests wait for a server's timeouts.
 test: .venv/with-test
-	$(BIN)/pytest -n 2 --dist worksteal -m 'not slow'
+	$(BIN)/pytest -n 3 --dist worksteal -m 'not slow'
 
 test-slow: .venv/with-test
 	$(BIN)/pytest -n 2 --dist worksteal -m slow

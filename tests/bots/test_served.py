@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from datetime import timedelta
 from pathlib import Path
 from urllib.request import Request, urlopen
 
@@ -152,9 +153,10 @@ def test_a_game_whose_bot_never_comes_back_expires(tmp_path):
     store = "--store", str(tmp_path / "games.db")
     with running_server(*store, "--bot", "own=greedy") as server, Client(server.address) as client:
         seat = client.create_game(["Аня", Bot("own")], **DEAL).seat(0)
-    with running_server(*store, "--idle-timeout", "3s") as server, Client(server.address) as client:
+    with running_server(*store) as server, Client(server.address) as client:
         seat = client.seat(seat.game_id, seat.token)
         seat.play("QH", turn=1)
+        server.advance(timedelta(days=7))
         assert not seat.wait().winners and seat.view().abort_cause == "idle"
 
 

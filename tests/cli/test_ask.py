@@ -131,12 +131,12 @@ def test_forfeits_come_first_and_are_not_blamed_on_moves():
     assert "1 game like this: resigned" in kosyak("ask", "buggy.py", "out").stdout
 
 
-@pytest.mark.parametrize("flags", [(), ("--json",)])
-def test_the_hint_for_a_bot_that_hangs_says_where(flags):
+def test_the_hint_for_a_bot_that_hangs_says_where():
     command = "arena", f"{FAULTY}:hangs", "greedy", "--games", 2, "--move-timeout", "500ms"
     hint = re.search("kosyak (ask .*)", kosyak(*command).stdout)[1]
-    run = kosyak(*shlex.split(hint), *flags)
-    assert run.stderr.endswith("did not answer in 0.5 s (faulty.py, line 22)\n")
+    for flags in ((), ("--json",)):
+        run = kosyak(*shlex.split(hint), *flags)
+        assert run.stderr.endswith("did not answer in 0.5 s (faulty.py, line 22)\n")
 
 
 def test_a_loop_in_compiled_code_is_stopped_too(short_game):

@@ -12,9 +12,9 @@ from kosyak_service.commands import serve
 from tests.harness.api import API_KEY, GrpcApi
 from tests.harness.connect import ConnectApi
 
-STORES = ["memory", "sqlite", "postgres"]
+STORES = ["sqlite", "postgres"]
 BACKENDS = [(store, "grpc") for store in STORES] + [("memory", "connect")]
-"""The stores and transports that the contract suite runs on."""
+"""What the contract suite runs on. `memory` is SQLite with no file, so one transport is enough."""
 
 
 def transport_flags(transport):
@@ -30,7 +30,8 @@ async def server_in_this_process(store, transport="grpc", clock=None, *flags, ke
     """For tests that need their own clock, or many quick starts. With no clock, time is real."""
     flags = ["--listen", "127.0.0.1:0", "--store", store, *transport_flags(transport), *flags]
     flags += ["--api-key", key] if key else []
-    settings = Settings(**serve.make_context("serve", flags).params)
+    # Click keeps the first help option that it builds, and this one would lack `-h`.
+    settings = Settings(**serve.make_context("serve", flags, help_option_names=[]).params)
     async with (
         serving(settings, clock or Clock()) as addresses,
         open_api(transport, addresses["grpc"], addresses.get("http")) as api,

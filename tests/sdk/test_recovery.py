@@ -93,6 +93,8 @@ async def test_a_creation_whose_reply_is_lost_makes_one_game(connect):
             relay.go_deaf()
             second = await client.create_game(["a", "b"])
             listed = [game.game_id async for game in client.list_games()]
+        # In a thread, since the server's goodbye must pass through the relay.
+        await asyncio.to_thread(server.stop)
     assert listed == [second.game_id, first.game_id]
 
 

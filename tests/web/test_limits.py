@@ -42,8 +42,7 @@ async def connect():
         return reader, writer
 
     yield connect
-    for writer in writers:
-        writer.transport.abort()
+    await hang_up(*writers)
 
 
 async def answer(reader):
@@ -58,6 +57,13 @@ async def answer(reader):
 async def until_closed(reader):
     with suppress(ConnectionError):
         await asyncio.wait_for(reader.read(), 25)
+
+
+async def hang_up(*writers):
+    """Or a server that stops would wait for them."""
+    for writer in writers:
+        writer.transport.abort()
+    await asyncio.gather(*(writer.wait_closed() for writer in writers), return_exceptions=True)
 
 
 def connections_to(server, address):
@@ -168,6 +174,7 @@ async def test_refused_requests_are_let_go_at_once(connect):
             writer.write(POST + b"content-length: %d\r\n\r\n" % size + b"x" * size)
             assert (await answer(reader))[0] in (400, 429)
         assert psutil.Process(server.pid).memory_info().rss - before < 20 * 2**20
+        await hang_up(writer)
 
 
 async def test_a_full_transport_turns_newcomers_away_until_a_place_is_free(connect):
@@ -202,6 +209,7 @@ async def test_unfinished_requests_share_a_bounded_memory(connect):
         reader, writer = opened[-1]
         writer.write(b" ")
         assert (await answer(reader))[0] == 200
+        await hang_up(*(writer for _, writer in opened))
     assert "--max-pending-bytes" in server.log
 
 

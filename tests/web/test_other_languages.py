@@ -40,10 +40,7 @@ async def run_manual(heading, server):
 
 
 @pytest.mark.parametrize("flags", re.findall(r"^kosyak serve (.*)", MANUAL, re.MULTILINE))
-async def test_the_manuals_servers_start(flags, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "key.txt").write_text(API_KEY)
-    """But on a free port of loopback, and with no window opened."""
+async def test_the_manuals_servers_start(flags):
     async with server_in_this_process("memory", "connect", ManualClock(), *flags.split()) as api:
         assert (await api.create()).id
 
