@@ -165,7 +165,7 @@ class AsyncClient:
     def seat_of(self, game_id: str, player_id: str | int) -> AsyncSeat:
         """The seat of the player with this id, reached with the API key instead of a seat token.
 
-        It works where the seat's token was handed to an API key, so not for a guest who came by
+        It opens only a seat that was filled with an API key, so not that of a guest who came by
         invitation. The seat's `token` contains the API key, and it has no `link`.
         """
         if not self._api_key:

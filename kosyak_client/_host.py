@@ -175,7 +175,7 @@ class AsyncTable(AsyncHost):
         return AsyncSpectator(self._connection, self.game_id, self._created.spectator_token)
 
     async def _call_for_a_token(self, kind: type[Reply], request: Any) -> Reply:
-        """The API key can act only for a seat whose token was handed to it."""
+        """Prefers the API key, since a player's id opens only a seat that the key filled."""
         if self._api_key:
             with suppress(BadToken):  # The server has no key, or no longer this one.
                 return await self._connection.call(kind, request, self._api_key)

@@ -247,7 +247,7 @@ class GameSummary:
     seat_to_move: int | None = None
     turn_deadline: datetime | None = None
     rules: Rules | None = None
-    """None, as is `deal_kind`, for a game that a server older than 0.2.0 deleted."""
+    """For a deleted game this may be None, as may `deal_kind`."""
     deal_kind: DealKind | Literal["unknown"] | None = None
     show_up_deadline: datetime | None = None
     """When the clock will start without the absent seats."""

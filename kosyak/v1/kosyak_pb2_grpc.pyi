@@ -17,14 +17,17 @@ Tokens. A call proves who it is with the metadata `authorization: Bearer <token>
 good for one role (a seat, spectator or host) in every game at one table. The server's API key
 acts as the host of every game. Ids, tokens and cursors are opaque strings.
 
-Acting for a player. The token `<API key>/<percent-encoded player id>` acts as that player's
-seat, so a backend need not store seat tokens. It works where the seat's current token was handed
-to an API key. It gets NOT_ALLOWED otherwise, and if the id holds no seat there, or several.
-A player's token from IssueToken does the same, and is safe to give to that player.
+Acting for a player. A backend need not store seat tokens. It puts its users' ids in
+HostData.player_ids, and gives each user a token from IssueToken, which plays their seat at every
+table. The backend itself can play that seat with `<API key>/<percent-encoded player id>`.
+Both open only a seat that was last filled with an API key, by CreateGame, ChangeSeat or
+ReplaceToken. They get NOT_ALLOWED at any other, such as an invited guest's, and at a table where
+the id has no seat or several.
 
 Retries. CreateGame, ReplaceToken, ChangeSeat and AcceptInvitation are safe to send again only
 with an idempotency_secret. Any other call is safe as it is. The secret is a fresh random UUID or
 32 to 128 hex digits, such as an HMAC. Tokens follow from it, so it must never be a public id.
+A seat remembers at least its last 500 secrets.
 
 Errors. A refusal changes nothing. It carries a google.rpc.ErrorInfo with the domain "kosyak",
 and the same reason in a plain `kosyak-reason` trailer. Where several apply, the first wins:

@@ -174,7 +174,7 @@ class Settings:
     max_waiting_calls: int | None = _setting(
         None,
         _COUNT,
-        "gRPC calls not yet read; more get CANCELLED. By default 10,000 over --max-streams.",
+        "gRPC calls not yet read; more get CANCELLED. By default --max-streams plus 10,000.",
     )
     request_timeout: int = _setting(
         "30s", duration, "The time in which a TLS handshake or a request's body must arrive."
@@ -190,7 +190,7 @@ class Settings:
         64,
         _COUNT,
         "Open streams for one token at one table. "
-        "Spectators may have more while half of `--max-streams` is free.",
+        "Spectators may have more while half of --max-streams is free.",
     )
     new_games_per_second: float = _setting(
         500, click.FloatRange(0.001, 1e9), "The sustained rate of new games on this server."

@@ -144,8 +144,8 @@ class Keys:
         keys = self.of_seat(seat)
         if not keys.known_to_key:
             raise NotAllowed(
-                "the API key acts only for a seat whose token was handed to it, "
-                "and this player's was not: use the seat's own token"
+                "this seat was not filled with the API key, so a player's id does not open it: "
+                "use the seat's own token, or call ReplaceToken for the seat with the key"
             )
         return Role("seat", seat, keys.first_game)
 

@@ -45,7 +45,7 @@ class Answer(NamedTuple):
 class Program(ABC):
     """It starts when it is first needed, and again after it has ended. One thread at a time.
 
-    Under each `game_key`, its process is asked every turn of the seat once, in order.
+    In each game, its process sees each of the seat's turns once, in order.
     """
 
     def __init__(self, bot: str, timeout: float, log: Path | None, most_bytes: int | None) -> None:
