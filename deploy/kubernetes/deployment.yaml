@@ -31,7 +31,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: kosyak}
       containers:
         - name: kosyak
-          image: kosyak:0.3.0 # Replace it with the name that you pushed.
+          image: kosyak:0.4.0 # Replace it with the name that you pushed.
           env:
             - name: KOSYAK_API_KEY
               valueFrom:
