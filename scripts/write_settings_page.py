@@ -15,8 +15,8 @@ Each flag of `kosyak serve` is also an environment variable: `--api-key` is `KOS
 variable, separate several values with spaces, but put each bot of `KOSYAK_BOT` on its own line. A
 time is a number and a unit, such as `500ms`, `30s`, `15m`, `12h` or `7d`.
 
-A wrong setting stops the start, with one line that says why. So does a blank variable, unless a
-blank simply turns something off, as in `KOSYAK_HTTP`.
+A wrong setting stops the start, with one line that says why. So does a variable whose name is
+slightly misspelt, and one that is blank. A few, such as `KOSYAK_HTTP`, may be blank to mean off.
 """
 
 

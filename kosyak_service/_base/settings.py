@@ -1,5 +1,6 @@
 """Every setting of the server. Each field becomes a flag and an environment variable."""
 
+import os
 import re
 import socket
 from dataclasses import dataclass, field
@@ -60,7 +61,8 @@ def network(text: str) -> IPv4Network | IPv6Network:
         return ip_network(text)
     except ValueError:
         raise ValueError(
-            f"{text!r} is not an IP address or a network, such as 10.0.0.5 or 10.0.0.0/8"
+            f"{text!r} is not an IP address or a network, such as 10.0.0.5 or 10.0.0.0/8. "
+            "For several, repeat the flag, or put spaces between them in the variable"
         ) from None
 
 
@@ -142,7 +144,7 @@ class Settings:
     )
 
     idle_timeout: int = _setting(
-        "7d", duration, "Abort a game that is idle this long, unless its clock runs."
+        "7d", duration, "Abort a game that is idle this long, unless a turn clock is running."
     )
     retention: int | None = _setting(
         None, duration, "Delete a game this long after its end. Unset, games are kept."
@@ -174,7 +176,7 @@ class Settings:
     max_waiting_calls: int | None = _setting(
         None,
         _COUNT,
-        "gRPC calls not yet read; more get CANCELLED. By default --max-streams plus 10,000.",
+        "Queued gRPC calls; more get CANCELLED. By default --max-streams plus 10,000.",
     )
     request_timeout: int = _setting(
         "30s", duration, "The time in which a TLS handshake or a request's body must arrive."
@@ -213,7 +215,7 @@ class Settings:
     log_level: str = _setting(
         "info",
         click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
-        "info logs games; debug logs every call.",
+        "debug logs every call, and info every game. warning and error log less.",
     )
 
     def read_api_keys(self) -> list[str]:
@@ -222,6 +224,8 @@ class Settings:
         if self.api_key_file:
             keys |= _keys_in(self.api_key_file)
         for where, key in keys.items():
+            if os.path.isfile(key):  # noqa: PTH113, since Path raises for a very long key
+                raise StartupError(f"{where} is a file's path, not a key: use --api-key-file")
             if not re.fullmatch(self.KEY_FORM, key):
                 raise StartupError(
                     f"{where} is not an API key, which is at least 16 of A-Z a-z 0-9 . _ ~ + / - "

@@ -137,7 +137,15 @@ async def _serve_until_signal(settings: Settings, clock: Clock) -> None:
         # ones a few at a time, and goes through those of all open streams only rarely.
         gc.freeze()
         gc.set_threshold(2000, 1, 500)
-        logs.always("listening", version=version("kosyak"), pid=os.getpid(), **addresses)
+        logs.always(
+            "listening",
+            version=version("kosyak"),
+            pid=os.getpid(),
+            # Not the URL, which may hold a password.
+            store="postgresql" if "://" in settings.store else settings.store,
+            has_api_key=bool(settings.api_key or settings.api_key_file),
+            **addresses,
+        )
         if settings.open:
             scheme = "https" if settings.tls_cert else "http"
             url = f"{scheme}://{addresses['http']}/"

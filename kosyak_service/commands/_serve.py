@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import fields
+from difflib import get_close_matches
 from typing import Any
 
 import click
@@ -51,6 +52,7 @@ def serve(context: click.Context, /, **options: Any) -> None:
         is_blank = not os.environ.get(variable := f"KOSYAK_{name.upper()}", "unset").strip()
         if is_blank and context.get_parameter_source(name) != ParameterSource.COMMANDLINE:
             raise StartupError(f"{variable} is set but blank: give it a value, or unset it")
+    _refuse_misspelt_variables([name.upper() for name in options])
     # Before gRPC loads. It writes plain text, and any stranger's failed handshake makes it.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     if run_in_a_test := context.obj:
@@ -60,3 +62,11 @@ def serve(context: click.Context, /, **options: Any) -> None:
     from kosyak_service._process.server import run
 
     run(Settings(**options))
+
+
+def _refuse_misspelt_variables(names: list[str]) -> None:
+    """Only near misses, since clients, Kubernetes and users have KOSYAK_ variables of their own."""
+    for variable in os.environ.keys() - {f"KOSYAK_{name}" for name in names}:
+        prefix, _, name = variable.upper().partition("_")
+        if prefix == "KOSYAK" and (meant := get_close_matches(name, names, cutoff=0.8)):
+            raise StartupError(f"{variable} is not a setting: write KOSYAK_{meant[0]}, or unset it")

@@ -15,6 +15,7 @@ from kosyak_client import AsyncClient, BadToken, Client, Seat, TryAgain
 from kosyak_service.commands import serve
 from kosyak_service.testing import running_server
 from tests.harness.api import refused
+from tests.harness.probes import log_entries
 from tests.harness.servers import refusal_to_start, server_in_this_process
 
 KEY = "Zk9+b_K/s3cret.a2V5cw"
@@ -107,6 +108,7 @@ def test_a_flag_that_cannot_be_read(flags, saying):
         (["--listen", "[::]:50051"], "--allow-anonymous"),
         (["--http", "0.0.0.0:8080"], "--http 0.0.0.0:8080 is open"),
         (["--api-key", ""], "is not an API key"),
+        (["--api-key", __file__], "use --api-key-file"),
         (["--store", " "], "--store is blank"),
         (["--heartbeat", "11s"], "10s or less"),
         (["--tls-cert", __file__], "--tls-key"),
@@ -182,6 +184,33 @@ def test_the_command_refuses_the_short_key_that_a_tests_server_takes(tmp_path):
 def test_a_blank_variable_does_not_mean_the_default(name, blank):
     result = CliRunner().invoke(serve, ["--heartbeat", "11s"], env={f"KOSYAK_{name}": blank})
     assert result.exit_code == 1 and f"KOSYAK_{name}" in result.output
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("KOSYAK_APIKEY", "API_KEY"), ("kosyak_store", "STORE"), ("KOSYAK_RETENSION", "RETENTION")],
+)
+def test_a_misspelt_variable_stops_the_start(typed, meant):
+    result = CliRunner().invoke(serve, ["--heartbeat", "11s"], env={typed: "x"})
+    assert result.exit_code == 1 and f"not a setting: write KOSYAK_{meant}," in result.output
+
+
+def test_the_variables_of_clients_and_of_kubernetes_do_not(tmp_path):
+    clients = "SERVER", "TOKEN", "SEAT", "LINK", "TLS", "TLS_CA", "BOT_TOKEN", "PUBLIC_PORT"
+    services = "PORT", "SERVICE_HOST", "HTTP_PORT", "METRICS_PORT", "STORE_PORT"
+    others = {f"KOSYAK_{name}": "x" for name in clients + services}
+    assert "--heartbeat" in one_line_of_failure(tmp_path, "--heartbeat", "11s", **others)
+
+
+def test_the_first_line_says_which_store_and_whether_there_is_a_key(server, postgres):
+    url = postgres.new_database().replace("@", ":hunter2@")
+    with running_server("--store", url, "--api-key", KEY) as keyed:
+        lines = [
+            next(entry for entry in log_entries(each) if entry["event"] == "listening")
+            for each in (server, keyed)
+        ]
+    said = [(line["store"], line["has_api_key"]) for line in lines]
+    assert said == [("memory", False), ("postgresql", True)] and "hunter2" not in keyed.log
 
 
 def test_a_blank_variable_may_turn_something_off(tmp_path):
