@@ -14,6 +14,7 @@ from rich.text import Text
 
 from kosyak.bots.programs.loading import BotError
 from kosyak.bots.programs.program import Program
+from kosyak.engine import EndReason, View
 from kosyak.internal.terminal import printable, say
 from kosyak_cli.contest.results import commonest_first
 from kosyak_cli.review.games import Played, bot_seed_of, within
@@ -90,7 +91,19 @@ def show_game(report: Report, game: Played, hint: Hint) -> None:
     say(f"{name}, in seat {game.seat}, {'won' if game.has_won else 'did not win'}.")
     for forfeit in report["forfeits"]:
         _show_forfeit(f"On turn {game.resigned_on}, it", forfeit, hint)
+    if view := _view_when_aborted(game):
+        say(f"The game was aborted on turn {view.turn}, with {name} to move. To run it there:")
+        say(hint(game.file, view.turn))
     _show_moves(report["moves"], "kind", lambda row: row["kind"])
+
+
+def _view_when_aborted(game: Played) -> View | None:
+    """A server aborts the game in which its bot fails."""
+    if game.record.result.reason is not EndReason.ABORTED or game.resigned_on:
+        return None
+    turns_made = sum(bool(each.move) for each in game.record.moves)
+    view = views_by_turn(game.record).get(turns_made + 1)
+    return view if view and view.seat == game.seat else None
 
 
 def show_games(report: Report, name: str, hint: Hint) -> None:

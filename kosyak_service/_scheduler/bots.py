@@ -44,5 +44,7 @@ class Bots:
                 return view.legal_moves[0]
             return await self._pools[bot].choose(game_id, view)
         except BotError as error:
-            logger.error("bot failed", game_id=game_id, bot=bot, cause=error.discreet)
+            logger.error(
+                "bot failed", game_id=game_id, turn=view.turn, bot=bot, cause=error.discreet
+            )
             raise BotFailed from None

@@ -1,6 +1,8 @@
 """An operator's bots, on a real server."""
 
 import json
+import re
+import shlex
 import sys
 import time
 from datetime import timedelta
@@ -14,7 +16,7 @@ from kosyak.bots import BUILT_IN, greedy
 from kosyak.records import Record
 from kosyak_client import Bot, Client, InvalidRequest
 from kosyak_service.testing import running_server
-from tests.cli.running import kosyak_process
+from tests.cli.running import kosyak, kosyak_process
 
 FAULTY = Path(__file__).with_name("faulty.py")
 KEY = "the-secret-key"
@@ -102,7 +104,10 @@ def test_a_bug_ends_its_own_game_and_a_dead_process_only_delays_it(bots, tmp_pat
         (tmp_path / "mended").touch()
         assert delayed.wait().winners
         assert not buggy.wait().winners and buggy.view().abort_cause == "fault"
+        (record := tmp_path / "game.json").write_text(buggy.export())
     assert "raised ValueError (bots.py, line 15)" in server.log and "QH" not in server.log
+    hint = re.search("kosyak (ask .*)", kosyak("ask", f"crashes={bots}:crashes", record).stdout)
+    assert "raised ValueError: I hold" in kosyak(*shlex.split(hint[1])).stderr
 
 
 def test_a_game_that_hangs_the_bot_is_set_apart_from_its_others(bots, tmp_path):
