@@ -165,8 +165,8 @@ class AsyncClient:
     def seat_of(self, game_id: str, player_id: str | int) -> AsyncSeat:
         """The seat of the player with this id, reached with the API key instead of a seat token.
 
-        It opens only a seat that was filled with an API key, so not that of a guest who came by
-        invitation. The seat's `token` contains the API key, and it has no `link`.
+        The seat must have been assigned with an API key, and not by invitation. Its calls count as
+        the player showing up. Its `token` contains the API key, and it has no `link`.
         """
         if not self._api_key:
             raise ValueError("acting for a player needs the client's api_key")

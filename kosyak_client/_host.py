@@ -175,7 +175,7 @@ class AsyncTable(AsyncHost):
         return AsyncSpectator(self._connection, self.game_id, self._created.spectator_token)
 
     async def _call_for_a_token(self, kind: type[Reply], request: Any) -> Reply:
-        """Prefers the API key, since a player's id opens only a seat that the key filled."""
+        """Prefers the API key, since a player's id works only for a seat that the key assigned."""
         if self._api_key:
             with suppress(BadToken):  # The server has no key, or no longer this one.
                 return await self._connection.call(kind, request, self._api_key)

@@ -20,7 +20,7 @@ acts as the host of every game. Ids, tokens and cursors are opaque strings.
 Acting for a player. A backend need not store seat tokens. It puts its users' ids in
 HostData.player_ids, and gives each user a token from IssueToken, which plays their seat at every
 table. The backend itself can play that seat with `<API key>/<percent-encoded player id>`.
-Both open only a seat that was last filled with an API key, by CreateGame, ChangeSeat or
+Both work only for a seat that was last assigned with an API key, by CreateGame, ChangeSeat or
 ReplaceToken. They get NOT_ALLOWED at any other, such as an invited guest's, and at a table where
 the id has no seat or several.
 
@@ -767,8 +767,8 @@ class Game(google.protobuf.message.Message):
     can_pass: builtins.bool
     """A Pass would be accepted now."""
     next_viewer_seat: builtins.int
-    """In place of all four, for a token that ChangeSeat seated after this game began: the seat that
-    it plays in later games. It sees this game as a spectator does.
+    """Set instead of the four fields above, if ChangeSeat seated this token after the game began.
+    It is the seat that the token plays in later games. It sees this game as a spectator does.
     """
     @property
     def rules(self) -> global___Rules: ...
@@ -2040,8 +2040,8 @@ class StartClockRequest(google.protobuf.message.Message):
     WITHOUT_LATECOMERS_FIELD_NUMBER: builtins.int
     game_id: builtins.str
     without_latecomers: builtins.bool
-    """Starts the turn clock even if the host has stopped this game's wait for latecomers at some
-    time. Without it, the call then only lets that wait go on, so that a retry cannot end it.
+    """Matters only if StopClock has ever paused this game's wait for latecomers. StartClock then just
+    resumes that wait, so that a retry cannot end it. Set this to start the turn clock instead.
     """
     def __init__(
         self,

@@ -20,7 +20,7 @@ acts as the host of every game. Ids, tokens and cursors are opaque strings.
 Acting for a player. A backend need not store seat tokens. It puts its users' ids in
 HostData.player_ids, and gives each user a token from IssueToken, which plays their seat at every
 table. The backend itself can play that seat with `<API key>/<percent-encoded player id>`.
-Both open only a seat that was last filled with an API key, by CreateGame, ChangeSeat or
+Both work only for a seat that was last assigned with an API key, by CreateGame, ChangeSeat or
 ReplaceToken. They get NOT_ALLOWED at any other, such as an invited guest's, and at a table where
 the id has no seat or several.
 

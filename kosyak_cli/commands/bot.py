@@ -26,7 +26,9 @@ _PLAYERS_MOVE_SECONDS = 30
 @click.argument("text", metavar="BOT")
 @click.argument("link", metavar="[SEAT]", envvar="KOSYAK_SEAT", required=False)
 @click.option(
-    "--stay", is_flag=True, help="Stay at the table after a game, and agree to a rematch."
+    "--stay",
+    is_flag=True,
+    help="Agree to each rematch. With a token, that is at the player's last 100 tables.",
 )
 @server_option("Where the player's games are.")
 @click.option(

@@ -51,7 +51,7 @@ def show(results: Results, bots: Mapping[str, str], move_timeout: float, *, rank
     if results.bots:
         console.print(standings_table(results.bots, console.width, ranked=ranked))
     for name, reason in results.not_loaded.items():
-        say(f"Last: {name} did not load: {reason}")
+        say(f"{name} is last, because it did not load: {reason}")
     for name in results.absent:
         say(f"Absent: {name} was offline, so none of its games count.")
     if ranked and results.bots:

@@ -165,7 +165,10 @@ class Access:
             raise NotAllowed("this call takes the API key alone, with no player id after it")
         if self._keys:
             problem = "needs the API key" if caller.is_missing else "came with a wrong API key"
-            raise BadToken(f"this call {problem}: send `authorization: Bearer <API key>`")
+            raise BadToken(
+                f"this call {problem}: send `authorization: Bearer <API key>`, "
+                "or set KOSYAK_API_KEY for the kosyak command"
+            )
         if caller.is_proxied and not self._allow_anonymous:
             raise BadToken(
                 "this call came through a proxy, and this server has no API key: start it with "

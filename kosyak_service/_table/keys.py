@@ -144,7 +144,7 @@ class Keys:
         keys = self.of_seat(seat)
         if not keys.known_to_key:
             raise NotAllowed(
-                "this seat was not filled with the API key, so a player's id does not open it: "
+                "this seat was not assigned with the API key, so a player's id cannot use it: "
                 "use the seat's own token, or call ReplaceToken for the seat with the key"
             )
         return Role("seat", seat, keys.first_game)

@@ -215,7 +215,8 @@ def _seat(role: Role, log: GameLog, action: str) -> int:
 
 
 def not_this(role: Role) -> str:
-    return "not an invitation" if role.name == "invitation" else f"not a {role.name} token"
+    others = {"invitation": "an invitation", "host": "a host token or the API key alone"}
+    return "not " + others.get(role.name, f"a {role.name} token")
 
 
 def _require_live(log: GameLog) -> None:

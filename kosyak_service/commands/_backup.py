@@ -17,11 +17,12 @@ from kosyak_service._store.sqlite import files
 from kosyak_service._store.sqlite.files import APPLICATION_ID, side_file
 
 _AFTER_A_RESTORE = """\
-Before you start the server:
+Now start the server, and see to these:
   - Games that ended after the backup are live again, and their players may know every hand.
     Abort them.
   - A game's id can come again with another result. Correct the results that you keep.
-  - Erased games and players are back, and replaced tokens work again. Repeat those calls."""
+  - Erased games and players are back, and replaced or revoked tokens work again.
+    Repeat those calls."""
 
 _store_option = click.option(
     "--store",

@@ -50,7 +50,10 @@ def test_a_tournament_ranks_a_class_and_saves_all_that_it_played():
         ["2", "random", "40"],
         ["3", "crash", "40"],
     ]
-    assert lines[5].startswith("Last: <i>.py:play did not load") and "<script>" in lines[5]
+    assert (
+        lines[5].startswith("<i>.py:play is last, because it did not load")
+        and "<script>" in lines[5]
+    )
 
     wins = Counter()
     for file in Path("out/games").iterdir():

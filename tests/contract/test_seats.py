@@ -95,7 +95,7 @@ async def test_the_key_acts_only_for_seats_whose_tokens_it_was_given(own_server)
         replaced = await api.create(host_data=ids)
         await replaced.ask("ReplaceToken", replaced.host, seat=0)
         for game in (anonymous, invited, replaced):
-            with refused("NOT_ALLOWED", "not filled with the API key"):
+            with refused("NOT_ALLOWED", "not assigned with the API key"):
                 await game.view(acting_for("a"))
         await replaced.ask("ReplaceToken", API_KEY, seat=0)
         assert (await replaced.view(acting_for("a"))).hand

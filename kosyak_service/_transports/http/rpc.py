@@ -30,8 +30,9 @@ class Rpc:
         protocol = protocols.BY_CONTENT_TYPE.get(request.content_type)
         connect = Protocol.CONNECT_STREAM if method.server_streaming else Protocol.CONNECT_UNARY
         if protocol not in (connect, Protocol.GRPC_WEB):
+            usual = "application/connect+json" if method.server_streaming else "application/json"
             raise web.HTTPUnsupportedMediaType(
-                text=f"Call {method.name} with a content type of Connect or gRPC-Web. "
+                text=f"Call {method.name} over Connect or gRPC-Web, with a type such as {usual}. "
                 "gRPC itself is served at --listen, not at --http.\n"
             )
         assert protocol
