@@ -153,7 +153,7 @@ async def pace(runs: int = 5) -> None:
 
 
 async def capacity(runs: int = 3) -> None:
-    """Adds 500 games at a time, until the median p99 of the runs passes 50 ms."""
+    """Adds 2,500 games at a time, until the median p99 of the runs passes 50 ms."""
     with Postgres(fsync=True) as database:
         starters: dict[str, moves.Starter] = {
             "SQLite": servers.kosyak,
@@ -163,7 +163,7 @@ async def capacity(runs: int = 3) -> None:
         }
         for name, start in starters.items():
             # Each browser has two connections, and by default the server takes 10,000.
-            for games in range(1000, 2500 if "browsers" in name else 25_000, 500):
+            for games in [2000] if "browsers" in name else range(2500, 25_000, 2500):
                 sample = partial(moves.at_a_human_pace, start, games, on_one_core=True)
                 [costs] = await sampled(runs, partial(sample, in_browsers="browsers" in name))
                 row = f"| {2 * games:,} players on one core, {name} | | | | | {_run_of(costs)} |"
