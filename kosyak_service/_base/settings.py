@@ -1,8 +1,8 @@
 """Every setting of the server. Each field becomes a flag and an environment variable."""
 
-import os
 import re
 import socket
+from contextlib import suppress
 from dataclasses import dataclass, field
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from pathlib import Path
@@ -79,6 +79,14 @@ def _setting(default: Any, kind: Any, text: str, **option: Any) -> Any:
     return field(
         default=parsed, metadata={"default": default, "type": kind, "help": text, **option}
     )
+
+
+def _is_a_path(key: str) -> bool:
+    """A file that is missing still counts, if its path begins with a folder that exists."""
+    folder = re.match(r"/?[^/]+/", key)
+    with suppress(OSError):  # A long key is too long for a file's name.
+        return Path(folder[0]).is_dir() if folder else Path(key).is_file()
+    return False
 
 
 def _keys_in(file: Path) -> dict[str, str]:
@@ -221,11 +229,12 @@ class Settings:
     def read_api_keys(self) -> list[str]:
         given = enumerate(self.api_key, 1)
         keys = {f"entry {number} of KOSYAK_API_KEY or --api-key": key for number, key in given}
+        for where, key in keys.items():
+            if _is_a_path(key):
+                raise StartupError(f"{where} is a file's path, not a key: use --api-key-file")
         if self.api_key_file:
             keys |= _keys_in(self.api_key_file)
         for where, key in keys.items():
-            if os.path.isfile(key):  # noqa: PTH113, since Path raises for a very long key
-                raise StartupError(f"{where} is a file's path, not a key: use --api-key-file")
             if not re.fullmatch(self.KEY_FORM, key):
                 raise StartupError(
                     f"{where} is not an API key, which is at least 16 of A-Z a-z 0-9 . _ ~ + / - "

@@ -1,6 +1,7 @@
 """`kosyak serve`: its flags are the fields of `Settings`."""
 
 import os
+import re
 from dataclasses import fields
 from difflib import get_close_matches
 from typing import Any
@@ -67,6 +68,6 @@ def serve(context: click.Context, /, **options: Any) -> None:
 def _refuse_misspelt_variables(names: list[str]) -> None:
     """Only near misses, since clients, Kubernetes and users have KOSYAK_ variables of their own."""
     for variable in os.environ.keys() - {f"KOSYAK_{name}" for name in names}:
-        prefix, _, name = variable.upper().partition("_")
+        prefix, _, name = re.sub("_(FILE|PATH|URL)$", "", variable.upper()).partition("_")
         if prefix == "KOSYAK" and (meant := get_close_matches(name, names, cutoff=0.8)):
             raise StartupError(f"{variable} is not a setting: write KOSYAK_{meant[0]}, or unset it")

@@ -109,6 +109,8 @@ def test_a_flag_that_cannot_be_read(flags, saying):
         (["--http", "0.0.0.0:8080"], "--http 0.0.0.0:8080 is open"),
         (["--api-key", ""], "is not an API key"),
         (["--api-key", __file__], "use --api-key-file"),
+        (["--api-key", "/usr/secrets/that-is-missing"], "use --api-key-file"),
+        (["--api-key", "k" * 5000, "--heartbeat", "11s"], "10s or less"),
         (["--store", " "], "--store is blank"),
         (["--heartbeat", "11s"], "10s or less"),
         (["--tls-cert", __file__], "--tls-key"),
@@ -188,7 +190,13 @@ def test_a_blank_variable_does_not_mean_the_default(name, blank):
 
 @pytest.mark.parametrize(
     ("typed", "meant"),
-    [("KOSYAK_APIKEY", "API_KEY"), ("kosyak_store", "STORE"), ("KOSYAK_RETENSION", "RETENTION")],
+    [
+        ("KOSYAK_APIKEY", "API_KEY"),
+        ("KOSYAK_RETENSION", "RETENTION"),
+        ("kosyak_store", "STORE"),
+        ("KOSYAK_STORE_URL", "STORE"),
+        ("KOSYAK_TLS_CERT_FILE", "TLS_CERT"),
+    ],
 )
 def test_a_misspelt_variable_stops_the_start(typed, meant):
     result = CliRunner().invoke(serve, ["--heartbeat", "11s"], env={typed: "x"})
