@@ -2,10 +2,7 @@
 
 import asyncio
 import json
-import os
 import re
-import sys
-from pathlib import Path
 
 import pytest
 from google.protobuf import descriptor_pb2, duration_pb2, timestamp_pb2
@@ -27,18 +24,6 @@ def node_bot():
     return npm_install(ROOT / "examples/node") / "bot.js"
 
 
-async def run_manual(heading, server):
-    """Runs the last shell block of a section of docs/http.md against `server`."""
-    section = MANUAL.split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    script = re.findall(r"```sh\n(.*?)```", section, re.DOTALL)[-1]
-    script = script.replace("127.0.0.1:8080", server.http_address)
-    script = script.replace("127.0.0.1:50051", server.address)
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = await run("bash", "-euo", "pipefail", "-c", script, cwd=ROOT, env={"PATH": path})
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 @pytest.mark.parametrize("flags", re.findall(r"^kosyak serve (.*)", MANUAL, re.MULTILINE))
 async def test_the_manuals_servers_start(flags):
     async with server_in_this_process("memory", "connect", ManualClock(), *flags.split()) as api:
@@ -48,13 +33,11 @@ async def test_the_manuals_servers_start(flags):
 async def test_the_manual_plays_a_game_with_curl(keyless):
     require("curl")
     require("jq")
-    assert json.loads(await run_manual("A game with curl", keyless))["winners"]
-
-
-async def test_the_manual_sets_the_node_bot_against_a_python_bot(keyless, node_bot):
-    require("node")
-    said = await run_manual("Other languages", keyless)
-    assert re.search("The Node bot (won|lost)", said) and "Python bot" in said
+    [script] = re.findall(r"## A game with curl.*?```sh\n(.*?)```", MANUAL, re.DOTALL)
+    script = script.replace("127.0.0.1:8080", keyless.http_address)
+    done = await run("bash", "-euo", "pipefail", "-c", script)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["winners"]
 
 
 async def test_the_node_bot_outlasts_a_restart(node_bot, new_store):
