@@ -9,7 +9,7 @@ _HINTS = {
     "http1.x server|Failed parsing HTTP/2": "this may be the server's --http port, not --listen",
 }
 _CLOSED_AT_ONCE = re.compile("Socket closed|Connection reset|Broken pipe")
-# Python and each version of gRPC have their own words for it.
+# How Python, and each version of gRPC, say that a certificate is for another name.
 WRONG_NAME = "(Hostname|IP address) mismatch|not in peer cert|Hostname Verification"
 
 

@@ -137,7 +137,7 @@ async def _serve_until_signal(settings: Settings, clock: Clock) -> None:
         # ones a few at a time, and goes through those of all open streams only rarely.
         gc.freeze()
         gc.set_threshold(2000, 1, 500)
-        # While a thread writes a long record, a move waits for the GIL at each of its steps.
+        # While a thread writes a long record, each step of a move waits this long for the GIL.
         sys.setswitchinterval(0.001)
         logs.always(
             "listening",

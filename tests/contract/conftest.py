@@ -1,4 +1,4 @@
-"""Every test in this folder runs on every store, and through every transport."""
+"""Every test in this folder runs on both databases over gRPC, and in memory over HTTP."""
 
 import pytest
 
